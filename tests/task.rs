@@ -63,6 +63,16 @@ fn the_stand_in_answers_as_the_program_does() {
 }
 
 #[test]
+fn the_small_executable_runs_the_stand_in_where_it_is_installed() {
+    let (scratch, _server) = served("");
+    assert!(scratch.read("task/bin/sample").contains(env!("CARGO_BIN_EXE_mirrorfuzz-stand-in")));
+    std::fs::copy(support::BINARY, scratch.path("alone")).unwrap();
+    scratch.sh("./alone task s -o other --server ../task/reference.sock").exits(0);
+    assert!(scratch.read("other/bin/sample").contains("alone stand-in"));
+    assert_eq!(scratch.sh("echo a | other/bin/sample").exits(0).stdout, "1  a\n");
+}
+
+#[test]
 fn only_named_files_go_out_and_changes_come_back() {
     let (scratch, _server) = served("--query-log log");
     scratch.write("task/work/d/in", "x\n");

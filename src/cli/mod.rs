@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod export;
 mod flags;
+mod forward;
 mod fuzz;
 mod import;
 mod known;
@@ -22,6 +23,7 @@ mod search;
 mod serve;
 mod shrink;
 mod stand_in;
+mod streams;
 mod suite;
 mod task;
 mod ui;
@@ -155,7 +157,7 @@ fn dispatch(command: Command, ui: &Ui) -> Result<Exit> {
         Command::Serve(args) => serve::run(args, ui),
         Command::Task(args) => task::run(args, ui),
         Command::Completions(args) => completions::run(args, ui),
-        Command::StandIn(args) => stand_in::run(args, ui),
+        Command::StandIn(args) => Ok(stand_in::run(args)),
         Command::Audit(Audit::Submission(args)) => audit_submission::run(args, ui),
         Command::Audit(Audit::Target(args)) => audit_target::run(args, ui),
         Command::Audit(Audit::Corpus(args)) => audit_corpus::run(args, ui),

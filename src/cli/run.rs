@@ -1,7 +1,7 @@
 //! `run`: one case on one program, with its streams and exit code passed through.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
@@ -10,15 +10,12 @@ use base64::engine::general_purpose::STANDARD;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use mirrorfuzz::oracle::{Entry, Run, apply_changes};
 use mirrorfuzz::program::{read_folder, write_folder};
-use mirrorfuzz::{Case, End, Error, ErrorKind, Program, Result, World};
+use mirrorfuzz::{Case, Error, ErrorKind, Program, Result, World};
 use serde_json::{Value, json};
 
 use super::flags::{ConfinementFlags, LimitFlags};
+use super::streams::{OWN_FAILURE, exit_code, pass_on, read_stdin};
 use super::{Exit, Ui};
-
-const LIMIT: u8 = 124;
-pub(super) const OWN_FAILURE: u8 = 125;
-const TRAP: u8 = 134;
 
 /// Run one case: standard input and a copy of a folder go in, the streams and exit code come out
 #[derive(clap::Args)]
@@ -111,35 +108,6 @@ pub(super) fn variable(text: OsString) -> Result<(Vec<u8>, Vec<u8>), &'static st
     match memchr::memchr(b'=', &text) {
         Some(at) if at > 0 => Ok((text[..at].to_vec(), text[at + 1..].to_vec())),
         _ => Err("expected KEY=VALUE"),
-    }
-}
-
-/// A case's input is whole before it starts, so reading a terminal would only seem to hang.
-pub(super) fn read_stdin() -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if !io::stdin().is_terminal() {
-        io::stdin()
-            .read_to_end(&mut bytes)
-            .map_err(|cause| Error::bad_input(format!("cannot read standard input: {cause}")))?;
-    }
-    Ok(bytes)
-}
-
-pub(super) fn pass_on(bytes: &[u8], mut stream: impl Write) -> Result<()> {
-    match stream.write_all(bytes).and_then(|()| stream.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::no_verdict(format!("cannot pass on the program's output: {cause}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-pub(super) fn exit_code(end: &End) -> u8 {
-    match end {
-        End::Exit(code) => *code,
-        End::Trap(_) => TRAP,
-        End::Signal(number) => 128 | *number as u8,
-        End::Limit(_) => LIMIT,
     }
 }
 

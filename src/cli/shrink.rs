@@ -14,7 +14,8 @@ use serde_json::json;
 
 use super::flags::{self, ConfinementFlags, LimitFlags};
 use super::fuzz::PairFlags;
-use super::run::{read_stdin, variable};
+use super::run::variable;
+use super::streams::read_stdin;
 use super::{Exit, Ui};
 
 /// Make one case on which two programs differ as small as it can be

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mirrorfuzz::report::counted;
 use mirrorfuzz::serve::Address;
+use mirrorfuzz::serve::stand_in::RUNNER;
 use mirrorfuzz::serve::task::{self, Reference};
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::text::{read_text, shell};
@@ -26,7 +27,7 @@ pub struct Args {
     /// What the stand-in asks: a socket, relative to that folder, or http://127.0.0.1:PORT
     #[arg(long, value_name = "ADDRESS", default_value = task::SOCKET)]
     server: Address,
-    /// Where the agent has mirrorfuzz, which runs the stand-in [default: this executable]
+    /// Where the agent has mirrorfuzz-stand-in or mirrorfuzz, to run the stand-in [default: where this machine has]
     #[arg(long, value_name = "PATH")]
     mirrorfuzz: Option<PathBuf>,
     /// Leave the stand-in out, for an agent that has tools instead
@@ -76,9 +77,15 @@ pub fn this_executable() -> Result<PathBuf> {
         .map_err(|cause| Error::no_verdict(format!("cannot find this executable: {cause}")))
 }
 
+/// The quickest executable here that runs a stand-in.
+fn own_runner() -> Result<PathBuf> {
+    let whole = this_executable()?;
+    Ok(Some(whole.with_file_name(RUNNER)).filter(|small| small.is_file()).unwrap_or(whole))
+}
+
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let suite = args.suite.open()?;
-    let mirrorfuzz = args.mirrorfuzz.map_or_else(this_executable, Ok)?;
+    let mirrorfuzz = args.mirrorfuzz.map_or_else(own_runner, Ok)?;
     let reference = (!args.no_stand_in).then(|| Reference::new(mirrorfuzz, args.server));
     task::write(&suite, &args.output, reference.as_ref())?;
     let (name, visible, docs) =

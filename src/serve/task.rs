@@ -26,7 +26,7 @@ const LOCAL_VARIABLES: [&str; 4] = ["HOME", "PATH", "PWD", "TMPDIR"];
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Reference {
-    /// The mirrorfuzz executable, where the agent has it.
+    /// `mirrorfuzz-stand-in` or `mirrorfuzz`, where the agent has it.
     pub mirrorfuzz: PathBuf,
     /// The server. A relative socket lies in the task folder.
     pub server: Address,

@@ -14,6 +14,9 @@ use super::{Address, TOKEN_VARIABLE};
 use crate::text::shell;
 use crate::{Case, Error, Outcome, Result, Watch};
 
+/// The name of a small executable that runs stand-ins as `mirrorfuzz stand-in` does, but starts sooner.
+pub const RUNNER: &str = "mirrorfuzz-stand-in";
+
 const FORMAT: &str = "1";
 const SERVER_VARIABLE: &str = "MIRRORFUZZ_SERVER";
 /// Names more variables to forward.
@@ -33,14 +36,15 @@ impl StandIn {
     /// The text of a stand-in that `mirrorfuzz` runs. A relative socket lies in the task folder.
     pub(super) fn text(mirrorfuzz: &Path, server: &Address, variables: &[&str]) -> String {
         let program = shell::word(mirrorfuzz.as_os_str().as_bytes());
-        let direct = format!("#!{program} stand-in");
+        let command = if mirrorfuzz.ends_with(RUNNER) { "" } else { " stand-in" };
+        let direct = format!("#!{program}{command}");
         let start = if mirrorfuzz.is_absolute()
             && mirrorfuzz == Path::new(&program)
             && direct.len() <= LONGEST_FIRST_LINE
         {
             direct
         } else {
-            format!("#!/bin/sh\nexec {program} stand-in \"$0\" \"$@\"")
+            format!("#!/bin/sh\nexec {program}{command} \"$0\" \"$@\"")
         };
         format!("{start}\n# format: {FORMAT}\n# server: {server}\n# env: {}\n", variables.join(" "))
     }
