@@ -273,3 +273,21 @@ fn an_oracle_that_always_traps_gives_no_suite() {
     );
     assert!(!scratch.path("s").exists());
 }
+
+#[test]
+fn a_utf8_locale_is_tried_only_where_the_docs_speak_of_locales() {
+    let scratch = Scratch::new();
+    scratch.write_script("tool", "#!/bin/sh\ncat\n[ \"$LC_ALL\" = C ] || echo wide letters >&2\n");
+    let locales = |docs: &str| {
+        scratch.write("docs.txt", docs);
+        let line = "mint ./tool -o s --docs docs.txt --seed 1 --runs 800 --tests 30 --force";
+        scratch.run(line.split(' ')).exits(0);
+        let suite = open(&scratch, "s");
+        let cases = suite.tests.iter().flat_map(Test::cases);
+        cases
+            .filter_map(|case| case.env.get(b"LC_ALL".as_slice()).cloned())
+            .collect::<BTreeSet<_>>()
+    };
+    assert!(locales("It copies its input.").is_empty());
+    assert_eq!(locales("What a letter is depends on the locale."), [b"C.UTF-8".to_vec()].into());
+}

@@ -172,8 +172,12 @@ impl<'a> Chart<'a> {
 
     /// Whether a defect would lie in the program's own code.
     pub fn owns(&self, site: &DefectSite) -> bool {
+        self.origin_of(site) == Origin::Own
+    }
+
+    pub fn origin_of(&self, site: &DefectSite) -> Origin {
         let function = self.functions.get(&site.function);
-        function.is_some_and(|(part, _)| self.origin(part, self.line_of(site)) == Origin::Own)
+        function.map_or(Origin::Runtime, |(part, _)| self.origin(part, self.line_of(site)))
     }
 
     /// The name and the edges of the function in which one of the program's own sites lies.

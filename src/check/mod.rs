@@ -22,6 +22,7 @@ pub use origin::{Basis, Origin};
 
 use self::coverage::Chart;
 use self::pattern::Filter;
+use crate::oracle::wasm::{DefectSite, Module};
 use crate::report::{counted, percent};
 use crate::suite::{Suite, Test};
 use crate::text::is_readable;
@@ -182,6 +183,13 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
     }
     report.problems = report.find_problems();
     Ok(report)
+}
+
+/// The places at which a defect can be planted in a module, each with whose code it lies in.
+pub(crate) fn defect_sites(oracle: &Program, module: &Module) -> Result<Vec<(Origin, DefectSite)>> {
+    let filter = Filter::new(&[], &[])?;
+    let chart = Chart::new(module, oracle.entry().unwrap_or(oracle.name()), &filter)?;
+    Ok(module.defect_sites()?.into_iter().map(|site| (chart.origin_of(&site), site)).collect())
 }
 
 impl Report {

@@ -169,8 +169,10 @@ impl<'a> Examiner<'a> {
     ) -> Result<bool> {
         let Self { search, pair, .. } = *self;
         if let Some(native) = pair.options.agree_with {
-            let quirk =
-                pair.options.policy.compare(expected, &native.run(case, pair.world)?.outcome);
+            let quirk = pair.options.policy.compare(
+                expected,
+                &native.run(case, &search.observer.twin_world(pair.world))?.outcome,
+            );
             if quirk.is_some_and(|quirk| !quirk.is_wording() || difference.kind() == Kind::Wording)
             {
                 return Ok(true);

@@ -30,6 +30,19 @@ pub(super) fn type_character(text: &[u8], rng: &mut Rng) -> Vec<u8> {
     }
 }
 
+/// Gives an escape such as `\n` or `%d` another letter, or adds one. A program picks among those
+/// with a jump table, which leaves no comparison to learn from.
+pub(super) fn escape(text: &[u8], rng: &mut Rng) -> Vec<u8> {
+    let letter = rng.alphabetic() as u8;
+    let starts_escape = |&at: &usize| b"\\%".contains(&text[at - 1]) && text[at].is_ascii_graphic();
+    let places: Vec<usize> = (1..text.len()).filter(starts_escape).collect();
+    match pick(&places, rng) {
+        Some(&at) if rng.bool() => spliced(text, at..at + 1, &[letter]),
+        Some(&at) => insert(text, &[text[at - 1], letter], rng),
+        None => insert(text, &[b'\\', letter], rng),
+    }
+}
+
 /// Drops a few characters, or the whole end.
 pub(super) fn cut(text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
     let start = gap(text, rng);

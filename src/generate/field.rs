@@ -1,7 +1,7 @@
 //! The places in a case that hold text, and what kind of text each holds.
 
 use crate::Case;
-use crate::interface::{Interface, Name, Part, Role};
+use crate::interface::{Interface, LOCALE, Name, Part, Role};
 use crate::oracle::{Entry, RelPath};
 
 /// A kind of place. Text that worked in a slot is likely to work there again.
@@ -39,7 +39,7 @@ pub(crate) struct Field {
 }
 
 impl Field {
-    /// Every field of a case. Option names, subcommands and the names of its files are not fields.
+    /// Every field of a case. Option names, subcommands, the names of its files and its locale are not fields.
     pub fn all(case: &Case, interface: &Interface) -> Vec<Self> {
         let mut fields = vec![Self { slot: Slot::Data, place: Place::Stdin }];
         let mut named: Vec<(&RelPath, Slot)> = Vec::new();
@@ -71,6 +71,7 @@ impl Field {
         fields.extend(
             case.env
                 .keys()
+                .filter(|name| *name != LOCALE)
                 .map(|name| Self { slot: Slot::Variable, place: Place::Variable(name.clone()) }),
         );
         fields

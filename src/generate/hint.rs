@@ -8,6 +8,7 @@ use memchr::memmem;
 use super::structure::CaseEditor;
 use super::values::pick;
 use super::{Field, Generator, Slot, all_text};
+use crate::interface::LOCALE;
 use crate::oracle::wasm::{Operands, Trace};
 use crate::oracle::{Entry, RelPath};
 use crate::syntax::{Syntax, spliced, whole_words};
@@ -147,8 +148,8 @@ impl Hint {
                 let files = case.files.values_mut().filter_map(|entry| {
                     if let Entry::File(contents) = entry { Some(contents) } else { None }
                 });
-                let args =
-                    case.args.iter_mut().chain(case.env.values_mut()).filter(|_| !to.contains(&0));
+                let values = case.env.iter_mut().filter(|(name, _)| *name != LOCALE).map(|it| it.1);
+                let args = case.args.iter_mut().chain(values).filter(|_| !to.contains(&0));
                 let mut texts: Vec<&mut Vec<u8>> =
                     args.chain([&mut case.stdin]).chain(files).collect();
                 let places = |find: &dyn Fn(&[u8]) -> Vec<usize>| -> Vec<(usize, usize)> {

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod field;
+mod files;
 mod hint;
 mod odds;
 mod pool;

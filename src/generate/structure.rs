@@ -1,14 +1,16 @@
 //! Edits to the shape of a case: its options, operands, files and environment.
 
+use bstr::ByteSlice;
 use fastrand::Rng;
 
 use super::pool::Shelf;
 use super::text::TextEditor;
-use super::values::{self, Format, pick};
+use super::values::{self, pick};
 use super::{Field, Generator, Slot};
 use crate::Case;
-use crate::interface::{Name, Part, Role, Takes};
-use crate::oracle::{Entry, RelPath};
+use crate::interface::{LOCALE, Name, Part, Role, Takes, UTF8_LOCALE};
+use crate::oracle::RelPath;
+use crate::syntax::spliced;
 
 /// One kind of edit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,15 +32,20 @@ pub(super) enum CaseEdit {
     OperandToInput,
     AddFile,
     BreakFile,
+    LinkFile,
+    NestFile,
     Variable,
+    Accent,
+    Locale,
 }
 
 impl CaseEdit {
     #[rustfmt::skip]
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 21] = [
         Self::AddOption, Self::AddPair, Self::ReplaceOption, Self::ChangeValue, Self::Respell, Self::RemovePart,
         Self::MovePart, Self::AddOperand, Self::Subcommand, Self::BorrowOption, Self::BorrowInput, Self::InputToFile,
-        Self::OperandToFile, Self::OperandToInput, Self::AddFile, Self::BreakFile, Self::Variable,
+        Self::OperandToFile, Self::OperandToInput, Self::AddFile, Self::BreakFile, Self::LinkFile,
+        Self::NestFile, Self::Variable, Self::Accent, Self::Locale,
     ];
 }
 
@@ -127,6 +134,10 @@ impl CaseEditor<'_, '_> {
                 self.case.args.push(name);
             }
             CaseEdit::BreakFile => self.break_file()?,
+            CaseEdit::LinkFile => self.link_file()?,
+            CaseEdit::NestFile => self.nest_file()?,
+            CaseEdit::Accent => self.accent()?,
+            CaseEdit::Locale => self.choose_utf8()?,
             CaseEdit::Variable => {
                 let names: Vec<_> = interface.vocabulary.variables.iter().collect();
                 let (name, shown) = pick(&names, self.rng)?;
@@ -241,35 +252,31 @@ impl CaseEditor<'_, '_> {
         self.case.args.insert(at, operand);
     }
 
-    /// Many programs that take a script as an operand can also read it from a file.
-    fn operand_to_file(&mut self, command: Option<usize>) -> Option<()> {
-        let generator = self.generator;
-        let flags = &generator.interface.flags;
-        let flag = (0..16)
-            .filter_map(|_| generator.flag(command, self.rng))
-            .find(|&flag| flags[flag].takes_file() || flags[flag].label().contains("file"))?;
-        let index = Field::all(self.case, &generator.interface)
-            .iter()
-            .find(|field| field.slot == Slot::Operand(0))?
-            .arg()?;
-        let name = self.new_file(self.case.args[index].clone())?;
-        let spelling = pick(&flags[flag].spellings, self.rng)?.clone().into_bytes();
-        self.case.args.splice(index..=index, [spelling, name]);
+    /// Turns a letter into one beyond ASCII, and often the same letter in the data, so that a
+    /// pattern still matches.
+    fn accent(&mut self) -> Option<()> {
+        let fields = Field::all(self.case, &self.generator.interface);
+        let field = pick(&fields, self.rng)?;
+        let text = field.get(self.case).to_vec();
+        let letters: Vec<usize> =
+            (0..text.len()).filter(|&at| text[at].is_ascii_alphabetic()).collect();
+        let (&at, wide) = (pick(&letters, self.rng)?, values::wide_letter(self.rng));
+        field.set(self.case, spliced(&text, at..at + 1, wide));
+        if !field.is_stream() && self.rng.u8(..4) > 0 {
+            for data in fields.iter().filter(|field| field.slot == Slot::Data) {
+                data.set(self.case, data.get(self.case).replace([text[at]], wide));
+            }
+        }
+        if self.rng.bool() {
+            self.choose_utf8();
+        }
         Some(())
     }
 
-    /// Takes a file away, or makes it a folder or a link.
-    fn break_file(&mut self) -> Option<()> {
-        let paths: Vec<RelPath> = self.case.files.keys().cloned().collect();
-        let path = pick(&paths, self.rng)?.clone();
-        let entry = match self.rng.u8(..4) {
-            0 => Some(Entry::Dir),
-            1 => Some(Entry::Link(self.new_file(self.case.files[&path].bytes().to_vec())?)),
-            _ => None,
-        };
-        self.case.files.remove(&path);
-        self.case.files.extend(entry.map(|entry| (path, entry)));
-        Some(())
+    fn choose_utf8(&mut self) -> Option<()> {
+        let is_new = self.generator.interface.vocabulary.heeds_locale
+            && self.case.env.insert(LOCALE.into(), UTF8_LOCALE.into()).is_none();
+        is_new.then_some(())
     }
 
     /// A value for an option, an operand or a variable.
@@ -295,26 +302,5 @@ impl CaseEditor<'_, '_> {
         });
         value.retain(|&byte| byte != 0);
         value
-    }
-
-    /// Contents for a new file.
-    pub fn contents(&mut self, slot: Slot) -> Vec<u8> {
-        let known = TextEditor { generator: self.generator, slot, rng: self.rng }.replacement();
-        known.filter(|_| self.rng.u8(..8) > 0).unwrap_or_else(|| {
-            [Format::of(&self.case.stdin).document(self.rng), b"\n".to_vec()].concat()
-        })
-    }
-
-    /// Adds a file under a free name, with an extension that the seeds use, and returns that name.
-    fn new_file(&mut self, contents: Vec<u8>) -> Option<Vec<u8>> {
-        let extension =
-            pick(&self.generator.extensions, self.rng).map_or(b".txt".as_slice(), Vec::as_slice);
-        let mut paths =
-            (b'a'..=b'e').filter_map(|stem| RelPath::new([&[stem], extension].concat()).ok());
-        let path = paths.find(|path| {
-            !self.case.files.keys().any(|taken| taken == path || taken.is_inside(path))
-        })?;
-        self.case.files.insert(path.clone(), Entry::File(contents));
-        Some(path.as_bytes().to_vec())
     }
 }

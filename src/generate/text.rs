@@ -28,6 +28,7 @@ pub(super) enum TextEdit {
     Quoted,
     Mark,
     Character,
+    Escape,
     Awkward,
     Cut,
     Lines,
@@ -37,10 +38,10 @@ pub(super) enum TextEdit {
 
 impl TextEdit {
     #[rustfmt::skip]
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 20] = [
         Self::Substitute, Self::Swap, Self::Replace, Self::Wrap, Self::Unwrap, Self::Join, Self::Delete, Self::Repeat,
         Self::Word, Self::Call, Self::Number, Self::Quoted, Self::Mark, Self::Character, Self::Awkward, Self::Cut,
-        Self::Lines, Self::Fresh, Self::Bytes,
+        Self::Lines, Self::Fresh, Self::Bytes, Self::Escape,
     ];
 }
 
@@ -57,6 +58,7 @@ impl<'a> TextEditor<'a, '_> {
         match edit {
             TextEdit::Replace => self.replacement(),
             TextEdit::Character => Some(bytes::type_character(text, self.rng)),
+            TextEdit::Escape => Some(bytes::escape(text, self.rng)),
             TextEdit::Awkward => Some(bytes::insert(text, values::awkward(self.rng), self.rng)),
             TextEdit::Cut => bytes::cut(text, self.rng),
             TextEdit::Lines => bytes::edit_lines(text, self.piece(Shelf::Whole), self.rng),

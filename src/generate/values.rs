@@ -82,6 +82,11 @@ pub(super) fn awkward(rng: &mut Rng) -> &'static [u8] {
     if rng.u8(..7) == 0 { UNREADABLE[rng.usize(..UNREADABLE.len())] } else { one_of(AWKWARD, rng) }
 }
 
+/// A letter of two to four bytes.
+pub(super) fn wide_letter(rng: &mut Rng) -> &'static [u8] {
+    one_of(&["é", "é", "É", "ß", "ж", "Ω", "日", "𝒳"], rng)
+}
+
 /// A short string in a common form.
 pub(super) fn form(rng: &mut Rng) -> &'static [u8] {
     one_of(FORMS, rng)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::values::{WORDS, pick};
-use super::{Field, Generator};
+use super::{Field, Generator, Slot};
 use crate::Case;
 use crate::interface::Interface;
 use crate::syntax::{is_word_byte, replace_word, spliced};
@@ -15,6 +15,23 @@ impl Generator {
     /// [`vary`], with all that is known of the program.
     pub(crate) fn vary(&self, case: &Case, changes: usize, rng: &mut Rng) -> Case {
         vary(case, &self.interface, &|word| self.is_keyword(word), changes, rng)
+    }
+
+    /// A case with the data of `donor` before its own, after it, or in its place.
+    pub(crate) fn with_more_data(&self, case: &Case, donor: &Case, rng: &mut Rng) -> Case {
+        let data_of = |case: &Case| {
+            let fields = Field::all(case, &self.interface).into_iter();
+            fields
+                .filter(|field| field.slot == Slot::Data)
+                .max_by_key(|field| field.get(case).len())
+        };
+        let mut richer = case.clone();
+        if let Some((own, theirs)) = data_of(case).zip(data_of(donor)) {
+            let (old, new) = (own.get(case), theirs.get(donor));
+            let parts = [[old, new], [new, old], [new, b""]];
+            own.set(&mut richer, parts[rng.usize(..parts.len())].concat());
+        }
+        richer
     }
 }
 

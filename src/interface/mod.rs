@@ -11,7 +11,7 @@ mod vocabulary;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use arguments::{Name, Part, Role};
-pub(crate) use vocabulary::Vocabulary;
+pub(crate) use vocabulary::{LOCALE, UTF8_LOCALE, Vocabulary};
 
 use crate::Case;
 

@@ -12,6 +12,10 @@ const MAX_SNIPPET: usize = 1500;
 /// Bounds what a very large program or manual adds to each list.
 const MAX_ENTRIES: usize = 20_000;
 
+/// The variable that chooses a locale, and the only other one than `C` that is the same everywhere.
+pub(crate) const LOCALE: &[u8] = b"LC_ALL";
+pub(crate) const UTF8_LOCALE: &[u8] = b"C.UTF-8";
+
 /// Text that the program may understand.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Vocabulary {
@@ -27,6 +31,8 @@ pub(crate) struct Vocabulary {
     pub names: BTreeSet<Vec<u8>>,
     /// Environment variables that the docs mention, with the code around the mention.
     pub variables: BTreeMap<Vec<u8>, Vec<Vec<u8>>>,
+    /// Whether the docs speak of locales.
+    pub heeds_locale: bool,
 }
 
 impl Vocabulary {
@@ -41,6 +47,8 @@ impl Vocabulary {
                 .map(|span| span.as_str().into())
                 .collect()
         };
+        self.heeds_locale |=
+            ["locale", "LC_ALL", "LC_CTYPE"].iter().any(|word| text.contains(word));
         for span in spans(text) {
             self.add_snippet(&span);
         }
@@ -199,6 +207,7 @@ mod tests {
             vocabulary.names.contains(b"reverse".as_slice())
                 && !vocabulary.names.contains(b"open".as_slice())
         );
+        assert!(vocabulary.heeds_locale);
         assert_eq!(vocabulary.variables.keys().collect::<Vec<_>>(), [b"MY_COLORS"]);
         assert_eq!(vocabulary.variables[b"MY_COLORS".as_slice()][0], b"1;31");
     }

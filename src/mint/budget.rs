@@ -7,7 +7,7 @@ use crate::Result;
 use crate::search::Search;
 
 /// The runs that go into one test beside shrinking: confirming it, or finding it as a dual.
-const RUNS_TO_PROVE: f64 = 4.5;
+const RUNS_TO_PROVE: f64 = 5.0;
 /// Beyond these, more runs no longer make the tests better.
 const MAX_SHRINK_RUNS: u64 = 150_000;
 const MAX_DEFECT_RUNS: u64 = 1_200_000;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::prove::{Proof, Proven};
 use super::{Minter, first_cases};
+use crate::check::{Origin, defect_sites};
 use crate::generate::{Parent, hash};
 use crate::oracle::wasm::{DefectSite, Planted};
 use crate::search::{Sight, Traits};
@@ -20,7 +21,7 @@ const MAX_SITES: usize = 8000;
 const BATCH: usize = 48;
 /// How many of the tests that reach a defect are run before it counts as a survivor.
 const CHECKS: usize = 12;
-const MAX_HUNT: u64 = 400;
+const MAX_HUNT: u64 = 1000;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
@@ -64,9 +65,14 @@ impl Minter<'_> {
             return Ok(tally);
         };
         self.watch.status("planting defects");
-        let mut sites = module.defect_sites()?;
-        sites.sort_by_key(|site| hash(site.offset).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let mut sites = defect_sites(self.search.observer.oracle, module)?;
+        // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
+        sites.retain(|(origin, _)| *origin != Origin::Runtime);
+        sites.sort_by_key(|(origin, site)| {
+            (*origin != Origin::Own, hash(site.offset).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        });
         sites.truncate(MAX_SITES);
+        let (origins, sites): (Vec<Origin>, Vec<DefectSite>) = sites.into_iter().unzip();
         let planted = module.planted(&sites)?;
         let reached: FxHashSet<u32> =
             visible.iter().flat_map(|proven| proven.edges.iter().copied()).collect();
@@ -74,7 +80,10 @@ impl Minter<'_> {
             .filter(|&which| sites[which].edges.iter().any(|edge| reached.contains(edge)))
             .collect();
         self.rng("defects", 0).shuffle(&mut order);
-        let effort = (runs * 2 / order.len().max(1) as u64).clamp(16, MAX_HUNT);
+        order.sort_by_key(|&which| origins[which] != Origin::Own);
+        let own = order.iter().filter(|&&which| origins[which] == Origin::Own).count();
+        // About two defects in three fall to the first tests that are tried, and cost next to nothing.
+        let effort = (runs * 3 / own.max(1) as u64).clamp(16, MAX_HUNT);
         let mut known: FxHashSet<Case> = first_cases(visible).cloned().collect();
         let mut spent = 0;
         for batch in order.chunks(BATCH) {
@@ -124,14 +133,14 @@ impl Minter<'_> {
             .filter(|proven| proven.second.is_none() && hunt.is_reached_by(&proven.edges))
             .collect();
         rng.shuffle(&mut near);
-        // Where very many tests pass a defect, a sample cannot show that all miss it.
-        let checks = CHECKS.max(effort as usize / 4);
+        let checks = CHECKS.max(effort as usize / 3);
         for proven in near.iter().take(checks) {
             if hunt.is_caught_by(&proven.first.case, &proven.first.expected, proven.traits.fuel)? {
                 return Ok(None);
             }
         }
-        if near.is_empty() || near.len() > checks * 8 {
+        // Where very many tests pass a defect, a small sample cannot show that all miss it.
+        if near.is_empty() || near.len() > checks * 16 {
             return Ok(None);
         }
         let (generator, entries) = (&self.search.generator, &self.search.corpus.entries);
@@ -157,12 +166,20 @@ impl Minter<'_> {
             let from = near[rng.usize(..near.len())];
             let parent =
                 Parent { case: &from.first.case, hints: &[], reads_stdin: from.traits.reads_stdin };
-            let case = match rng.u8(..4) {
+            let case = match rng.u8(..6) {
                 0 => generator.vary(parent.case, 2, rng),
+                // Shrinking has left the tests little data on which a wrong result could show.
+                1 | 2 => {
+                    let donor = match rng.bool() {
+                        true => self.search.pick_base(rng),
+                        false => &entries[rng.usize(..entries.len())].case,
+                    };
+                    generator.with_more_data(parent.case, donor, rng)
+                }
                 _ => generator.mutate(parent, &entries[rng.usize(..entries.len())].case, rng).0,
             };
             if catches(&case, hunt)? {
-                let effort = Effort { runs: effort as usize / 8, into_tokens: false };
+                let effort = Effort { runs: (effort as usize / 8).max(24), into_tokens: false };
                 let small =
                     shrink(&case, &generator.interface, effort, |case| catches(case, hunt))?;
                 return self.prove(&small).map(Some);

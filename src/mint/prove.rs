@@ -71,14 +71,11 @@ impl Minter<'_> {
         if let Some(screen) = self.search.screen_by_rerunning(case, &sight.run, 1..1 + reruns)? {
             return Ok(Err(screen));
         }
-        if let Some(native) = self.options.agree_with
-            && self
-                .options
-                .policy
-                .compare(&expected, &native.run(case, self.world)?.outcome)
-                .is_some()
-        {
-            return Ok(Err(Screen::Native));
+        if let Some(native) = self.options.agree_with {
+            let outcome = native.run(case, &self.search.observer.twin_world(self.world))?.outcome;
+            if self.options.policy.compare(&expected, &outcome).is_some() {
+                return Ok(Err(Screen::Native));
+            }
         }
         Ok(Ok(self.unscreened(Step { case: case.clone(), expected }, sight)))
     }

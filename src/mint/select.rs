@@ -5,6 +5,8 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashSet;
 
+use crate::Case;
+use crate::interface::{Interface, Part};
 use crate::search::{Corpus, Feature, Tier, Traits};
 
 /// With fewer visible tests than this, cases that show nothing new are taken too: each is still
@@ -25,6 +27,11 @@ const ERRORS: Cap = Cap { applies: |traits| !traits.success, soft: 22, hard: 42 
 const USAGE_ERRORS: Cap = Cap { applies: |traits| traits.usage_error, soft: 3, hard: 8 };
 const UNDOCUMENTED: Cap = Cap { applies: |traits| traits.undocumented, soft: 0, hard: 3 };
 const UNREADABLE: Cap = Cap { applies: |traits| !traits.readable, soft: 3, hard: 13 };
+const REPETITIVE: Cap = Cap { applies: |traits| traits.repetitive, soft: 0, hard: 4 };
+
+/// A test is worth less once this percentage of the room has gone to one of its options. Otherwise
+/// an option that prints much, such as a trace, would be in every test that it makes less silent.
+const OPTION_SHARE: usize = 5;
 
 /// An entry of the corpus, and the features that it was chosen for.
 pub(super) struct Pick {
@@ -37,15 +44,33 @@ pub(super) struct Cover {
     covered: FxHashSet<Feature>,
     used: Vec<bool>,
     caps: Vec<Cap>,
+    /// The flags of each entry, and how many picks have each flag.
+    flags: Vec<Vec<usize>>,
+    flag_uses: Vec<usize>,
 }
 
 impl Cover {
-    pub fn new(corpus: &Corpus) -> Self {
-        let mut caps = vec![ERRORS, USAGE_ERRORS, UNDOCUMENTED];
+    pub fn new(corpus: &Corpus, interface: &Interface) -> Self {
+        let mut caps = vec![ERRORS, USAGE_ERRORS, UNDOCUMENTED, REPETITIVE];
         if !corpus.takes_binary_input() {
             caps.push(UNREADABLE);
         }
-        Self { covered: FxHashSet::default(), used: vec![false; corpus.entries.len()], caps }
+        let flags_of = |case: &Case| {
+            interface.parse(&case.args).iter().flat_map(Part::flags).collect::<Vec<usize>>()
+        };
+        let mut flags: Vec<_> = corpus.entries.iter().map(|entry| flags_of(&entry.case)).collect();
+        // A flag that nearly every case has is one that the program or the scope requires.
+        let mut holders = vec![0; interface.flags.len()];
+        flags.iter().flatten().for_each(|&flag| holders[flag] += 1);
+        let most = flags.len() * 2 / 3;
+        flags.iter_mut().for_each(|flags| flags.retain(|&flag| holders[flag] <= most));
+        Self {
+            covered: FxHashSet::default(),
+            used: vec![false; corpus.entries.len()],
+            caps,
+            flags,
+            flag_uses: vec![0; interface.flags.len()],
+        }
     }
 
     /// Gives up a pick, so that other entries may be chosen for its features.
@@ -67,7 +92,9 @@ impl Cover {
             * 100
             / (100 - ERRORS.hard);
         let expected = room.min(reachable.max(20));
-        let mut round = Round { cover: self, corpus, taken: held.to_vec(), picks: Vec::new() };
+        let fair_uses = (expected * OPTION_SHARE / 100).max(4) as u64;
+        let mut round =
+            Round { cover: self, corpus, fair_uses, taken: held.to_vec(), picks: Vec::new() };
         round.take(Tier::Word, room, |cap| cap.hard * expected / 100);
         let least = round.least_size().min(room);
         let size = round.taken.len().max(ENOUGH).min(expected);
@@ -81,6 +108,7 @@ impl Cover {
 struct Round<'a> {
     cover: &'a mut Cover,
     corpus: &'a Corpus,
+    fair_uses: u64,
     taken: Vec<Traits>,
     picks: Vec<Pick>,
 }
@@ -144,11 +172,13 @@ impl Round<'_> {
             .filter(|&feature| feature.tier() <= tier && self.cover.covered.insert(feature))
             .collect();
         self.cover.used[index] = true;
+        self.cover.flags[index].iter().for_each(|&flag| self.cover.flag_uses[flag] += 1);
         self.taken.push(entry.traits);
         self.picks.push(Pick { entry: index, duties });
     }
 
-    /// What an entry would add, discounted for its size and for each cap that it counts against.
+    /// What an entry would add, discounted for its size, for each cap that it counts against, and
+    /// for an option that has had its share.
     fn score(&self, index: usize, tier: Tier) -> u64 {
         let entry = &self.corpus.entries[index];
         let open = entry
@@ -157,7 +187,10 @@ impl Round<'_> {
             .filter(|feature| feature.tier() <= tier && !self.cover.covered.contains(feature));
         let worth: u64 = open.map(|feature| u64::from(feature.worth())).sum();
         let capped = self.cover.caps.iter().filter(|cap| (cap.applies)(&entry.traits)).count();
-        (worth << 24 >> (2 * capped)) / (60 + u64::from(entry.traits.cost))
+        let uses = self.cover.flags[index].iter().map(|&flag| self.cover.flag_uses[flag] as u64);
+        let overuse = (uses.max().unwrap_or(0) * 4 / self.fair_uses).max(4);
+        let cost = (60 + u64::from(entry.traits.cost)) * overuse.pow(3);
+        (worth << 32 >> (2 * capped)).div_ceil(cost)
     }
 
     fn counts(&self) -> Vec<usize> {

@@ -10,7 +10,7 @@ use super::defects::Tally;
 use super::prove::{Proof, Proven};
 use super::select::{Cover, Pick};
 use super::{Minter, first_cases};
-use crate::search::{Feature, Sight, Traits};
+use crate::search::{Feature, Sight, Traits, only_copies};
 use crate::shrink::{Effort, shrink};
 use crate::{Case, Result};
 
@@ -28,7 +28,7 @@ impl Minter<'_> {
         room: usize,
         budget: &Budget,
     ) -> Result<Tally> {
-        let mut cover = Cover::new(&self.search.corpus);
+        let mut cover = Cover::new(&self.search.corpus, &self.search.generator.interface);
         let for_defects = match budget.defect_runs {
             0 => 0,
             runs => (runs as usize / 60).min(room / 4),
@@ -111,9 +111,11 @@ impl Minter<'_> {
         // cannot be checked. Those only lose what has no effect on their outcome.
         let by_duty = !duties.is_empty() && does_duties(&best);
         let before = best.run.outcome.clone();
-        let still_serves = |sight: &Sight| {
+        let did_work = !only_copies(original, &before);
+        let still_serves = |case: &Case, sight: &Sight| {
             let outcome = &sight.run.outcome;
-            let fell_silent = outcome.stdout.is_empty() && !before.stdout.is_empty();
+            let fell_silent = outcome.stdout.is_empty() && !before.stdout.is_empty()
+                || did_work && only_copies(case, outcome);
             if by_duty {
                 outcome.end == before.end && !fell_silent && does_duties(sight)
             } else {
@@ -127,7 +129,7 @@ impl Minter<'_> {
                 return Ok(false);
             }
             self.observe(case, &mut sight)?;
-            let holds = still_serves(&sight) && self.search.screen(&sight.run).is_none();
+            let holds = still_serves(case, &sight) && self.search.screen(&sight.run).is_none();
             if holds {
                 std::mem::swap(&mut best, &mut sight);
             }

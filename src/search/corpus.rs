@@ -2,11 +2,9 @@
 
 use fastrand::Rng;
 
-use super::class::is_usage_error;
-use super::{Feature, Sight, Tier};
+use super::{Feature, Tier, Traits};
 use crate::Case;
-use crate::generate::{Generator, Hint, Parent, all_text, draw};
-use crate::text::is_readable;
+use crate::generate::{Hint, Parent, draw};
 
 /// A feature is listed with at most this many cases beside its owners, which bounds memory.
 const MAX_HOLDERS: u8 = 6;
@@ -23,51 +21,6 @@ pub(crate) struct Entry {
     merit: u32,
     picks: u32,
     finds: u32,
-}
-
-/// What is remembered of a case's run.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Traits {
-    /// How poor a test it makes: its size, and more if it is not text, is undocumented, prints a lot, or shows nothing.
-    pub cost: u16,
-    pub success: bool,
-    /// Whether the program refused its command line, or only printed its help.
-    pub usage_error: bool,
-    pub readable: bool,
-    /// Whether the program accepted an option or a keyword that it does not document.
-    pub undocumented: bool,
-    pub reads_stdin: bool,
-    pub fuel: u64,
-}
-
-impl Traits {
-    pub fn of(case: &Case, sight: &Sight, generator: &Generator) -> Self {
-        let outcome = &sight.run.outcome;
-        let prints_help = outcome.stdout.len() > 80
-            && generator.interface.help.as_bytes().starts_with(&outcome.stdout);
-        let usage_error = prints_help || is_usage_error(outcome);
-        let readable = is_readable(&all_text(case));
-        let undocumented = !usage_error && generator.uses_private(case);
-        let size = case.size() + (outcome.stdout.len() + outcome.stderr.len()) / 64;
-        let silent =
-            outcome.stdout.is_empty() && outcome.stderr.is_empty() && outcome.changes.is_empty();
-        let cost = if readable && !undocumented { size } else { size * 3 + 80 }
-            + if silent { size + 40 } else { 0 };
-        Self {
-            cost: cost.min(usize::from(UNSEEN - 1)) as u16,
-            undocumented,
-            success: outcome.end.is_success(),
-            usage_error,
-            readable,
-            reads_stdin: sight.trace.read_stdin,
-            fuel: sight.run.usage.fuel,
-        }
-    }
-
-    /// Whether this is a short, readable case that works.
-    pub fn is_plain(&self) -> bool {
-        self.success && self.readable && !self.undocumented && self.cost < 400
-    }
 }
 
 /// What a case adds to the corpus, the most first.

@@ -1,13 +1,17 @@
 //! One job of a round: make a case, run it, and say what it showed. Jobs change nothing that they share.
 
+use std::sync::atomic::Ordering;
+
 use fastrand::Rng;
 
 use super::claim::Claim;
-
 use super::{Feature, Gain, Judge, Screen, Search, Sight, Tier, Traits};
 use crate::generate::{Hint, Lineage, Parent, Trial};
 use crate::oracle::wasm::Trace;
 use crate::{Case, Result};
+
+/// A run that logs operands takes about as long as this many others.
+const LOGGING_COST: u64 = 3;
 
 /// What a job brings back to be merged.
 pub(super) struct Done<R> {
@@ -126,7 +130,7 @@ impl Search<'_> {
     }
 
     /// A plain case that works, on which to try something.
-    fn pick_base(&self, rng: &mut Rng) -> &Case {
+    pub fn pick_base(&self, rng: &mut Rng) -> &Case {
         &self.bases[rng.usize(..self.bases.len()).min(rng.usize(..self.bases.len()))]
     }
 
@@ -146,6 +150,7 @@ impl Search<'_> {
         {
             if let Some(probed) = probed.as_ref().filter(|_| logs) {
                 probed.run_with_operands(case, world, spare)?;
+                observer.oracle_runs.fetch_add(LOGGING_COST, Ordering::Relaxed);
                 hints.extend(Hint::from_trace(case, spare));
             }
         }

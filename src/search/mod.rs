@@ -14,6 +14,7 @@ mod observe;
 mod opening;
 mod screen;
 mod start;
+mod traits;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,11 +25,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub(crate) use class::{is_usage_error, wording};
-pub(crate) use corpus::{Corpus, Gain, Traits};
+pub(crate) use corpus::{Corpus, Gain};
 pub(crate) use features::{Feature, Tier};
 pub(crate) use observe::{Observer, Sight};
 pub(crate) use screen::{Screen, Screened};
 pub use start::Start;
+pub(crate) use traits::{Traits, only_copies};
 
 use self::claim::Doubts;
 use self::job::{Bench, Done};
@@ -180,9 +182,10 @@ impl Search<'_> {
         &self.bases[0]
     }
 
-    /// The time that one run has taken so far, with all threads at work.
+    /// The time that one run of the oracle has taken so far, with all threads at work.
     pub fn pace(&self) -> Duration {
-        self.clock.started.elapsed().div_f64(self.runs.max(1) as f64)
+        let runs = self.observer.oracle_runs.load(Ordering::Relaxed);
+        self.clock.started.elapsed().div_f64(runs.max(1) as f64)
     }
 
     /// Speed, coverage and the time since the last find, for a progress line.
@@ -195,7 +198,7 @@ impl Search<'_> {
         format!(
             "{} runs, {:.0} a second, {edges}{} cases kept, last find {} s ago",
             self.runs,
-            1.0 / self.pace().as_secs_f64().max(1e-9),
+            self.runs as f64 / self.clock.started.elapsed().as_secs_f64().max(1e-9),
             self.corpus.live(),
             self.clock.last_find.elapsed().as_secs()
         )

@@ -1,5 +1,7 @@
 //! Runs one case, and lists the features that it shows.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::class::{look, outcome_class, wording};
 use super::{Feature, Tier};
 use crate::generate::{Field, Generator, Slot, hash};
@@ -21,6 +23,8 @@ pub(crate) struct Observer<'a> {
     pub world: World,
     /// The same for the companion, which may be far slower and start up at greater cost.
     pub companion_world: World,
+    /// How often the oracle has been run, which with control runs is more than once for each case.
+    pub oracle_runs: AtomicU64,
 }
 
 /// What one case showed. A thread reuses one from run to run.
@@ -51,8 +55,17 @@ impl Observer<'_> {
         self.edges() < LARGE || runs >= self.edges() as u64 / 4
     }
 
+    /// `world`, with the time that the oracle's native twin may take for a case of this search.
+    /// A twin can block where a module cannot, as on a pipe that it has itself opened for writing.
+    pub fn twin_world(&self, world: &World) -> World {
+        let mut world = world.clone();
+        world.limits.time_ms = world.limits.time_ms.min(self.world.limits.time_ms * 4);
+        world
+    }
+
     /// Runs the oracle alone, with probes if it has them.
     pub fn run(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
+        self.oracle_runs.fetch_add(1, Ordering::Relaxed);
         match &self.probed {
             Some(probed) => Ok(probed.run(case, world, trace)?),
             None => {

@@ -31,7 +31,14 @@ impl<'a> Search<'a> {
             companion: companion.and_then(Program::module).map(Module::probed).transpose()?,
             world: start.world.clone(),
             companion_world: start.world.clone(),
+            oracle_runs: Default::default(),
         };
+        // Compiled in the first round, this would pass for slow runs and cut the search short.
+        for probed in [&observer.probed, &observer.companion].into_iter().flatten() {
+            if observer.repays_a_compile(0) {
+                probed.prepare_operands()?;
+            }
+        }
         observer.world.limits = far_below(start.world.limits);
         let docs: Vec<&str> = start.docs.values().map(String::as_str).collect();
         let interface = Interface::learn(oracle, &observer.world, &docs)?;
@@ -81,6 +88,7 @@ impl<'a> Search<'a> {
             .map(Trial::Case)
             .collect();
         let generator = Generator::new(interface, &start.corpus);
+        *observer.oracle_runs.get_mut() = 0;
         let now = Instant::now();
         // With a cold cache, compiling may take longer than the whole budget, and is not held against it.
         let time = start.time_budget();

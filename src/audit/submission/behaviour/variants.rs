@@ -6,6 +6,7 @@ use std::ops::Bound::{Excluded, Included};
 use bstr::ByteSlice;
 
 use super::super::disclosed::outputs;
+use crate::interface::LOCALE;
 use crate::oracle::{Entry, RelPath};
 use crate::suite::Test;
 use crate::{Case, Outcome};
@@ -145,7 +146,7 @@ fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
 }
 
 /// Passes every text that may change through `edit`, with a number of its own. The names of
-/// options and of environment variables may not.
+/// options and of environment variables may not, and nor may the locale.
 fn edit_texts(cases: &mut [Case], mut edit: impl FnMut(usize, &[u8]) -> Vec<u8>) {
     let mut count = 0;
     let mut edit = |text: &[u8]| {
@@ -165,7 +166,9 @@ fn edit_texts(cases: &mut [Case], mut edit: impl FnMut(usize, &[u8]) -> Vec<u8>)
             arg.splice(name.., value);
         }
         case.stdin = edit(&case.stdin);
-        case.env.values_mut().for_each(|value| *value = edit(value));
+        for (_, value) in case.env.iter_mut().filter(|(name, _)| *name != LOCALE) {
+            *value = edit(value);
+        }
         for (path, entry) in std::mem::take(&mut case.files) {
             let entry = match entry {
                 Entry::File(contents) => Entry::File(edit(&contents)),
