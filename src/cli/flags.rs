@@ -101,6 +101,12 @@ pub fn count(text: &str) -> Result<u64, String> {
     value().ok_or_else(|| "expected a whole number, such as 20000 or 2e4".into())
 }
 
+/// Parses a [`count`] that is not 0.
+pub fn positive(text: &str) -> Result<u64, String> {
+    count(text)
+        .and_then(|count| if count > 0 { Ok(count) } else { Err("expected at least 1".into()) })
+}
+
 /// Parses `4096`, `64K`, `64MiB` or `1GB`; the units are powers of 1,024.
 pub fn size(text: &str) -> Result<u64, String> {
     let text = text.trim().to_ascii_lowercase();

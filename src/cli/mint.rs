@@ -1,7 +1,6 @@
 //! `mint`: makes a suite from an oracle.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use mirrorfuzz::compare::Policy;
@@ -11,7 +10,7 @@ use mirrorfuzz::text::one_line;
 use mirrorfuzz::{Error, Program, Result, catalogue};
 use serde_json::json;
 
-use super::flags::ConfinementFlags;
+use super::flags::{self, ConfinementFlags};
 use super::search::{SearchFlags, replay_command};
 use super::{Exit, Ui};
 
@@ -31,8 +30,8 @@ pub struct Args {
     #[arg(long)]
     force: bool,
     /// The most tests to write; the strongest are chosen
-    #[arg(long, value_name = "N", default_value = "2000")]
-    tests: NonZeroUsize,
+    #[arg(long, value_name = "N", default_value = "2000", value_parser = flags::positive)]
+    tests: u64,
     /// The percentage of tests to hide
     #[arg(long, value_name = "PERCENT", default_value = "34", value_parser = share)]
     hidden: f64,
@@ -85,7 +84,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         .clone()
         .or(base.map(|suite| suite.manifest.policy.clone()))
         .unwrap_or_default();
-    (options.tests, options.hidden_share) = (args.tests.get(), args.hidden);
+    (options.tests, options.hidden_share) =
+        (args.tests.try_into().unwrap_or(usize::MAX), args.hidden);
     (options.agree_with, options.guide) = (native.as_ref(), guide.as_ref());
     for path in &args.keep {
         options.keep.extend(mint::read_kept(path)?);

@@ -4,7 +4,7 @@ mod probe;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mirrorfuzz::compare::Policy;
 use mirrorfuzz::fuzz::{self, Report};
@@ -88,7 +88,13 @@ pub struct ReportFlags {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let baseline = args.reports.prepare()?;
-    let suite = Suite::open(&args.suite)?;
+    let suite = Suite::open(&args.suite).map_err(|error| {
+        if Suite::is_at(Path::new(&args.candidate)) && !Suite::is_at(&args.suite) {
+            Error::bad_input("the suite comes first: `mirrorfuzz score SUITE CANDIDATE`")
+        } else {
+            error
+        }
+    })?;
     let recent = RecentFailures::of(&args.suite, &args.candidate);
     let options = args.options(&suite, &recent)?;
     if options.selection.among.as_ref().is_some_and(BTreeSet::is_empty) && !ui.json {

@@ -28,7 +28,7 @@ pub struct SearchFlags {
     #[arg(long, value_name = "TIME", value_parser = flags::duration)]
     time: Option<Duration>,
     /// How many cases to try; with --seed, this gives the same result every time
-    #[arg(long, value_name = "N", value_parser = runs)]
+    #[arg(long, value_name = "N", value_parser = flags::positive)]
     runs: Option<u64>,
     /// The random seed [default: 128 random bits]
     #[arg(long, value_name = "N")]
@@ -109,11 +109,6 @@ pub fn replay_command(seed: u128, runs: u64, extra: &[&str]) -> String {
     words.push(format!("--seed {seed} --runs {runs}"));
     words.extend(extra.iter().map(|word| shell::word(word.as_bytes())));
     words.join(" ")
-}
-
-fn runs(text: &str) -> Result<u64, String> {
-    flags::count(text)
-        .and_then(|runs| if runs > 0 { Ok(runs) } else { Err("expected at least 1".into()) })
 }
 
 fn variable(text: &str) -> Result<(String, String), String> {
