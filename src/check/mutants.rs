@@ -22,7 +22,7 @@ use crate::{End, Result, Watch, World};
 /// A run counts as endless once it has burnt this many times the oracle's fuel, and this much more.
 const ENDLESS: (u64, u64) = (20, 10_000_000);
 /// Unless the check is exhaustive, a defect is given up once it has had this many tests and this much fuel.
-const PATIENCE: (usize, u64) = (48, 1_000_000_000);
+const PATIENCE: (usize, u64) = (48, 4_000_000_000);
 /// About what starting a run costs, in fuel.
 const START: u64 = 200_000;
 

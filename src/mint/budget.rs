@@ -47,8 +47,9 @@ impl Budget {
         // A slow program needs its runs for the search; a fast one has long stopped finding new edges.
         let defect_runs = (runs / 16 + runs.saturating_sub(100_000) / 3).min(MAX_DEFECT_RUNS);
         let can_plant = search.observer.probed.is_some() && search.observer.repays_a_compile(runs);
-        self.defect_runs =
-            if can_plant && defect_runs >= MIN_DEFECT_RUNS { defect_runs } else { 0 };
+        // In a large program, few runs would all go to defects that the tests already catch.
+        let least = MIN_DEFECT_RUNS.max(search.observer.oracle_edges() as u64 / 4);
+        self.defect_runs = if can_plant && defect_runs >= least { defect_runs } else { 0 };
     }
 
     /// The time that finishing would take if the search stopped now.

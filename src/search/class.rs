@@ -46,7 +46,10 @@ pub(crate) fn outcome_class(case: &Case, outcome: &Outcome) -> u64 {
                 Some(_) => 8,
             }
     });
-    hash((&outcome.end, wording(case, &outcome.stderr), outcome.stdout.is_empty(), changes))
+    // What a successful run sends to standard error may be data, which would make classes without end.
+    let is_message = !outcome.end.is_success() || memmem::find(&outcome.stderr, b": ").is_some();
+    let words = if is_message { wording(case, &outcome.stderr) } else { Vec::new() };
+    hash((&outcome.end, words, outcome.stderr.is_empty(), outcome.stdout.is_empty(), changes))
 }
 
 /// The look of some text: how it starts and ends, which kinds of character it has, and roughly how many lines.
@@ -66,6 +69,12 @@ pub(crate) fn look(text: &[u8]) -> u64 {
         kinds,
         memchr::memchr_iter(b'\n', start).count().min(2),
     ))
+}
+
+/// Whether a run went well. A program that goes on after a bad input may report it and still exit with 0.
+pub(crate) fn went_well(outcome: &Outcome) -> bool {
+    let start = &outcome.stderr[..outcome.stderr.len().min(200)];
+    outcome.end.is_success() && !start.windows(5).any(|word| word.eq_ignore_ascii_case(b"error"))
 }
 
 /// Whether the program refused its command line, as opposed to its input.
@@ -92,6 +101,12 @@ pub(crate) fn is_usage_error(outcome: &Outcome) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_that_reports_an_error_did_not_go_well_whatever_its_code() {
+        let saying = |text: &str| Outcome { stderr: text.into(), ..Outcome::default() };
+        assert!(went_well(&saying("3 files read")) && !went_well(&saying("tool: Error in line 1")));
+    }
 
     #[test]
     fn the_wording_of_an_error_leaves_out_its_values() {

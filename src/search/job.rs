@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use fastrand::Rng;
 
 use super::claim::Claim;
+use super::class::went_well;
 use super::{Feature, Gain, Judge, Screen, Search, Sight, Tier, Traits};
 use crate::generate::{Hint, Lineage, Parent, Trial};
 use crate::oracle::wasm::Trace;
@@ -62,7 +63,7 @@ impl Search<'_> {
                 .then_some(screen);
             return Ok(done);
         }
-        if sight.run.outcome.end.is_success() {
+        if went_well(&sight.run.outcome) {
             done.claim = self.test_claim(&case, &sight.run.outcome, rng, spare)?;
             sight
                 .features

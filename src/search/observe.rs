@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::class::{look, outcome_class, wording};
+use super::class::{look, outcome_class, went_well, wording};
 use super::{Feature, Tier};
 use crate::generate::{Field, Generator, Slot, hash};
 use crate::interface::Role;
@@ -79,7 +79,7 @@ impl Observer<'_> {
     pub fn observe(&self, case: &Case, generator: &Generator, sight: &mut Sight) -> Result<()> {
         sight.run = self.run(case, &self.world, &mut sight.trace)?;
         let outcome = &sight.run.outcome;
-        let success = outcome.end.is_success();
+        let success = went_well(outcome);
         sight.features.clear();
         Feature::extend_with_hits(&mut sight.features, &sight.trace.hits, 0, success);
         sight.companion_run = None;
@@ -110,7 +110,7 @@ impl Observer<'_> {
         generator: &Generator,
         features: &mut Vec<Feature>,
     ) {
-        let success = outcome.end.is_success();
+        let success = went_well(outcome);
         let result =
             if success { look(&outcome.stdout) } else { hash(wording(case, &outcome.stderr)) };
         let blind = self.edges() == 0;

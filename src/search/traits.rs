@@ -1,7 +1,7 @@
 //! What makes a case a good test or a poor one, apart from the code that it reaches.
 
 use super::Sight;
-use super::class::is_usage_error;
+use super::class::{is_usage_error, went_well};
 use crate::generate::{Generator, all_text};
 use crate::text::is_readable;
 use crate::{Case, Outcome};
@@ -12,6 +12,7 @@ pub(crate) struct Traits {
     /// How poor a test it makes: its size, and more if it is not text, is undocumented, repeats
     /// itself, prints a lot, or shows nothing.
     pub cost: u16,
+    /// Whether it exits with 0 and reports no error.
     pub success: bool,
     /// Whether the program refused its command line, or only printed its help.
     pub usage_error: bool,
@@ -41,7 +42,7 @@ impl Traits {
             cost: cost.min(usize::from(u16::MAX - 1)) as u16,
             undocumented,
             repetitive,
-            success: outcome.end.is_success(),
+            success: went_well(outcome),
             usage_error,
             readable,
             reads_stdin: sight.trace.read_stdin,
