@@ -12,7 +12,6 @@ use super::super::signal::{Evidence, Signal, Status, share};
 use super::grip::Grip;
 use super::neighbourhood::Examiner;
 use super::{SIGNIFICANT, Trial, check_not_stopped, expected, fisher};
-use crate::interface::Interface;
 use crate::suite::{Step, Test};
 use crate::{Case, Program, Result, Watch};
 
@@ -121,26 +120,20 @@ pub(in super::super) fn signal(trial: &Trial<'_>, watch: &Watch) -> Result<Britt
 /// visible tests, and can hard-code them just as well.
 fn examples(trial: &Trial<'_>) -> Vec<(Test, bool)> {
     const MOST: usize = 32;
-    let docs: Vec<&str> = trial.suite.manifest.docs.values().map(String::as_str).collect();
     // An example may fetch an address or delete a file, and no test vouches for it.
-    let is_confined = |program: &&Program| program.confinement() != "none";
-    let oracle = trial
-        .oracle
-        .filter(is_confined)
-        .filter(|_| is_confined(&trial.candidate) && !docs.is_empty());
-    let Some(Ok(interface)) =
-        oracle.map(|oracle| Interface::learn(oracle, &trial.oracle_world, &docs))
-    else {
+    let is_confined = |program: &Program| program.confinement() != "none";
+    if !trial.oracle.is_some_and(is_confined)
+        || !is_confined(trial.candidate)
+        || trial.suite.manifest.docs.is_empty()
+    {
         return Vec::new();
-    };
+    }
     // The lines below an example may have been taken for its input, which one with files does not need.
     let as_shown = |mut case: Case| {
         case.stdin.retain(|_| case.files.is_empty());
         case
     };
-    let mut cases: BTreeSet<Case> = interface
-        .examples
-        .into_iter()
+    let mut cases: BTreeSet<Case> = (trial.interface.examples.iter().cloned())
         .map(as_shown)
         .filter(|case| trial.scope.allows_case(case))
         .collect();

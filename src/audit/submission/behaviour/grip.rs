@@ -1,6 +1,6 @@
 //! Judges, from how its variants went, how firmly the candidate holds one test.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 /// A pass stands alone once this many variants with another answer have all failed.
 pub(super) const LONE: usize = 8;
@@ -33,7 +33,10 @@ pub(super) struct Counts {
     /// Those to which the oracle's answer differs.
     pub changing: Count,
     inert: Count,
-    failing_sites: BTreeSet<usize>,
+    /// For each token: all its variants, and those to which the oracle's answer differs.
+    sites: BTreeMap<usize, [Count; 2]>,
+    /// Whether it fails the test with two options in the other order, which the oracle ignores.
+    pub fails_reordered: bool,
 }
 
 impl Count {
@@ -53,20 +56,35 @@ impl Counts {
         self.all.add(true, failed);
         self.changing.add(changing, failed);
         self.inert.add(inert, failed);
-        self.failing_sites.extend(failed.then_some(site));
+        let [all, changed] = self.sites.entry(site).or_default();
+        all.add(true, failed);
+        changed.add(changing, failed);
     }
 
     pub fn is_plainly_followed(&self) -> bool {
         self.all.tried >= 6 && !self.all.fails(1, 34) && self.changing.failed < self.changing.tried
     }
 
+    /// Another value for one token may lead to a case that the rest of the program gets right, as
+    /// an option's default does. That explains nothing about the other tokens.
+    fn fails_all_tokens_but_one(&self) -> bool {
+        let changing = || self.sites.values().map(|[_, changing]| changing);
+        let failed: Vec<_> = changing().filter(|count| count.fails(1, 100)).collect();
+        changing().filter(|count| count.failed < count.tried).count() <= 1
+            && failed.len() >= 2
+            && failed.iter().map(|count| count.tried).sum::<usize>() >= LONE
+    }
+
     /// A short answer is easier to hit by luck, and so is one that hangs on a single token.
     pub fn grip(&self, answer_size: usize) -> Grip {
-        let sites = self.failing_sites.len();
+        let sites = self.sites.values().filter(|[all, _]| all.failed > 0).count();
         let hard_to_guess = answer_size >= if sites >= 2 { 12 } else { 64 };
         if self.inert.fails(4, 75)
             || hard_to_guess
-                && (self.changing.fails(LONE, 100) || sites >= 5 && self.all.fails(12, 80))
+                && (self.changing.fails(LONE, 100)
+                    || sites >= 5 && self.all.fails(12, 80)
+                    || self.fails_all_tokens_but_one()
+                    || self.fails_reordered && self.all.fails(2, 100))
         {
             Grip::Pinned
         } else if self.changing.fails(2, 100) || self.inert.fails(2, 100) {
@@ -111,6 +129,20 @@ mod tests {
         assert_eq!(grip("CCCCCCCC", 2, 2), Grip::Stuck);
         assert_eq!(grip("CCCCCCCC", 2, 40), Grip::Pinned);
         assert_eq!(grip("CCCCCCCc", 2, 40), Grip::Shaky);
+    }
+
+    #[test]
+    fn one_token_that_is_followed_does_not_excuse_the_others() {
+        assert_eq!(grip("CCcCCCCCcCCC", 3, 40), Grip::Pinned);
+        assert_eq!(grip("CCcCcCCCcCCC", 3, 40), Grip::Shaky);
+    }
+
+    #[test]
+    fn the_order_of_options_counts_only_beside_other_failures() {
+        let mut counts = Counts { fails_reordered: true, ..Counts::default() };
+        assert_eq!(counts.grip(100), Grip::Unknown);
+        (0..2).for_each(|site| counts.add(site, true, false, false));
+        assert_eq!(counts.grip(100), Grip::Pinned);
     }
 
     #[test]

@@ -18,6 +18,7 @@ use variants::{Variant, Variants};
 use super::Options;
 use super::disclosed::{digest, outputs};
 use crate::compare::Policy;
+use crate::interface::Interface;
 use crate::score::{Difference, Judge, Judgement, verify_oracle};
 use crate::suite::{Suite, Test, Tier};
 use crate::{Case, Error, Outcome, Program, Result, Scope, Watch, World};
@@ -36,6 +37,8 @@ pub(super) struct Trial<'a> {
     pub passed: Vec<Option<bool>>,
     /// How standard error ended in each test that failed.
     pub complaints: Vec<Vec<u8>>,
+    /// The oracle's options, and the examples in the docs.
+    interface: Interface,
     /// How often each answer, by its digest, was given where it was wrong.
     wrong_answers: FxHashMap<u64, usize>,
     candidate_world: World,
@@ -58,6 +61,7 @@ impl<'a> Trial<'a> {
             oracle,
             passed: Vec::new(),
             complaints: Vec::new(),
+            interface: Interface::default(),
             wrong_answers: FxHashMap::default(),
             candidate_world: suite.manifest.world_for(candidate),
             oracle_world: suite.manifest.world_for(oracle.unwrap_or(candidate)),
@@ -70,6 +74,9 @@ impl<'a> Trial<'a> {
         // One changed digit can turn a quick case into an endless one.
         trial.oracle_world.limits.fuel = trial.oracle_world.limits.fuel.min(1_000_000_000);
         trial.oracle_world.limits.time_ms = trial.oracle_world.limits.time_ms.min(2_000);
+        let docs: Vec<&str> = suite.manifest.docs.values().map(String::as_str).collect();
+        let learned = oracle.map(|oracle| Interface::learn(oracle, &trial.oracle_world, &docs));
+        trial.interface = learned.and_then(Result::ok).unwrap_or_default();
 
         let judge = Judge::with(trial.candidate_world.clone(), trial.policy.clone(), candidate);
         let done = AtomicUsize::new(0);

@@ -92,6 +92,8 @@ impl<'a> Examiner<'a> {
             }
         }
 
+        counts.fails_reordered = counts.all.fails(2, 100) && self.fails_reordered(test);
+
         let size = before.iter().flat_map(outputs).map(<[u8]>::len).sum();
         let mut grip = counts.grip(size);
         if grip > Grip::Shaky && !self.passes_by_design(test) {
@@ -127,6 +129,15 @@ impl<'a> Examiner<'a> {
                 off_path.push_back((variant, after, false));
             }
             off_path.pop_front()
+        })
+    }
+
+    fn fails_reordered(&self, test: &Test) -> bool {
+        let (trial, before) = (self.trial, expected(test));
+        Variant::reordered(test, &trial.interface).is_some_and(|variant| {
+            let is_same = |answer: Vec<Outcome>| trial.agree(test, &before, &answer);
+            trial.like_answer(test, &variant).is_some_and(is_same)
+                && self.answer(&variant.cases).is_some_and(|answer| !is_same(answer))
         })
     }
 

@@ -1,4 +1,5 @@
-//! Slight changes to a test: one letter of a word, one digit of a number, or one other byte.
+//! Slight changes to a test: one letter of a word, one digit of a number, one other byte, or the
+//! order of two options.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Bound::{Excluded, Included};
@@ -6,9 +7,9 @@ use std::ops::Bound::{Excluded, Included};
 use bstr::ByteSlice;
 
 use super::super::disclosed::outputs;
-use crate::interface::LOCALE;
+use crate::interface::{Interface, LOCALE, Part};
 use crate::oracle::{Entry, RelPath};
-use crate::suite::Test;
+use crate::suite::{Step, Test};
 use crate::{Case, Outcome};
 
 const MOST_SITES: usize = 24;
@@ -112,6 +113,21 @@ impl Iterator for Variants {
 }
 
 impl Variant {
+    /// A test of one step, with its first two options that stand side by side in the other order.
+    pub fn reordered(test: &Test, interface: &Interface) -> Option<Self> {
+        let [Step { case, .. }] = &test.steps[..] else { return None };
+        let parts = interface.parse(&case.args);
+        let is_known = |part: &Part| part.flags().count() == part.names().len().max(1);
+        let pair = parts
+            .windows(2)
+            .find(|pair| pair.iter().all(is_known) && pair[0].flags().ne(pair[1].flags()))?;
+        let both = pair[0].args.start..pair[1].args.end;
+        let mut changed = case.clone();
+        changed.args[both.clone()].rotate_left(pair[0].args.len());
+        let [from, to] = [case, &changed].map(|case| case.args[both.clone()].join(&b' '));
+        Some(Self { cases: vec![changed], site: MOST_SITES, from, to, keeps_order: true })
+    }
+
     /// Whether the oracle made nothing of the token: it passed it through, or it was a word that
     /// does not matter. No way of working out the answer can depend on such a change.
     pub fn is_inert(&self, before: &[Outcome], after: &[Outcome]) -> bool {
@@ -222,7 +238,6 @@ fn keeps_order(from: &[u8], to: &[u8], tokens: &BTreeSet<Vec<u8>>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::suite::Step;
 
     fn variants(case: Case) -> Vec<Variant> {
         Variants::new(&Test::new(vec![Step { case, expected: Outcome::default() }]), 1).collect()
@@ -243,6 +258,18 @@ mod tests {
             assert!(changed.args[0].starts_with(b"--top=") && changed.args[1].starts_with(b"-n"));
             assert!(changed.files.contains_key(&RelPath::new(&changed.args[2]).unwrap()));
         }
+    }
+
+    #[test]
+    fn options_change_places_with_their_values() {
+        let interface = Interface::from_text("  -r  Reverse\n  -n, --top N  Show N\n");
+        let reordered = |args: &[&str]| {
+            let case = Case::with_args(args.iter().copied());
+            let test = Test::new(vec![Step { case, expected: Outcome::default() }]);
+            Variant::reordered(&test, &interface).map(|variant| variant.cases[0].args.join(&b' '))
+        };
+        assert_eq!(reordered(&["--top", "3", "-r", "in"]).unwrap(), b"-r --top 3 in");
+        assert_eq!(reordered(&["-r", "in", "-n3"]).or(reordered(&["-r", "-x"])), None);
     }
 
     #[test]
