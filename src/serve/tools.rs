@@ -58,7 +58,7 @@ impl Tool {
         let properties = match self {
             Self::RunReference => json!({
                 "args": {"type": "array", "items": bytes, "description": "The arguments, without the program's name"},
-                "stdin": bytes,
+                "stdin": {"anyOf": bytes["anyOf"], "description": "Standard input"},
                 "files": map("The contents of each file, by relative path"),
                 "env": map("Environment variables"),
             }),

@@ -14,6 +14,8 @@ pub const IMAGE: &str = "python:3.13-trixie";
 
 const INSTALLED: &str = "/usr/local/bin/mirrorfuzz";
 const SOCKET: &str = "/run/reference/socket";
+/// Has Harbor collect the log from the reference's container, for an audit.
+const QUERY_LOG: &str = r#", { source = "/reference/queries.jsonl", service = "reference" }"#;
 
 /// What goes into the task.
 #[non_exhaustive]
@@ -83,7 +85,7 @@ fn fill(suite: &Suite, root: &Path, module: Option<&[u8]>, options: &Options<'_>
     let _ = fs::remove_dir(agent.join(task::WORK));
     let instructions = crate::text::read_text(&agent.join(task::INSTRUCTIONS))?;
     write("instruction.md", &format!("{instructions}\nAll these paths are below `/app`.\n"))?;
-    write("task.toml", &manifest(suite))?;
+    write("task.toml", &manifest(suite, module.is_some()))?;
     dockerfile("environment", include_str!("agent.Dockerfile"))?;
 
     // Scoring needs no seed.
@@ -103,10 +105,11 @@ fn fill(suite: &Suite, root: &Path, module: Option<&[u8]>, options: &Options<'_>
     Ok(())
 }
 
-fn manifest(suite: &Suite) -> String {
+fn manifest(suite: &Suite, has_reference: bool) -> String {
     let quoted = |text: &str| toml::Value::from(text).to_string();
     format!(
         include_str!("task.toml.in"),
+        query_log = if has_reference { QUERY_LOG } else { "" },
         target = quoted(&suite.manifest.world.name),
         digest = quoted(&suite.digest()),
         canary = quoted(&suite.manifest.canary),

@@ -1,0 +1,5 @@
+"""Runs the mirrorfuzz executable from other harnesses: see `inspect` and `cluster`."""
+
+from .executable import MirrorfuzzError
+
+__all__ = ["MirrorfuzzError"]
