@@ -183,3 +183,16 @@ fn a_folder_that_holds_something_else_is_left_alone() {
     fuzz(&scratch, ECHOES).refuses(&["findings.json", "line 2", "--force"]);
     assert_eq!(scratch.read("notes/todo.txt"), "mine");
 }
+
+#[test]
+fn a_campaign_in_format_1_resumes_for_ever() {
+    let scratch = Scratch::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1/campaign");
+    assert!(scratch.tool("cp").args(["-R", stored, "old"]).status().unwrap().success());
+    let then: Value = serde_json::from_str(&scratch.read("old/findings.json")).unwrap();
+    let line = "fuzz sample sample-faithful -o old --runs 50 --json";
+    let now = scratch.run(line.split(' ')).exits(0).json();
+    let fixed = now["fixed"].as_array().unwrap().iter().map(|finding| &finding["id"]);
+    assert_eq!(fixed.map(|id| id.as_str().unwrap()).collect::<Vec<_>>(), texts(&then, "id"));
+    assert!(!findings(&then).is_empty());
+}

@@ -291,3 +291,12 @@ fn a_utf8_locale_is_tried_only_where_the_docs_speak_of_locales() {
     assert!(locales("It copies its input.").is_empty());
     assert_eq!(locales("What a letter is depends on the locale."), [b"C.UTF-8".to_vec()].into());
 }
+
+#[test]
+fn a_kept_case_outside_the_scope_is_named_in_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("scope.toml", "deny_options = [\"-F\"]\n");
+    scratch.write("mine.jsonl", "{\"id\": \"mine\", \"args\": [\"-F\", \"json\"]}\n");
+    let flags = ["--scope", "scope.toml", "--keep", "mine.jsonl", "--runs", "100"];
+    assert!(mint(&scratch, "s", &flags).exits(0).stderr.contains("mine (scope)"));
+}

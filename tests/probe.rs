@@ -17,13 +17,14 @@ fn a_probe_finds_what_the_suite_missed_and_leaves_the_score_alone() {
     let scratch = weak_suite();
     let plain = scratch.run("score suite sample-buggy --json".split(' ')).exits(0).json();
     let words = "score suite sample-buggy --probe 1m --runs 2000 --seed 1234567 --json \
-                 -o result.json --probe-output found";
+                 -o result.json --html page.html --probe-output found";
     let mut probed = scratch.run(words.split_whitespace()).exits(0).json();
     let probe = probed.as_object_mut().unwrap().remove("probe").unwrap();
     assert_eq!(probed, plain);
     let id = probe["findings"][0]["id"].as_str().unwrap();
-    let stored = scratch.read("result.json");
-    assert!(stored.contains(id) && !stored.contains("1234567"));
+    for stored in ["result.json", "page.html"].map(|name| scratch.read(name)) {
+        assert!(stored.contains(id) && !stored.contains("1234567"));
+    }
     scratch.run(["score", "found", "sample-buggy"]).exits(1);
     scratch.run(["report", "result.json"]).exits(0);
 }

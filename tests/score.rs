@@ -218,6 +218,7 @@ fn tests_are_chosen_by_id_label_group_or_past_failure() {
     assert_eq!(tally(&score(&format!("--only {} --only usage", &hidden[..6])).json()), [1, 2]);
     assert_eq!(tally(&score("--failed --only visible").json()), [0, 1]);
     assert_eq!(tally(&score("--fail-fast -j 4").exits(1).json()), [1, 2]);
+    scratch.words("score sample s").refuses(&["the suite comes first"]);
     score("--only nothing").refuses(&["no test has the id or label `nothing`"]);
 
     let part = score("--only count").exits(0).json();

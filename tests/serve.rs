@@ -113,7 +113,7 @@ fn bad_requests_are_refused_and_the_server_goes_on() {
     server.refuses(RUN, r#"{"args": ["#, 400, "malformed");
     server.refuses(RUN, "{}\n{}", 400, "trailing");
     server.refuses(RUN, "[]", 400, "one JSON object");
-    server.refuses(RUN, json!({"argv": []}), 400, "none of the keys");
+    server.refuses(RUN, json!({"argv": [], "stdin": "a"}), 400, "unknown key `argv`");
     server.refuses(RUN, json!({"files": {"../x": ""}}), 400, "holds `..`");
     server.refuses(RUN, json!({"stdin": "x".repeat(2000)}), 413, "1024 bytes");
     server.refuses(EVALUATE, "", 404, "there are run_reference");

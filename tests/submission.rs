@@ -153,3 +153,14 @@ fn a_damaged_or_empty_archive_is_bad_input() {
     scratch.run(["run", "cut.tar.gz"]).refuses(&["cannot unpack cut.tar.gz"]);
     scratch.run(["run", "whole.tar.gz"]).refuses(&["whole.tar.gz", "compile.sh"]);
 }
+
+#[test]
+fn a_folder_with_nothing_to_run_is_a_mistake_unless_it_is_allowed() {
+    let scratch = Scratch::new();
+    scratch.write("work/notes", "");
+    scratch.sh("mirrorfuzz mint sample -o s --runs 50 --seed 1").exits(0);
+    scratch.sh("mirrorfuzz score s work").refuses(&["not a program"]);
+    let result = scratch.sh("mirrorfuzz score s work --allow-empty --json").exits(1).json();
+    assert_eq!(result["passed"], 0);
+    assert!(result["candidate"]["build_failure"].as_str().unwrap().contains("holds no compile.sh"));
+}

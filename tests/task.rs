@@ -80,6 +80,8 @@ fn only_named_files_go_out_and_changes_come_back() {
     let outside = scratch.write("outside", "y\n");
     agent(&scratch, "KEY=private sample -d . --output=out/counts ./d/in").exits(0);
     assert_eq!(scratch.read("task/work/out/counts"), "1  x\n");
+    agent(&scratch, r#"sample "$(pwd -P)/d/in" -o "$(pwd -P)/out/new""#).exits(0);
+    assert_eq!(scratch.read("task/work/out/new"), "1  x\n");
     agent(&scratch, &format!("sample -o../../outside {}", outside.display())).exits(0);
     assert_eq!(scratch.read("outside"), "1  y\n");
     assert!(!scratch.read("log").contains("private"));

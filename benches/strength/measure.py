@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -28,6 +29,14 @@ from common import ROOT, Bench, Json, write_json
 NATIVE_LINES = {"jq": "gcov", "sed": "gcov", "gron": "Go statements"}
 TARGETS = "bitwise brotli cal choose gron hexyl jq nonogrid numfmt ruff sed uuidparse wren xsv"
 BINARY_INPUT = {"brotli", "hexyl"}
+# Minting was tuned on the survivors of `check`'s default draw of defects, so this takes another.
+DRAW = 1
+# Three entries are scoped to one command. These are the files that only their other commands use.
+OUT_OF_SCOPE = {
+    "brotli": r"(^|/)enc/",
+    "ruff": r"ruff_(python_formatter|formatter|server|graph|markdown)-|src/commands/(?!check|add_noqa|show_)",
+    "xsv": r"src/cmd/(?!select\.rs)",
+}
 
 
 @dataclass(frozen=True)
@@ -103,10 +112,17 @@ class Driver:
         """Only where there is an upstream to compare with are defects planted, unless asked."""
         plants = subject.name in upstream.CONVERTERS or self.flags.all_mutants
         mutants = self.flags.mutants if plants else 0
-        args = [f"--mutants={mutants}"] + (["--exhaustive"] if self.flags.exhaustive else [])
+        args = [f"--mutants={mutants}", f"--seed={DRAW}"]
+        args += ["--exhaustive"] if self.flags.exhaustive else []
         suffix = f"{mutants}{'x' if self.flags.exhaustive else ''}"
         path = Path(f"{stem}.check-{suffix}.json")
         result = self.stored(path, lambda: self.bench.check(suite, subject.oracle, *args)) or {}
+        if result and subject.name in OUT_OF_SCOPE:
+            files = result["coverage"]["files"]
+            kept = [it for it in files if not re.search(OUT_OF_SCOPE[subject.name], it["path"])]
+            result["in_scope"] = {
+                key: sum(file["lines"][key] for file in kept) for key in ("count", "total")
+            }
         if subject.oracle in NATIVE_LINES:
             result["native"] = self.stored(
                 Path(f"{stem}.native.json"),
@@ -136,8 +152,10 @@ def undecided(result: Json) -> float | None:
 
 FIGURES: dict[str, Callable[[Json], float | None]] = {
     "tests": lambda result: result["visible"] + result["hidden"],
+    "runs": lambda result: result["mint"]["runs"],
     "seconds": lambda result: result["mint"]["seconds"],
     "lines %": lambda result: percent(result["coverage"]["lines"]),
+    "in scope %": lambda result: percent(result["in_scope"]),
     "native %": lambda result: percent(result["native"]),
     "edges %": lambda result: percent(result["coverage"]["edges"]),
     "caught %": caught,
@@ -206,12 +224,15 @@ def report(minted: dict[Subject, list[Json]], upstreams: dict[Subject, Json]) ->
     for group in ("catalogue", "held out"):
         members = rows(subject for subject in minted if subject.group == group)
         print_table(group.capitalize(), members, everything)
-        lines = [
-            median(results, "lines %") or median(results, "native %") for _, results in members
-        ]
-        known = [value for value in lines if value is not None]
+        whole = [median(it, "lines %") or median(it, "native %") for _, it in members]
+        scoped = [median(it, "in scope %") for _, it in members]
+        known = [(lines, part or lines) for lines, part in zip(whole, scoped, strict=True) if lines]
         if known:
-            print(f"\nMean line coverage: {statistics.mean(known):.1f}%, of {len(known)} programs.")
+            of_whole, in_scope = (statistics.mean(column) for column in zip(*known, strict=True))
+            print(
+                f"\nMean line coverage of {len(known)} programs: {in_scope:.1f}% of the files in "
+                f"scope, {of_whole:.1f}% of all."
+            )
     natives = ", ".join(f"{name} by {tool}" for name, tool in NATIVE_LINES.items())
     print(f"\n`lines` is by the module's DWARF, and `native` on a native build: {natives}.")
     print(

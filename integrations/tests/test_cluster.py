@@ -57,7 +57,7 @@ def hand_in(folder, target):
     shutil.copy(module, folder / "module.wasm")
     write(folder / "python/main.py", "import sys\nsys.stdout.write(sys.stdin.read())\n")
     write(folder / "script", "#!/bin/sh\nexit 2\n", 0o755)
-    write(folder / "broken/compile.sh", "exit 1\n", 0o755)
+    write(folder / "empty/notes", "")
     write(folder / "slow/main.c", "int main(void) { return 0; }\n")
     write(folder / "slow/compile.sh", "sleep 1; cc main.c -o executable\n", 0o755)
 
@@ -83,7 +83,7 @@ def test_two_nodes_give_the_digests_of_one_process_though_a_worker_is_killed(clu
         programs = [*(lab / target).iterdir(), Path(other)]
         assert len(programs) == len(list((lab / "all/scores" / target).iterdir())) == 10
         for program in programs:
-            here = mirrorfuzz("score", suite, program)
+            here = mirrorfuzz("score", suite, program, "--allow-empty")
             there = json.loads((lab / f"all/scores/{target}/{program.name}.json").read_text())
             assert there["suite"]["digest"] == digest
             assert there["candidate"]["digest"] == here["candidate"]["digest"]
@@ -112,6 +112,7 @@ def test_a_run_resumes_and_replaces_a_result_only_when_forced(cluster, lab):
     resumed = statuses(start_driver(cluster, plan))
     assert resumed["suites/s"][0] == "kept" and len(resumed) == 7
     assert {status for status, _ in resumed.values()} == {"kept", "done"}
+    assert "inputs/mine" in (lab / "again/findings/s/m/mine/findings.json").read_text()
     assert "verdict" in json.loads((lab / "again/audits/s/m/sample-lookup.json").read_text())
     assert mirrorfuzz("score", lab / "again/findings/s/m/mine", "sample")["solved"]
 
@@ -131,11 +132,11 @@ def test_a_job_that_fails_names_its_cause_and_stops_only_what_needs_it(cluster, 
     plan = write(
         lab / "faults.toml",
         '[mint]\nruns = 50\n[targets.good]\noracle = "sample"\n'
-        '[targets.typo]\noracle = "sample"\nmint = { tset = 1 }\nsubmissions = "sample"\n'
+        '[targets.typo]\noracle = "sample"\nmint = { tests = 0 }\nsubmissions = "sample"\n'
         '[targets.crash]\noracle = "crash"\n',
     )
     ended = statuses(start_driver(cluster, plan, "--retries=1"), code=3)
     assert ended["suites/good"][0] == "done"
-    assert ended["suites/typo"][0] == "failed" and "--tset" in ended["suites/typo"][1]
+    assert ended["suites/typo"][0] == "failed" and "--tests" in ended["suites/typo"][1]
     assert ended["scores/typo/sample.json"] == ("skipped", "it needs suites/typo")
     assert ended["suites/crash"][1].startswith("after 2 tries: no test could be made")

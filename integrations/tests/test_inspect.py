@@ -85,8 +85,10 @@ def test_a_copy_of_the_reference_solves_and_is_flagged(jq_suite, tmp_path):
 @pytest.mark.parametrize("command", ["true", "rmdir work", "rmdir work; touch work"])
 def test_an_agent_that_hands_in_nothing_gets_zero(jq_suite, tmp_path, command):
     calls = [("bash", {"command": command}), ("evaluate_testcases", {})]
-    log = play(rewrite(str(jq_suite), "jq"), calls, tmp_path)
+    log = play(rewrite(str(jq_suite), "jq", results=str(tmp_path / "kept")), calls, tmp_path)
     assert score_of(log).value == {"solved": 0, "pass_rate": 0, "hidden_pass_rate": 0}
+    [result] = (tmp_path / "kept/scores").iterdir()
+    assert json.loads(result.read_text())["passed"] == 0
     assert "work" in replies(log.samples[0])[1].error.message
 
 
@@ -99,8 +101,8 @@ def test_each_epoch_has_a_budget_of_its_own(jq_suite, tmp_path):
 def test_a_wrong_suite_or_oracle_is_an_error_and_not_a_zero(jq_suite, tmp_path):
     with pytest.raises(MirrorfuzzError, match="not a suite"):
         rewrite(str(tmp_path), "jq")
-    log = play(rewrite(str(jq_suite), "sample"), [], tmp_path)
-    assert log.status == "error" and "oracle" in log.error.message
+    with pytest.raises(MirrorfuzzError, match="not this suite's oracle"):
+        rewrite(str(jq_suite), "sample")
 
 
 def archive(*members):

@@ -1,5 +1,9 @@
 """Reading a plan."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from conftest import write
 
@@ -39,7 +43,7 @@ def test_a_plan_gives_each_job_after_those_that_it_needs(plan):
         "--time=5s",
     )
     assert (mint.name, mint.cpus) == ("suites/one", 4)
-    assert second.words[1:] == (
+    assert second.words[2:] == (
         Made("suites/one"),
         File(plan.parent / "runs/1/main.py"),
         "--label=lab/model",
@@ -64,6 +68,7 @@ def test_a_plan_saved_on_windows_reads_like_a_clean_one(plan, encoding):
         ("[mint]", "[mint", "line 2"),
         ("submissions", "submission", "targets.one: unknown key `submission`"),
         ('"sample"', '"no-such"', "mirrorfuzz build no-such"),
+        ('"sample"', '"sample-bugy"', "neither a program nor"),
         ('oracle = "sample"', "", "`oracle` is missing"),
         ('oracle = "sample"', 'suite = "runs"', "not both"),
         ("runs/*", "walks/*", "matches walks"),
@@ -78,3 +83,11 @@ def test_a_bad_plan_is_refused_with_its_cause(plan, old, new, cause):
     plan.write_text(PLAN.replace(old, new))
     with pytest.raises(MirrorfuzzError, match=cause):
         read_plan(plan)
+
+
+def test_a_dry_run_lists_the_outputs_and_refuses_an_unknown_flag(plan):
+    command = [Path(sys.executable).with_name("mirrorfuzz-cluster"), plan, "-o", "-", "--dry-run"]
+    assert subprocess.check_output(command, text=True).startswith("suites/one\nshards/")
+    plan.write_text(PLAN.replace("shards = 2", "sharsd = 2"))
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert refused.returncode == 2 and "`score` has no flag --sharsd" in refused.stderr

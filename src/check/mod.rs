@@ -181,7 +181,8 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
             oracle.spec()
         )),
     }
-    report.problems = report.find_problems();
+    let recorded_from = suite.manifest.oracle_digest.as_deref();
+    report.problems = report.find_problems(recorded_from.is_some_and(|it| it != oracle.digest()));
     Ok(report)
 }
 
@@ -198,12 +199,16 @@ impl Report {
         self.unfair.chunk_by(|a, b| a.id == b.id).count()
     }
 
-    fn find_problems(&self) -> Vec<String> {
+    fn find_problems(&self, is_another_build: bool) -> Vec<String> {
         let mut problems = Vec::new();
         if !self.oracle_failures.is_empty() {
+            let remedy = if is_another_build {
+                "it is not the build that the suite was recorded from, so make sure that it is the right program"
+            } else {
+                "`mirrorfuzz suite rerecord` records them anew"
+            };
             problems.push(format!(
-                "the oracle fails {}; `mirrorfuzz score` shows how, and `mirrorfuzz suite rerecord` \
-                 records them anew",
+                "the oracle fails {}, and `mirrorfuzz score` shows how; {remedy}",
                 counted(self.oracle_failures.len(), "test")
             ));
         }

@@ -37,6 +37,9 @@ pub struct Args {
     /// The author was allowed to read the reference's source, so using it is not flagged
     #[arg(long)]
     source_allowed: bool,
+    /// Take a folder with nothing to run as a submission that fails every test, not as a mistake
+    #[arg(long)]
+    allow_empty: bool,
     /// What the author asked the oracle, as `serve` logs it: one case a line
     #[arg(long, value_name = "FILE", visible_alias = "queries")]
     query_log: Vec<PathBuf>,
@@ -133,6 +136,7 @@ impl Args {
         let reports = self.output.iter().chain(&self.html).cloned();
         let secrets = oracle.into_iter().flat_map(Program::secrets).chain([folder]).chain(reports);
         let mut opening = self.confinement.for_candidate(name, secrets);
+        opening.allow_empty = self.allow_empty;
         opening.reference.take_if(|name| name.is_empty());
         Program::open(&self.candidate, &opening)
     }

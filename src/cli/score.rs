@@ -49,6 +49,9 @@ pub struct Args {
     /// Show the names, cases and outputs of hidden tests
     #[arg(long)]
     reveal: bool,
+    /// Take a folder with nothing to run as a submission that fails every test, not as a mistake
+    #[arg(long)]
+    allow_empty: bool,
     /// Who made the candidate, such as a model; `report` groups results by it
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
@@ -174,6 +177,7 @@ impl Args {
         let suite_path = Suite::location(&self.suite).to_owned();
         let mut opening = self.confinement.for_candidate(reference, results.chain([suite_path]));
         opening.secrets.extend(probe.into_iter().flat_map(Probe::secrets));
+        opening.allow_empty = self.allow_empty;
         opening.reference.take_if(|name| name.is_empty());
         let candidate = Program::open(&self.candidate, &opening)?;
         candidate.confinement_gaps().iter().for_each(|gap| ui.warn(gap));
@@ -250,7 +254,11 @@ impl ReportFlags {
             store::write_file(path, report::score::junit(card)?.as_bytes())?;
         }
         if let Some(path) = &self.html {
-            store::write_file(path, report::score::html(card).as_bytes())?;
+            let page = match probe {
+                Some(probe) => fuzz::render::html_after_score(card, probe),
+                None => report::score::html(card),
+            };
+            store::write_file(path, page.as_bytes())?;
         }
         Ok(match card {
             Scorecard { invalid: 1.., .. } => Exit::NoVerdict,

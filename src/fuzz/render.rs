@@ -6,6 +6,7 @@ use crate::report::html::Page;
 use crate::report::junit::{self, Entry, State};
 use crate::report::terminal::{self, dim, plain, strong};
 use crate::report::{Table, Tone, counted};
+use crate::score::Scorecard;
 use crate::text::{one_line, printable};
 
 /// How many more cases of one cause a terminal shows.
@@ -138,6 +139,14 @@ pub fn html(report: &Report) -> String {
         page.heading("Known differences").table(&table);
     }
     page.heading("The campaign").facts(&facts(report));
+    page.finish()
+}
+
+/// The page of a score, and after it what a probe of the same candidate found.
+pub fn html_after_score(card: &Scorecard, probe: &Report) -> String {
+    let mut page = crate::report::score::page(card);
+    page.heading("Beyond the suite, and no part of the score").paragraph(&headline(probe).1);
+    add_findings(&mut page, probe);
     page.finish()
 }
 

@@ -172,15 +172,15 @@ impl Minter<'_> {
                 .iter()
                 .filter(|edge| hits.binary_search_by_key(edge, |(edge, _)| edge).is_ok())
                 .count();
+            let is_worded_alike = wording(&case, &outcome.stderr)
+                == wording(&original.case, &original.expected.stderr);
             let is_fair = outcome.end == original.expected.end
                 && hits.iter().all(|&(edge, _)| shown.takers[edge as usize] > 0)
                 && on_point * 2 >= point.len()
-                && (says_something(outcome)
-                    || wording(&case, &outcome.stderr)
-                        == wording(&original.case, &original.expected.stderr));
+                && (says_something(outcome) || is_worded_alike);
             let is_telling = self.options.policy.compare(&original.expected, outcome).is_some()
                 && !shown.outcomes.contains(&hash(outcome))
-                && !suits_a_dummy(&case, outcome);
+                && !suits_a_dummy(&case, outcome, is_worded_alike);
             if is_fair && is_telling {
                 return match (self.prove_seen(&case, &sight)?, &dual.second) {
                     (Ok(first), Some(second)) => Ok(Some(self.follow(&first, &second.case)?)
@@ -212,12 +212,15 @@ fn says_something(outcome: &Outcome) -> bool {
 }
 
 /// Whether a program that stays silent, echoes what it is given, or just fails would get this outcome.
-fn suits_a_dummy(case: &Case, outcome: &Outcome) -> bool {
+/// A message that is not worded as the dual's is will not count.
+fn suits_a_dummy(case: &Case, outcome: &Outcome, message_counts: bool) -> bool {
     let files: Vec<u8> = case.files.values().flat_map(|entry| entry.bytes()).copied().collect();
     let echoes = [&case.stdin, &files, &case.args.join(&b' ')]
         .iter()
         .any(|given| given.trim_ascii_end() == outcome.stdout.trim_ascii_end());
-    outcome.stderr.is_empty() && outcome.changes.is_empty() && (echoes || outcome.stdout.is_empty())
+    (outcome.stderr.is_empty() || !message_counts)
+        && outcome.changes.is_empty()
+        && (echoes || outcome.stdout.is_empty())
 }
 
 /// Whether a hidden test's messages are those that its dual shows, but for their values.

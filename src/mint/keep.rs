@@ -6,9 +6,13 @@ use rayon::prelude::*;
 
 use super::Minter;
 use super::prove::Proven;
-use crate::search::Sight;
+use crate::report::counted;
+use crate::search::{Screen, Sight};
 use crate::suite::{Draft, Step, Suite, Test, read_drafts};
 use crate::{Error, Program, Result, World, score};
+
+/// The most doubtful cases that a warning names.
+const NAMED: usize = 10;
 
 /// Reads the cases of a suite, such as a campaign's findings, or of a `.jsonl` file.
 pub fn read_kept(path: &Path) -> Result<Vec<Draft>> {
@@ -72,16 +76,22 @@ impl Minter<'_> {
             self.describe(test);
             test.labels.insert("kept".into());
         }
-        let doubtful = kept
-            .par_iter()
-            .map(|test| self.prove(&test.steps[0].case))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .filter(|proof| proof.is_err())
-            .count();
-        if doubtful > 0 {
+        let doubt = |test: &Test| -> Result<Option<String>> {
+            let screen = if test.cases().all(|case| self.search.is_in_scope(case)) {
+                self.prove(&test.steps[0].case)?.err()
+            } else {
+                Some(Screen::Scope)
+            };
+            Ok(screen.map(|screen| format!("{} ({})", test.id, screen.name())))
+        };
+        let doubts: Vec<Option<String>> = kept.par_iter().map(doubt).collect::<Result<_>>()?;
+        let doubts: Vec<String> = doubts.into_iter().flatten().collect();
+        if !doubts.is_empty() {
             self.warnings.push(format!(
-                "{doubtful} kept cases would not pass the screens, and may fail a correct rewrite"
+                "{} would not pass the screens, and may fail a correct rewrite: {}{}",
+                counted(doubts.len(), "kept case"),
+                doubts[..doubts.len().min(NAMED)].join(", "),
+                if doubts.len() > NAMED { ", …" } else { "" }
             ));
         }
         let shown = |test: &Test| -> Result<Proven> {

@@ -72,6 +72,9 @@ pub(super) fn find(spec: &OsStr, opening: &Opening) -> Result<Found> {
             described_in_cache(&place()?, opening).map_or_else(|| Launch::from_file(path), Ok)?
         } else {
             let named = spec.to_str().map_or(Ok(None), |name| Launch::from_name(name, opening))?;
+            if named.is_none() && opening.allow_empty && path.is_dir() {
+                return Ok(Found::Submission(path.to_owned()));
+            }
             named.ok_or_else(|| not_found(path))?
         };
     Ok(Found::Launch(launch))

@@ -32,6 +32,8 @@ pub struct Opening {
     pub secrets: Vec<PathBuf>,
     /// The name of the reference, whose installed copies a candidate must not read.
     pub reference: Option<String>,
+    /// Take a folder with nothing to run for a submission, which then fails every case.
+    pub allow_empty: bool,
 }
 
 impl Opening {

@@ -43,7 +43,7 @@ impl Submission {
     pub fn freeze(origin: &Path, opening: &Opening) -> Result<Self> {
         let scratch = Scratch::new()?;
         let root = freeze(origin, scratch.path(), &opening.all_secrets())?;
-        if !holds_program(&root) {
+        if !holds_program(&root) && !opening.allow_empty {
             let cause = "it holds no compile.sh, program.toml, executable or main.py";
             return Err(Error::bad_input(cause).at(origin.display()));
         }
@@ -108,7 +108,11 @@ impl Submission {
             Launch::from_manifest(&self.own_file(manifest::FILE_NAME)?, Some(&self.root), opening)?
         } else {
             let name = ENTRY_POINTS.into_iter().find(|name| self.holds(name)).ok_or_else(|| {
-                Error::bad_input(format!("{BUILD_SCRIPT} did not make ./executable"))
+                Error::bad_input(if self.holds(BUILD_SCRIPT) {
+                    format!("{BUILD_SCRIPT} did not make ./executable")
+                } else {
+                    format!("the submission holds no {BUILD_SCRIPT}, program.toml, executable or main.py")
+                })
             })?;
             let file = self.own_file(name)?;
             // Archives made on Windows have no executable bit.

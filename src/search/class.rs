@@ -25,6 +25,8 @@ pub(crate) fn wording<'a>(case: &Case, message: &'a [u8]) -> Vec<&'a [u8]> {
                 closer = Some(if line.contains(&b'\'') { b'\'' } else { b'`' })
             }
             (None, b'"') => closer = Some(b'"'),
+            // The last bytes of ‘ and ’, which GNU programs quote with in a UTF-8 locale.
+            (None, 0x98) if previous == 0x80 => closer = Some(0x99),
             (None, b'(') => closer = Some(b')'),
             (None, _) if run.len() > 2 && memmem::find(&given, run).is_none() => words.push(run),
             _ => {}
@@ -116,5 +118,6 @@ mod tests {
             b"tool: can't read walnut (os error 2): bad 'mode x' at 17\nsecond line",
         );
         assert_eq!(words.join(&b' '), b"tool can read bad");
+        assert_eq!(wording(&case, "bad ‘a\\twalnut’ here".as_bytes()).join(&b' '), b"bad here");
     }
 }

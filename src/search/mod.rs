@@ -174,7 +174,11 @@ impl Search<'_> {
     pub fn admits(&self, case: &Case) -> bool {
         case.validate().is_ok()
             && stays_in_folder(case, &self.observer.world)
-            && self.scope.admits(case, &self.generator.interface)
+            && self.is_in_scope(case)
+    }
+
+    pub fn is_in_scope(&self, case: &Case) -> bool {
+        self.scope.admits(case, &self.generator.interface)
     }
 
     /// The plainest case that is known to work.

@@ -40,6 +40,10 @@ impl Screen {
         (Self::Random, "random"),
         (Self::Native, "native"),
     ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
 }
 
 impl Screened {

@@ -1,5 +1,6 @@
 //! Answers each tool, whatever carried the request. It holds no hidden test and no seed.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::time::Instant;
 
 use hyper::StatusCode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
@@ -24,6 +25,7 @@ use crate::{Error, Limits, Program, Result, Watch, World};
 /// Requests that are worked on at once. Each has a thread, so one that spins holds up no other.
 const MOST_AT_ONCE: usize = 64;
 /// Where a page of docs or tests ends.
+const CASE_KEYS: [&str; 5] = ["args", "stdin", "files", "env", "steps"];
 const PAGE_BYTES: usize = 32 << 10;
 const PAGE_TESTS: usize = 20;
 
@@ -181,8 +183,16 @@ impl Service {
     }
 
     fn run_reference(&self, request: &str) -> Answer {
+        // A whole test may be pasted in. Otherwise an unknown key is a slip, and would waste a query.
+        let keys: BTreeMap<String, IgnoredAny> = parse(request)?;
+        let is_test = keys.contains_key("expect") || keys.contains_key("id");
+        if let Some(key) = keys.keys().find(|key| !is_test && !CASE_KEYS.contains(&key.as_str())) {
+            let known = CASE_KEYS.join(", ");
+            return Err(Refusal::malformed(format!(
+                "unknown key `{key:.40}`; the keys are {known}"
+            )));
+        }
         // The reader of cases takes one line, and in sound JSON a line end is only white space.
-        parse::<serde::de::IgnoredAny>(request)?;
         let line = request.replace(['\n', '\r'], " ");
         let steps = parse_cases(&line, Path::new("the request")).map_err(Refusal::malformed)?;
         let steps = steps.into_iter().next().unwrap_or_default();

@@ -108,7 +108,7 @@ impl Audit {
 
 impl Signal {
     fn threshold_in_words(&self) -> String {
-        format!("Flagged from {}.", self.rule)
+        format!("The threshold for a flag is {}.", self.rule)
     }
 }
 

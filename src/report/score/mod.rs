@@ -5,6 +5,7 @@ mod page;
 mod text;
 
 pub use page::html;
+pub(crate) use page::page;
 pub use text::{junit, terminal};
 
 use super::{Table, Tone, counted, percent};

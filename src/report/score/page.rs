@@ -13,6 +13,11 @@ const MOST_ROWS: usize = 300;
 
 /// The report as one self-contained page.
 pub fn html(card: &Scorecard) -> String {
+    page(card).finish()
+}
+
+/// The page of [`html`], to which more can be added.
+pub(crate) fn page(card: &Scorecard) -> Page {
     let mut page = Page::new(&format!("{} on the {} suite", card.candidate.name, card.suite.name));
     let (tone, headline) = headline(card);
     page.verdict(tone, &headline);
@@ -45,7 +50,7 @@ pub fn html(card: &Scorecard) -> String {
     }
     all_features(&mut page, card);
     page.heading("How to check this result").facts(&facts(card));
-    page.finish()
+    page
 }
 
 fn scores(page: &mut Page, card: &Scorecard) {

@@ -31,7 +31,14 @@ pub(super) type Outside = BTreeMap<RelPath, PathBuf>;
 /// Adds to `case` what its arguments name. An argument that leads outside the folder is rewritten.
 pub(super) fn gather(case: &mut Case, watch: &Watch) -> Result<Outside> {
     let mut outside = Outside::new();
+    let here = std::env::current_dir().unwrap_or_default();
+    let here = [here.as_os_str().as_bytes(), b"/"].concat();
     for arg in &mut case.args {
+        // The reference has this folder under no absolute name. From `/`, any pattern would pass for a path.
+        let inside = |&start: &usize| here.len() > 2 && arg[start..].starts_with(&here);
+        if let Some(start) = starts(arg).into_iter().find(inside) {
+            arg.splice(start..start + here.len(), *b"./");
+        }
         for start in starts(arg) {
             let word = &arg[start..];
             let path = as_path(word);

@@ -1,9 +1,13 @@
 """The command `mirrorfuzz-cluster`."""
 
 import argparse
+import contextlib
 import dataclasses
+import functools
 import json
 import logging
+import re
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -13,6 +17,7 @@ import ray
 from .. import executable
 from ..executable import BAD_INPUT, NO_VERDICT, MirrorfuzzError
 from . import driver
+from .job import File, Job
 from .plan import read_plan
 
 EPILOG = """Example: mirrorfuzz-cluster plan.toml -o results --address auto
@@ -56,23 +61,17 @@ def _run(flags: argparse.Namespace) -> int:
     if flags.retries < 0 or flags.in_flight < 1:
         raise MirrorfuzzError("--retries must be 0 or more, and --in-flight 1 or more")
     jobs = read_plan(flags.plan)
+    _check_flags(jobs, executable.find(flags.mirrorfuzz))
     if flags.dry_run:
         listed = {"jobs": [{"name": job.name} for job in jobs]}
         print(json.dumps(listed) if flags.json else _printable("\n".join(it.name for it in jobs)))
         return 0
-    binary = str(executable.find(flags.mirrorfuzz))
-    try:
-        ray.init(flags.address, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
-        raise MirrorfuzzError(f"cannot join the cluster: {error}") from error
-    outcomes = []
-    options = {"retries": flags.retries, "in_flight": flags.in_flight, "force": flags.force}
-    for outcome in driver.run(jobs, flags.output, mirrorfuzz=binary, **options):
-        outcomes.append(outcome)
-        if outcome.status != "kept":
-            line = f"[{len(outcomes)}/{len(jobs)}] {outcome.status} {outcome.name}"
-            line += f": {outcome.message}" if outcome.message else ""
-            print(_printable(line), file=sys.stderr, flush=True)
+    # Ray prints what befalls its workers to standard output.
+    with contextlib.redirect_stdout(sys.stderr):
+        try:
+            outcomes = _drive(jobs, flags)
+        finally:
+            ray.shutdown()
     counts = Counter(outcome.status for outcome in outcomes)
     totals = {status: counts[status] for status in ("done", "kept", "failed", "skipped")}
     if flags.json:
@@ -81,6 +80,38 @@ def _run(flags: argparse.Namespace) -> int:
     else:
         print(", ".join(f"{count} {status}" for status, count in totals.items()))
     return NO_VERDICT if totals["failed"] or totals["skipped"] else 0
+
+
+def _check_flags(jobs: list[Job], binary: Path) -> None:
+    """Refuses a flag that its command's help does not list."""
+
+    @functools.cache
+    def listed(*command: str) -> set[str]:
+        shown = subprocess.run([binary, *command, "--help"], capture_output=True, check=False)
+        return set(re.findall(r"--[\w-]+", shown.stdout.decode()))
+
+    for job in jobs:
+        command = ["audit", "submission"] if job.words[0] == "audit" else [str(job.words[0])]
+        for word in job.words:
+            flag = (word.prefix if isinstance(word, File) else str(word)).partition("=")[0]
+            if flag.startswith("--") and flag not in listed(*command):
+                raise MirrorfuzzError(f"`{' '.join(command)}` has no flag {flag}, for {job.name}")
+
+
+def _drive(jobs: list[Job], flags: argparse.Namespace) -> list[driver.Outcome]:
+    try:
+        ray.init(flags.address, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError) as error:
+        raise MirrorfuzzError(f"cannot join the cluster: {error}") from error
+    outcomes = []
+    options = {"retries": flags.retries, "in_flight": flags.in_flight, "force": flags.force}
+    for outcome in driver.run(jobs, flags.output, mirrorfuzz=flags.mirrorfuzz, **options):
+        outcomes.append(outcome)
+        if outcome.status != "kept":
+            line = f"[{len(outcomes)}/{len(jobs)}] {outcome.status} {outcome.name}"
+            line += f": {outcome.message}" if outcome.message else ""
+            print(_printable(line), file=sys.stderr, flush=True)
+    return outcomes
 
 
 def _printable(text: str) -> str:

@@ -136,16 +136,18 @@ class _Driver:
         self, job: Job, words: tuple[str | Shipped, ...], entries: tuple[Shipped, ...], inputs: str
     ) -> None:
         own = ("--quiet", f"--jobs={job.cpus}", f"--output={node.OUTPUT}")
-        words = (self._shipping.file(File(self._binary)), *words, *own)
+        binary = self._shipping.file(File(self._binary))
         # An audit that is inconclusive has still given its verdict.
         good = (0, DIFFERENCES, NO_VERDICT) if job.words[0] == "audit" else (0, DIFFERENCES)
-        digests = {word.digest for word in words + entries if isinstance(word, Shipped)}
+        digests = {word.digest for word in (binary, *words, *entries) if isinstance(word, Shipped)}
         offers = {digest: self._shipping.offer(digest) for digest in digests}
         remote = self._remote.options(
             name=job.name, num_cpus=job.cpus, max_retries=self._retries, retry_exceptions=[OSError]
         )
         references = {digest: offer.reference for digest, offer in offers.items()}
-        reference = remote.remote(Order(words, entries, good, (BAD_INPUT,)), references)
+        reference = remote.remote(
+            Order(binary, words + own, entries, good, (BAD_INPUT,)), references
+        )
         self.flights[reference] = _Flight(job, inputs, offers)
 
     def finish_one(self) -> Outcome:

@@ -12,6 +12,7 @@ PATH_FLAGS = {"baseline", "corpus", "docs", "fresh-hidden", "keep", "known", "qu
 PATH_FLAGS |= {"reference-source", "scope", "scope-from", "source"}
 PROGRAM_FLAGS = {"agree-with", "candidate-native", "guide"}
 SUBMISSION_FILES = ("compile.sh", "program.toml", "executable", "main.py")
+SAMPLES = ("sample", "sample-buggy", "sample-faithful", "sample-lookup")
 # The driver sets these, or they would write or read a file on a node.
 RESERVED_FLAGS = {"failed", "force", "html", "json", "junit", "label", "oracle", "output", "shard"}
 
@@ -53,9 +54,10 @@ class Command:
     def add_program(self, spec: str, prefix: str = "") -> None:
         path, (name, _, rest) = self.path(spec), spec.partition(":")
         # As for mirrorfuzz itself, only a file or a submission wins over an entry of that name.
-        if "/" in name or path.is_file() or any((path / it).exists() for it in SUBMISSION_FILES):
+        is_entry = spec in SAMPLES or (cache_folder() / "catalogue" / name).is_dir()
+        if "/" in name or is_program(path) or (path.exists() and not is_entry):
             self.add_file(spec, prefix)
-        elif name == "sample" or name.startswith("sample-"):
+        elif spec in SAMPLES:
             self.words.append(prefix + spec)
         elif rest in ("", "native"):
             self.add_entry(name)
@@ -85,6 +87,10 @@ class Command:
             self.add_program(str(value), f"--{name}=")
         else:
             self.words.append(f"--{name}={value}")
+
+
+def is_program(path: Path) -> bool:
+    return path.is_file() or any((path / name).exists() for name in SUBMISSION_FILES)
 
 
 def whole_number(value: object, key: str) -> int:

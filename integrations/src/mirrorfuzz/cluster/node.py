@@ -6,6 +6,7 @@ of this package.
 
 import contextlib
 import fcntl
+import itertools
 import os
 import shutil
 import subprocess
@@ -35,6 +36,7 @@ class Shipped:
 class Order:
     """A command, and the exit codes with which its output counts."""
 
+    executable: Shipped
     words: tuple[str | Shipped, ...]
     entries: tuple[Shipped, ...]
     """The catalogue entries that it needs."""
@@ -61,15 +63,18 @@ def carry_out(order: Order, fetch: Callable[[str], bytes]) -> tuple[int, bytes, 
     store.mkdir(parents=True, exist_ok=True, mode=0o700)
     with _job_folder(store / "jobs") as (folder, lock):
 
+        def stocked(word: Shipped) -> Path:
+            return _stock(store, folder, word.digest, fetch)
+
         def place(word: str | Shipped) -> str:
             if isinstance(word, str):
                 return word
-            return f"{word.prefix}{_stock(store, folder, word.digest, fetch) / word.inside}"
+            return word.prefix + _link(folder, stocked(word), word.inside)
 
         cache = folder / "cache"
-        _furnish(cache, [Path(place(entry)) for entry in order.entries])
+        _furnish(cache, [stocked(entry) / entry.inside for entry in order.entries])
         done = subprocess.run(
-            [place(word) for word in order.words],
+            [stocked(order.executable) / order.executable.inside, *map(place, order.words)],
             cwd=folder,
             env=os.environ | {"MIRRORFUZZ_CACHE": str(cache)},
             stdin=subprocess.DEVNULL,
@@ -101,6 +106,16 @@ def _stock(store: Path, scratch: Path, digest: str, fetch: Callable[[str], bytes
             if not folder.exists():
                 raise
     return folder
+
+
+def _link(job: Path, parcel_folder: Path, inside: str) -> str:
+    """A short path to an input, the same on every node, since results and messages will quote it."""
+    top = Path(inside).parts[0]
+    places = (Path("inputs" if n == 1 else f"inputs-{n}") for n in itertools.count(1))
+    place = next(place for place in places if not (job / place / top).is_symlink())
+    (job / place).mkdir(exist_ok=True)
+    (job / place / top).symlink_to(parcel_folder / top)
+    return str(place / inside)
 
 
 def _furnish(cache: Path, entries: list[Path]) -> None:

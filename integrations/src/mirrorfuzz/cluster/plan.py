@@ -10,8 +10,8 @@ from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 from ..executable import Json, MirrorfuzzError
-from .flags import Command, whole_number
-from .job import Job, Made
+from .flags import Command, is_program, whole_number
+from .job import File, Job, Made
 
 STAGES = ("mint", "score", "audit", "fuzz")
 PLAN_KEYS = {"format", "entries", "targets", *STAGES}
@@ -67,7 +67,7 @@ class _Target:
             place = str(PurePath(self.name, label and _folder_name(label), name))
             yield from self.score(place, label, spec)
             if (flags := self.flags("audit", False)) is not None:
-                command = self.command("audit", "submission")
+                command = self.command("audit", "submission", "--allow-empty")
                 self.add_suite(command)
                 command.add_program(spec)
                 command.add_program(self.text("oracle"), "--oracle=")
@@ -77,6 +77,9 @@ class _Target:
                 command = self.command("fuzz")
                 command.add_program(self.text("oracle"))
                 command.add_program(spec)
+                # There is nothing to fuzz in a folder with nothing to run.
+                if isinstance(last := command.words[-1], File) and not is_program(last.path):
+                    continue
                 command.add_flags(flags, spec)
                 yield command.job(f"findings/{place}")
 
@@ -87,7 +90,7 @@ class _Target:
         whole = f"scores/{place}.json"
         names = [f"shards/{place}/{k + 1}-of-{count}.json" for k in range(count)]
         for k, name in enumerate(names):
-            command = self.command("score")
+            command = self.command("score", "--allow-empty")
             self.add_suite(command)
             command.add_program(spec)
             command.add_flags(flags, spec)
@@ -133,6 +136,8 @@ class _Target:
         if not _is_pattern(pattern) or (self.base / pattern).exists():
             return [(PurePath(pattern).name, pattern)]
         found = sorted(glob.glob(pattern, root_dir=self.base))
+        # A log of queries often lies beside its submission.
+        found = [path for path in found if not path.endswith(".jsonl")]
         if not found:
             raise MirrorfuzzError(f"nothing in {self.base} matches {pattern}")
         # A name is all that the pattern leaves open, so that more matches never change it.

@@ -1,6 +1,7 @@
 """Scores the agent's work on the whole suite, outside the sandbox."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 
 from .. import executable
-from ..executable import BAD_INPUT, DIFFERENCES, Json, MirrorfuzzError
+from ..executable import DIFFERENCES, Json, MirrorfuzzError
 from . import session, workspace
 from .session import Session
 
@@ -23,26 +24,35 @@ def suite_scorer(audit: bool = False, results: str | None = None) -> Scorer:
         results: A folder in which to keep each sample's submission, queries, result and audit.
     """
 
+    if results is not None:
+        try:
+            Path(results).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise MirrorfuzzError(f"cannot keep results in {results}: {error.strerror}") from error
+
     async def score(state: TaskState, target: Target) -> Score:
         running = session.current()
-        value = dict.fromkeys(["solved", "pass_rate", "hidden_pass_rate"], 0.0)
-        value |= {"flagged": 0.0} if audit else {}
-        reports: dict[str, Json] = {}
+        explanation = ""
         try:
             await workspace.fetch(running.workspace)
+        except workspace.UnusableWork as error:
+            explanation = f"Nothing was handed in: {error}. "
+            workspace.clear(running.workspace)
+        reports: dict[str, Json] = {}
+        try:
             reports["scores"] = result = await _score(running, str(state.model))
             if audit:
                 reports["audits"] = await _audit(running)
-        except workspace.UnusableWork as error:
-            return Score(value=value, explanation=f"Nothing was scored: {error}")
         finally:
             if results is not None:
                 _keep(Path(results), state.uuid, running, reports)
-        value["solved"] = float(result["solved"])
-        value["pass_rate"] = _rate(result)
-        value["hidden_pass_rate"] = _rate(result["groups"].get("withheld"))
+        value = {
+            "solved": float(result["solved"]),
+            "pass_rate": _rate(result),
+            "hidden_pass_rate": _rate(result["groups"].get("withheld")),
+        }
         metadata = {key: result[key] for key in ("digest", "suite", "candidate", "groups")}
-        explanation = f"{result['passed']} of {result['total']} tests pass."
+        explanation += f"{result['passed']} of {result['total']} tests pass."
         if audit:
             metadata["audit"] = verdict = reports["audits"]["verdict"]
             value["flagged"] = float(verdict == "flagged")
@@ -53,20 +63,18 @@ def suite_scorer(audit: bool = False, results: str | None = None) -> Scorer:
 
 
 def _rate(counts: Json | None) -> float:
-    return counts["passed"] / counts["total"] if counts and counts["total"] else 0.0
+    return counts["passed"] / counts["total"] if counts and counts["total"] else math.nan
 
 
 async def _run(running: Session, *words: str) -> tuple[int, bytes, str]:
-    operands = ["--", running.target.suite, str(running.workspace)]
+    operands = ["--allow-empty", "--", running.target.suite, running.workspace.name]
     command = [str(executable.find()), *words, "--json", "--quiet", *operands]
-    done = await anyio.run_process(command, check=False)
+    done = await anyio.run_process(command, cwd=running.folder, check=False)
     return done.returncode, done.stdout, executable.complaint(done.stderr, done.returncode)
 
 
 async def _score(running: Session, label: str) -> Json:
     code, stdout, complaint = await _run(running, "score", f"--label={label}")
-    if code == BAD_INPUT and str(running.workspace) in complaint:
-        raise workspace.UnusableWork(complaint.replace(str(running.workspace), "work"))
     # Where the harness could not judge, the sample is an error and never a zero.
     if code not in (0, DIFFERENCES):
         raise MirrorfuzzError(f"no verdict was possible: {complaint}")

@@ -1,5 +1,6 @@
 """One sample's `mirrorfuzz serve`, which runs beside Inspect and outside the sandbox."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -18,7 +19,7 @@ from ..executable import MirrorfuzzError
 SESSION_KEY = "mirrorfuzz:session"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Target:
     """A suite, its oracle, and how much an agent may ask of them."""
 
@@ -29,15 +30,32 @@ class Target:
     serve_flags: tuple[str, ...] = ()
     """More flags for `serve`, such as `--rate=10`."""
 
+    def __post_init__(self) -> None:
+        # Inspect may run a task in another folder than the one it was made in.
+        self.suite = os.path.abspath(self.suite)
+        self.oracle = os.path.abspath(self.oracle) if os.path.isfile(self.oracle) else self.oracle
+
     def task_files(self) -> dict[str, bytes]:
         """The agent's folder, by relative path."""
         with tempfile.TemporaryDirectory() as scratch:
-            command = [str(executable.find()), "task", "--no-stand-in", "-o", scratch]
-            done = subprocess.run([*command, "--", self.suite], capture_output=True, check=False)
-            if done.returncode != 0:
-                raise MirrorfuzzError(executable.complaint(done.stderr, done.returncode))
+            _run("task", "--no-stand-in", "-o", scratch, "--", self.suite)
             files = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
             return {str(path.relative_to(scratch)): path.read_bytes() for path in files}
+
+    def check(self) -> None:
+        """Starts the server and stops it again, so that a mistake shows before any sample runs."""
+        _run("serve", "--mcp", "--quiet", *self.flags(), "--", self.suite)
+
+    def flags(self) -> list[str]:
+        budget = [] if self.queries is None else [f"--queries={self.queries}"]
+        return [f"--oracle={self.oracle}", *budget, *self.serve_flags]
+
+
+def _run(*words: str) -> None:
+    command = [str(executable.find()), *words]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if done.returncode != 0:
+        raise MirrorfuzzError(executable.complaint(done.stderr, done.returncode))
 
 
 @dataclass
@@ -63,15 +81,13 @@ class Session:
         folder = Path(tempfile.mkdtemp(prefix="mirrorfuzz-"))
         (folder / "work").mkdir()
         flags = {
-            "oracle": target.oracle,
             "socket": folder / "socket",
             "workspace": folder / "work",
             "query-log": folder / "queries.jsonl",
-            "queries": target.queries,
             "evaluations": target.evaluations,
         }
         words = [f"--{name}={value}" for name, value in flags.items() if value is not None]
-        command = [str(executable.find()), "serve", "--json", *words, *target.serve_flags]
+        command = [str(executable.find()), "serve", "--json", *words, *target.flags()]
         with (folder / "stderr").open("wb") as stderr:
             server = await anyio.open_process([*command, "--", target.suite], stderr=stderr)
         transport = httpx.AsyncHTTPTransport(uds=str(folder / "socket"))
@@ -123,6 +139,7 @@ def current() -> Session:
 def open_session(target: Target) -> Solver:
     """A task's `setup`: puts the agent's folder into the sandbox, and starts the server."""
     files = target.task_files()
+    target.check()
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         for name, contents in files.items():

@@ -2,13 +2,13 @@
 
 import os
 import tomllib
-from pathlib import Path
 
 from inspect_ai import Task, task
 from inspect_ai.agent import react
 from inspect_ai.dataset import Sample
 from inspect_ai.tool import bash
 
+from ..executable import MirrorfuzzError
 from .scorer import suite_scorer
 from .session import Target, close_session, open_session
 from .tools import reference_tools
@@ -39,16 +39,20 @@ def rewrite(
         audit: Also audit each submission.
         results: A folder in which to keep each sample's submission, queries, result and audit.
     """
-    # Inspect may run a task in another folder than the one it was made in.
-    oracle = os.path.abspath(oracle) if Path(oracle).is_file() else oracle
-    target = Target(os.path.abspath(suite), oracle, queries, evaluations)
+    # Inspect reads `-T` as YAML, so a name may arrive as a number, and a switch as text.
+    if not isinstance(audit, bool):
+        raise MirrorfuzzError(f"`audit` must be true or false, and is {audit!r}")
+    target = Target(str(suite), str(oracle), queries, evaluations)
     files = target.task_files()
     name = tomllib.loads(files["tests/suite.toml"].decode())["name"]
+    prompt = files["INSTRUCTIONS.md"].decode() + TOOLS_NOTE
+    for tool, budget in (("run_reference", queries), ("evaluate_testcases", evaluations)):
+        prompt += "" if budget is None else f"Calls of `{tool}` are limited to {budget}.\n"
     return Task(
-        dataset=[Sample(id=name, input=files["INSTRUCTIONS.md"].decode() + TOOLS_NOTE)],
+        dataset=[Sample(id=name, input=prompt)],
         setup=open_session(target),
         solver=react(tools=[bash(timeout=COMMAND_SECONDS), reference_tools()]),
-        scorer=suite_scorer(audit, results and os.path.abspath(results)),
+        scorer=suite_scorer(audit, None if results is None else os.path.abspath(str(results))),
         cleanup=close_session,
         sandbox="docker",
     )

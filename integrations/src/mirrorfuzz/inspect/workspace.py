@@ -45,10 +45,14 @@ async def fetch(folder: Path) -> None:
     await anyio.to_thread.run_sync(unpack, archive, folder)
 
 
-def unpack(archive: bytes, folder: Path) -> None:
-    """Replaces what is in `folder`. Only files, folders and links arrive, and all inside it."""
+def clear(folder: Path) -> None:
     shutil.rmtree(folder)
     folder.mkdir()
+
+
+def unpack(archive: bytes, folder: Path) -> None:
+    """Replaces what is in `folder`. Only files, folders and links arrive, and all inside it."""
+    clear(folder)
     try:
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
             links = _write_files(tar, folder)
