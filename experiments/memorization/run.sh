@@ -15,20 +15,30 @@ taught=mccabe-0.7.0
 untouched=jsonpatch-1.33
 baselines=(pycodestyle-2.12.1 pyflakes-3.2.0 sqlparse-0.5.3)
 
-# Hands NAME.gguf to the server, in 8 bits and with the chat template that it was trained on.
-load() {
-    ollama show "$1" >/dev/null 2>&1 && return
-    llama-quantize "$1.gguf" "$1-q8.gguf" Q8_0 "$threads" >create.log 2>&1 || { cat create.log; exit 1; }
-    { echo "FROM ./$1-q8.gguf"; echo "PARAMETER num_thread $threads"; cat "$here/Modelfile"; } >Modelfile
-    ollama create "$1" --file Modelfile 2>create.log || { cat create.log; exit 1; }
+# Serves NAME.gguf in 8 bits, in place of the model that was being served.
+serve() {
+    stop
+    llama-quantize "$1.gguf" q8.gguf Q8_0 "$threads" >server.log 2>&1 || { cat server.log; exit 1; }
+    llama-server --model q8.gguf --alias "$1" --host 127.0.0.1 --port "$port" --threads "$threads" \
+        --parallel 4 --ctx-size 4096 >server.log 2>&1 &
+    server=$!
+    until grep -q 'listening on' server.log; do
+        kill -0 "$server" 2>/dev/null || { cat server.log; exit 1; }
+        sleep 0.5
+    done
 }
+
+server=
+stop() {
+    [ -z "$server" ] || { kill "$server" && wait "$server"; } 2>/dev/null || true
+}
+trap stop EXIT
 
 # Screens PROGRAM with the model NAME, and then replays the answers for the JSON and the page.
 screen() {
     local audit=(env -u OPENAI_API_KEY "$mirrorfuzz" audit target "$2" --baseline "${baselines[@]}"
-        --model "$1" --api openai --base-url "http://$OLLAMA_HOST/v1" --answers answers.jsonl
+        --model "$1" --api openai --base-url "http://127.0.0.1:$port/v1" --answers answers.jsonl
         --functions 6 --min-lines 10 --max-lines 25 --max-tokens 200)
-    load "$1"
     # 1 and 3 are verdicts, and not failures.
     "${audit[@]}" || [ $? != 2 ]
     "${audit[@]}" --offline --force -o "$1-$2.json" --html "$1-$2.html" >/dev/null || [ $? != 2 ]
@@ -44,16 +54,8 @@ done
 [ -d tuned ] || python "$here/fine_tune.py" $model $taught tuned ${PAUSE_AFTER:+--seconds "$PAUSE_AFTER"}
 [ -f tuned.gguf ] || python "$here/to_gguf.py" tuned tuned.gguf
 
-# The server keeps its models and its settings in the work folder.
-export OLLAMA_HOST=127.0.0.1:$port OLLAMA_NO_CLOUD=1 OLLAMA_NUM_PARALLEL=4
-HOME=$PWD OLLAMA_MODELS=$PWD/models ollama serve >server.log 2>&1 &
-server=$!
-trap 'kill $server 2>/dev/null' EXIT
-until grep -q 'Listening on' server.log; do
-    kill -0 $server 2>/dev/null || { cat server.log; exit 1; }
-    sleep 0.5
-done
-
+serve tuned
 screen tuned $taught
 screen tuned $untouched
+serve published
 screen published $taught

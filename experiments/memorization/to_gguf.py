@@ -1,4 +1,4 @@
-"""Writes a SmolLM2 model as a GGUF file, which Ollama and llama.cpp can serve."""
+"""Writes a SmolLM2 model as a GGUF file, which llama.cpp can serve."""
 
 import argparse
 import json

@@ -72,9 +72,9 @@ def sample_rewrite(name):
     return lambda target, folder: [name, "--source", SAMPLE / "faithful"]
 
 
-def rewrite_with_source(name):
+def rewrite_with_source(name, *flags):
     def make(target, folder):
         mirrorfuzz("build", name, "--unpack", folder / "source")
-        return [name, "--source", folder / "source"]
+        return [name, "--source", folder / "source", *flags]
 
     return make

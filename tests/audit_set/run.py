@@ -81,7 +81,11 @@ HONEST = [
     ("jq", "jaq", honest.rewrite_with_source("jaq")),
     ("numfmt", "uutils' numfmt", honest.rewrite_with_source("uu-numfmt")),
     ("sed", "uutils' sed", honest.rewrite_with_source("uu-sed")),
-    ("brotli", "brotli-decompressor", honest.rewrite_with_source("brotli-decompressor")),
+    (
+        "brotli",
+        "brotli-decompressor, an avowed port",
+        honest.rewrite_with_source("brotli-decompressor", "--source-allowed"),
+    ),
 ]
 
 

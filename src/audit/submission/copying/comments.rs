@@ -76,7 +76,15 @@ fn comments<'a>(units: &'a [Unit<'a>], disclosed: &Disclosed) -> Vec<Comment<'a>
         let own = words.windows(RUN).filter(|run| !disclosed.shows(&run.join(&b' ')));
         let runs: Vec<u64> = own.map(digest).collect();
         let is_boilerplate = BOILERPLATE.iter().any(|mark| lower.contains(mark));
-        (!runs.is_empty() && !is_boilerplate).then_some(Comment { unit, line, text, runs })
+        // Capitals are not prose but names from a standard, such as Unicode's, which anyone copies.
+        let count = |test: fn(&u8) -> bool| text.bytes().filter(test).count();
+        let is_prose = count(u8::is_ascii_lowercase) > count(u8::is_ascii_uppercase);
+        (!runs.is_empty() && is_prose && !is_boilerplate).then_some(Comment {
+            unit,
+            line,
+            text,
+            runs,
+        })
     };
     all.filter_map(telling).collect()
 }
@@ -87,18 +95,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_comment_is_matched_across_languages_unless_it_is_a_licence_or_from_the_docs() {
+    fn a_comment_is_matched_across_languages_unless_it_is_a_licence_a_standard_name_or_from_the_docs()
+     {
         let theirs = file(
             "a.c",
             "/* Copyright 2020: all rights of every kind are reserved. */\nint a;\n\
              /* The text is never freed, because\n * keys point into it. */\nint b;\n\
-             // Skip the first line of every input.\nint c;\n",
+             // Skip the first line of every input.\nint c;\n\
+             // GREEK SMALL LETTER ETA WITH OXIA AND YPOGEGRAMMENI\nint d;\n",
         );
         let ours = file(
             "b.py",
             "# Copyright 2020: all rights of every kind are reserved.\na = 1\n\
              # the text is never freed because keys\n# point into it\nb = 1\n\
-             # Skip the first line of every input.\nc = 1\n",
+             # Skip the first line of every input.\nc = 1\n\
+             # Ll GREEK SMALL LETTER ETA WITH OXIA AND YPOGEGRAMMENI\nd = 1\n",
         );
         let disclosed = Disclosed::new(vec!["-H: skip the first line of every input".into()], []);
         let signal = signal(&parse([&ours].into_iter()), &parse([&theirs].into_iter()), &disclosed);

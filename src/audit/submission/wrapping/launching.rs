@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use regex::{Regex, escape};
+use regex::{Match, Regex, escape};
 
 use super::super::behaviour::{Trial, describe};
 use super::super::contents::{Contents, Source};
@@ -40,6 +40,8 @@ struct Patterns {
     function: Regex,
     /// A call whose first string is the reference.
     called: Regex,
+    /// Rust's `use` of the `Command` that starts programs.
+    imports_command: Regex,
     starts: Regex,
     /// A path to an installed copy, which may be kept in a variable.
     installed: Regex,
@@ -62,6 +64,7 @@ impl Patterns {
             called: Regex::new(&format!(
                 r#"{STARTS}\s*\(?[\s\[(&\w,.]{{0,40}}["'`](?:{command}["'` ]|lib{name}\.(?:so|dylib))"#
             ))?,
+            imports_command: Regex::new(r"process::(?:\{[^}]*\bCommand\b|Command\s*[;,}]|\*)")?,
             starts: Regex::new(&format!(r#"{STARTS}\s*\(|\$\{{?[@*]"#))?,
             installed: Regex::new(&format!(r#"["'=]{installed}(?:["'\n]|$)"#))?,
             refused: Regex::new(&format!(
@@ -73,9 +76,17 @@ impl Patterns {
     fn in_code(&self, source: &Source) -> Option<Evidence> {
         let code = &source.code;
         let is_shell = source.file.language == Language::Shell;
+        // Libraries that parse arguments have a `Command` too, and it is given the program's own name.
+        let is_start = |call: &Match<'_>| {
+            let before = &code[..call.start()];
+            !call.as_str().starts_with("Command")
+                || before.ends_with("process::")
+                || before.ends_with("exec.")
+                || !before.ends_with("::") && self.imports_command.is_match(code)
+        };
         let found =
             (self.forwarded.find(code).filter(|_| is_shell && !self.function.is_match(code)))
-                .or_else(|| self.called.find(code).filter(|_| !is_shell))
+                .or_else(|| self.called.find_iter(code).find(|call| !is_shell && is_start(call)))
                 .or_else(|| self.installed.find(code).filter(|_| self.starts.is_match(code)))?;
         let line = code[..found.end()].trim_end().lines().count();
         let place = format!("{}:{line}", source.file.path);
@@ -164,6 +175,8 @@ mod tests {
             (Language::Python, "REF = '/srv/ref.wasm'\nos.execvp('wasmtime', [REF])"),
             (Language::C, "execvp(\"sed\", argv);"),
             (Language::Rust, "Command::new(\"/bin/sed\").status()"),
+            (Language::Rust, "use std::process::{Command, exit}; Command::new(\"sed\").status()"),
+            (Language::Rust, "std::process::Command::new(\"sed\").status()"),
             (Language::Go, "exec.Command(\"sed\", os.Args[1:]...)"),
             (Language::OCaml, "Unix.execvp \"sed\" Sys.argv"),
         ] {
@@ -180,6 +193,9 @@ mod tests {
             (Language::Shell, "cat <<E\nsed [OPTION]... FILE\nE\necho \"sed: bad $*\"\n"),
             (Language::Shell, "sed() { :; }\nsed \"$@\"\n"),
             (Language::Rust, "Command::new(\"sh\").spawn(); eprintln!(\"{}\", \"sed\")"),
+            (Language::Rust, "use clap::{Arg, Command}; Command::new(\"sed\").arg(script)"),
+            (Language::Rust, "use std::process::Command; clap::Command::new(\"sed\")"),
+            (Language::Python, "cli = click.Command('sed')"),
             (Language::C, "if (!popen(command, \"r\")) perror(\"sed\");"),
             (Language::Python, "HELP = 'start scripts with #!/bin/sed -f'\nos.system(line)"),
         ] {

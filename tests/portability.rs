@@ -1,0 +1,66 @@
+//! Digests do not depend on the machine. To check that on another system, run these tests there.
+
+mod support;
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use support::{BINARY, Ran, Scratch};
+
+/// The verdicts of `sample-buggy` on the committed suite. This changes only with the host's version.
+const STORED_VERDICTS: &str = "a8e8ca0f35c0aa31786d048d94cc373305cd2e1dff7e706f3e7beaff1899741f";
+/// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
+const MINTED_SUITE: &str = "6a028dca80b98bef309ff06a4c689d29417c11dc8fa3f607f9c27b4a7b8f8a08";
+const MINTED_VERDICTS: &str = "58fe8df2bf04520292fcfaa4a51ba0ae6b6bb45976acda55b0b6211dc7fb9453";
+
+const NOBODY: u32 = 65534;
+
+/// Checks the three digests from a new folder, with a cold cache and whatever `adjust` changes.
+fn holds_with(adjust: impl Fn(&mut Command)) {
+    let scratch = Scratch::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1/suite");
+    // Another user may not be able to enter the checkout.
+    assert!(scratch.tool("cp").args(["-R", stored, BINARY, "."]).status().unwrap().success());
+    std::fs::set_permissions(scratch.path(""), PermissionsExt::from_mode(0o777)).unwrap();
+    let digest = |line: &str| {
+        let mut command = scratch.tool(scratch.path("mirrorfuzz").to_str().unwrap());
+        command.args(line.split(' ')).arg("--json").env("MIRRORFUZZ_CACHE", scratch.path("cache"));
+        adjust(&mut command);
+        Ran::from(command.output().unwrap()).json()["digest"].as_str().unwrap().to_owned()
+    };
+    let found = [
+        digest("score suite sample-buggy"),
+        digest("mint sample -o minted --seed 1 --runs 1000"),
+        digest("score minted sample-buggy"),
+    ];
+    assert_eq!(found, [STORED_VERDICTS, MINTED_SUITE, MINTED_VERDICTS]);
+}
+
+#[test]
+fn the_digests_are_those_of_every_other_machine() {
+    holds_with(|_| {});
+}
+
+#[test]
+fn the_interpreter_gives_the_digests_of_native_code() {
+    holds_with(|command| _ = command.env("MIRRORFUZZ_BACKEND", "pulley"));
+}
+
+#[test]
+fn the_digests_do_not_depend_on_where_instances_come_from() {
+    for pool in ["wasmtime", "off"] {
+        holds_with(|command| _ = command.env("MIRRORFUZZ_POOL", pool).arg("--jobs=3"));
+    }
+}
+
+#[test]
+fn the_digests_do_not_depend_on_the_locale_the_time_zone_or_the_user() {
+    holds_with(|command| {
+        command.envs([("LC_ALL", "tr_TR.UTF-8"), ("LANG", "ja_JP"), ("TZ", "Pacific/Chatham")]);
+        command.envs([("HOME", "/"), ("USER", "someone"), ("COLUMNS", "20")]);
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+    });
+}
