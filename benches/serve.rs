@@ -97,7 +97,7 @@ fn compare(native: &Path, stand_in: &Path, args: &[&str]) {
         times[PAIRS / 2]
     });
     println!(
-        "the median of {PAIRS} calls: native {native:.0?}, stand-in {stand_in:.0?}, {:.2} times",
+        "the median of {PAIRS} calls: native {native:.2?}, stand-in {stand_in:.2?}, {:.2} times",
         stand_in.div_duration_f64(native)
     );
 }
