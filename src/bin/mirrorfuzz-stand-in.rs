@@ -1,6 +1,6 @@
 //! Runs a stand-in, and does nothing else.
 //!
-//! Loading is most of what a query costs, and the whole of mirrorfuzz takes five times as long to load.
+//! Loading is most of what a query costs, and the whole of mirrorfuzz is far slower to load.
 
 #[path = "../cli/forward.rs"]
 mod forward;

@@ -10,7 +10,7 @@ use super::Minter;
 use super::prove::{Proof, Proven};
 use crate::generate::hash;
 use crate::search::{Sight, wording};
-use crate::suite::{Test, Tier};
+use crate::suite::{Step, Test, Tier};
 use crate::{Case, Outcome, Result};
 
 /// Variations tried on one visible test in one pass, and the most passes.
@@ -172,15 +172,14 @@ impl Minter<'_> {
                 .iter()
                 .filter(|edge| hits.binary_search_by_key(edge, |(edge, _)| edge).is_ok())
                 .count();
-            let is_worded_alike = wording(&case, &outcome.stderr)
-                == wording(&original.case, &original.expected.stderr);
+            let same_wording = has_wording_of(original, &case, outcome);
             let is_fair = outcome.end == original.expected.end
                 && hits.iter().all(|&(edge, _)| shown.takers[edge as usize] > 0)
                 && on_point * 2 >= point.len()
-                && (says_something(outcome) || is_worded_alike);
+                && (says_something(outcome) || same_wording);
             let is_telling = self.options.policy.compare(&original.expected, outcome).is_some()
                 && !shown.outcomes.contains(&hash(outcome))
-                && !suits_a_dummy(&case, outcome, is_worded_alike);
+                && !suits_a_dummy(&case, outcome, same_wording);
             if is_fair && is_telling {
                 return match (self.prove_seen(&case, &sight)?, &dual.second) {
                     (Ok(first), Some(second)) => Ok(Some(self.follow(&first, &second.case)?)
@@ -226,8 +225,10 @@ fn suits_a_dummy(case: &Case, outcome: &Outcome, message_counts: bool) -> bool {
 /// Whether a hidden test's messages are those that its dual shows, but for their values.
 fn is_worded_alike(hidden: &Proven, dual: &Proven) -> bool {
     hidden.steps().zip(dual.steps()).all(|(hidden, dual)| {
-        hidden.expected.stderr.is_empty()
-            || wording(&hidden.case, &hidden.expected.stderr)
-                == wording(&dual.case, &dual.expected.stderr)
+        hidden.expected.stderr.is_empty() || has_wording_of(dual, &hidden.case, &hidden.expected)
     })
+}
+
+fn has_wording_of(dual: &Step, case: &Case, outcome: &Outcome) -> bool {
+    wording(case, &outcome.stderr) == wording(&dual.case, &dual.expected.stderr)
 }

@@ -114,10 +114,10 @@ impl Minter<'_> {
         let did_work = !only_copies(original, &before);
         let still_serves = |case: &Case, sight: &Sight| {
             let outcome = &sight.run.outcome;
-            let fell_silent = outcome.stdout.is_empty() && !before.stdout.is_empty()
+            let shows_less = outcome.stdout.is_empty() && !before.stdout.is_empty()
                 || did_work && only_copies(case, outcome);
             if by_duty {
-                outcome.end == before.end && !fell_silent && does_duties(sight)
+                outcome.end == before.end && !shows_less && does_duties(sight)
             } else {
                 *outcome == before
             }

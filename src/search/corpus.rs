@@ -8,7 +8,8 @@ use crate::generate::{Hint, Parent, draw};
 
 /// A feature is listed with at most this many cases beside its owners, which bounds memory.
 const MAX_HOLDERS: u8 = 6;
-const UNSEEN: u16 = u16::MAX;
+/// The cost of a feature that no case has shown. Every case costs less.
+pub(super) const UNSEEN: u16 = u16::MAX;
 
 /// One case that was kept.
 pub(crate) struct Entry {

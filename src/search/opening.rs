@@ -34,8 +34,8 @@ impl<'a> Search<'a> {
             oracle_runs: Default::default(),
         };
         // Compiled in the first round, this would pass for slow runs and cut the search short.
-        for probed in [&observer.probed, &observer.companion].into_iter().flatten() {
-            if observer.repays_a_compile(0) {
+        if observer.repays_a_compile(0) {
+            for probed in [&observer.probed, &observer.companion].into_iter().flatten() {
                 probed.prepare_operands()?;
             }
         }

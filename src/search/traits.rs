@@ -2,6 +2,7 @@
 
 use super::Sight;
 use super::class::{is_usage_error, went_well};
+use super::corpus::UNSEEN;
 use crate::generate::{Generator, all_text};
 use crate::text::is_readable;
 use crate::{Case, Outcome};
@@ -39,7 +40,7 @@ impl Traits {
         let cost = if readable && !undocumented && !repetitive { size } else { size * 3 + 80 }
             + if silent || only_copies(case, outcome) { size + 40 } else { 0 };
         Self {
-            cost: cost.min(usize::from(u16::MAX - 1)) as u16,
+            cost: cost.min(usize::from(UNSEEN - 1)) as u16,
             undocumented,
             repetitive,
             success: went_well(outcome),

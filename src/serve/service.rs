@@ -24,8 +24,8 @@ use crate::{Error, Limits, Program, Result, Watch, World};
 
 /// Requests that are worked on at once. Each has a thread, so one that spins holds up no other.
 const MOST_AT_ONCE: usize = 64;
-/// Where a page of docs or tests ends.
 const CASE_KEYS: [&str; 5] = ["args", "stdin", "files", "env", "steps"];
+/// Where a page of docs or tests ends.
 const PAGE_BYTES: usize = 32 << 10;
 const PAGE_TESTS: usize = 20;
 

@@ -1,5 +1,6 @@
 """One sample's `mirrorfuzz serve`, which runs beside Inspect and outside the sandbox."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -35,6 +36,7 @@ class Target:
         self.suite = os.path.abspath(self.suite)
         self.oracle = os.path.abspath(self.oracle) if os.path.isfile(self.oracle) else self.oracle
 
+    @functools.cached_property
     def task_files(self) -> dict[str, bytes]:
         """The agent's folder, by relative path."""
         with tempfile.TemporaryDirectory() as scratch:
@@ -138,7 +140,7 @@ def current() -> Session:
 @solver
 def open_session(target: Target) -> Solver:
     """A task's `setup`: puts the agent's folder into the sandbox, and starts the server."""
-    files = target.task_files()
+    files = target.task_files
     target.check()
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:

@@ -43,7 +43,7 @@ def rewrite(
     if not isinstance(audit, bool):
         raise MirrorfuzzError(f"`audit` must be true or false, and is {audit!r}")
     target = Target(str(suite), str(oracle), queries, evaluations)
-    files = target.task_files()
+    files = target.task_files
     name = tomllib.loads(files["tests/suite.toml"].decode())["name"]
     prompt = files["INSTRUCTIONS.md"].decode() + TOOLS_NOTE
     for tool, budget in (("run_reference", queries), ("evaluate_testcases", evaluations)):
