@@ -1,15 +1,35 @@
 #!/usr/bin/env bash
-# Links the target against the release build in ../target, which saves compiling wasmtime a second
-# time. Run `cargo build --release` at the top first. Prints the path of the executable.
+# Usage: link.sh [TARGET]. Builds a target, by default `differential`, and prints its path.
+#
+# It links against the release build in ../target, where cargo-fuzz would compile and instrument all
+# of wasmtime again. For the targets that test our own code, only our two crates are instrumented.
 set -euo pipefail
 cd "$(dirname "$0")"
-cargo build --release --quiet --package libfuzzer-sys --target-dir target
-newest() { find "$1" -maxdepth 1 -name "$2" -print0 | xargs -0 ls -t | sed -n 1p; }
-ours=${CARGO_TARGET_DIR:-../target}/release
-rustc --edition 2024 -O -D warnings --crate-name differential fuzz_targets/differential/main.rs \
-  -L "dependency=$ours/deps" -L dependency=target/release/deps \
-  --extern "mirrorfuzz=$(newest "$ours/deps" 'libmirrorfuzz-*.rlib')" \
-  --extern "libfuzzer_sys=$(newest target/release/deps 'liblibfuzzer_sys-*.rlib')" \
-  --extern "arbitrary=$(newest target/release/deps 'libarbitrary-*.rlib')" \
-  -o target/differential
-echo "$PWD/target/differential"
+name=${1:-differential}
+source=fuzz_targets/$name.rs
+wrapper=$PWD/instrument.sh
+crates=(libfuzzer-sys)
+case $name in
+  differential) source=fuzz_targets/differential/main.rs wrapper= ;;
+  rewriter | host) crates+=(wat wasm-smith) ;;
+  readers | help) ;;
+  *) echo "error: no target is called $name" >&2 && exit 2 ;;
+esac
+
+# Builds with these arguments, and prints `--extern NAME=PATH` for each library that a target names.
+libraries() {
+  cargo build --release --quiet --message-format=json-render-diagnostics "$@" |
+    grep -oE '[^"]*/lib(mirrorfuzz|libfuzzer_sys|arbitrary|wat|wasm_smith)(-[0-9a-f]+)?\.rlib' |
+    sed -E 's|.*/lib([a-z_]+)[-.][^/]*$|--extern=\1=&|'
+}
+ours=$(
+  cd ..
+  [ -z "$wrapper" ] || export RUSTC_WORKSPACE_WRAPPER=$wrapper
+  libraries --lib | grep =mirrorfuzz=
+)
+theirs=$(libraries "${crates[@]/#/--package=}" --target-dir target)
+IFS=$'\n' read -rd '' -a externs <<< "$ours"$'\n'"$theirs" || true
+CARGO_MANIFEST_DIR=$PWD ${wrapper:+"$wrapper"} rustc --edition 2024 -Copt-level=3 -D warnings "$source" \
+  --crate-name "$name" -L "dependency=$(dirname "${ours#*=*=}")/deps" -L dependency=target/release/deps \
+  "${externs[@]}" -o "target/$name"
+echo "$PWD/target/$name"

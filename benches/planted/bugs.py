@@ -20,6 +20,8 @@ TOKEN = re.compile(
     r"|\b(?:true|false|break|continue)\b"
     r"|(?<![\w.])(?:0|[1-9]\d*)(?![\w.])"
 )
+UNIT_TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{")
+TEST_FILES = ("_test.go", "/tests.rs")
 PAIRS = "< <=, > >=, == !=, && ||, + -, += -=, * /, << >>, true false, break continue"
 SWAPS = {"%": "/"} | {
     old: new for pair in PAIRS.split(", ") for old, new in (pair.split(), pair.split()[::-1])
@@ -51,7 +53,7 @@ def read(path: Path) -> str:
 
 def sites(root: Path, file: str) -> Iterator[Bug]:
     """Every bug that could be planted in a file, outside its unit tests."""
-    source = read(root / file).split("#[cfg(test)]")[0]
+    source = UNIT_TESTS.split(read(root / file))[0]
     code = NOT_CODE.sub(lambda found: re.sub(r"[^\n]", "_", found[0]), source)
     for found in TOKEN.finditer(code):
         old = found[0]
@@ -62,6 +64,6 @@ def sites(root: Path, file: str) -> Iterator[Bug]:
 def draw(root: Path, patterns: list[str], seed: str) -> list[Bug]:
     """All the bugs of the files that match, in an order that only the seed decides."""
     files = sorted({str(path.relative_to(root)) for glob in patterns for path in root.glob(glob)})
-    bugs = [bug for file in files if not file.endswith("_test.go") for bug in sites(root, file)]
+    bugs = [bug for file in files if not file.endswith(TEST_FILES) for bug in sites(root, file)]
     random.Random(seed).shuffle(bugs)
     return bugs

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::evidence::{Evidence, FIRST_EDGE};
 use super::groups::{Group, Groups, Specimen};
-use super::pair::{Pair, terms};
+use super::pair::Pair;
+use super::terms::terms;
 use super::{Example, Finding, Sides};
 use crate::compare::Diff;
 use crate::oracle::wasm::Probed;

@@ -32,6 +32,13 @@ pub(super) enum Verdict {
     SetAside(Screen),
 }
 
+/// The runs that shrinking a case may take. A large case that keeps getting smaller is given more.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    pub between_gains: u64,
+    pub in_all: u64,
+}
+
 /// One examination, with its costs and what it learned on the way.
 pub(super) struct Examiner<'a> {
     pub search: &'a Search<'a>,
@@ -53,8 +60,8 @@ impl<'a> Examiner<'a> {
         Self { search, pair, is_late, runs: 0, evidence: Vec::new(), known: Vec::new() }
     }
 
-    /// Examines a case on which `seen` was seen, with at most about `effort` runs for shrinking.
-    pub fn examine(&mut self, case: &Case, seen: &Difference, effort: u64) -> Result<Verdict> {
+    /// Examines a case on which `seen` was seen.
+    pub fn examine(&mut self, case: &Case, seen: &Difference, effort: Patience) -> Result<Verdict> {
         // Waiting out the full limit is too slow to do twice.
         let first = match seen.outcomes[1].end {
             End::Limit(_) => None,
@@ -73,7 +80,7 @@ impl<'a> Examiner<'a> {
             },
         };
         if let Verdict::Differs(specimen) = &verdict {
-            self.survey(specimen, effort)?;
+            self.survey(specimen, effort.between_gains)?;
         }
         Ok(verdict)
     }
@@ -199,15 +206,16 @@ impl<'a> Examiner<'a> {
         &mut self,
         case: &Case,
         seen: &Difference,
-        effort: u64,
+        effort: Patience,
     ) -> Result<(Case, Difference)> {
         let Self { search, pair, is_late, .. } = *self;
-        let (kind, last_run) = (seen.kind(), self.runs + effort);
+        let (kind, last_run) = (seen.kind(), self.runs + effort.in_all);
+        let mut gives_up = last_run.min(self.runs + effort.between_gains);
         let (mut last_seen, mut near_misses) = (seen.clone(), VecDeque::new());
         let runs = &mut self.runs;
         let holds = |case: &Case| {
             for _ in 0..if kind == Kind::Flaky { REPEATS } else { 1 } {
-                if *runs >= last_run || is_late() || !search.admits(case) {
+                if *runs >= gives_up || is_late() || !search.admits(case) {
                     return Ok(false);
                 }
                 *runs += 1;
@@ -224,12 +232,13 @@ impl<'a> Examiner<'a> {
                     || seen.symptom.lives_on(&found.symptom, found.outcomes.each_ref())
                 {
                     last_seen = found;
+                    gives_up = last_run.min(*runs + effort.between_gains);
                     return Ok(true);
                 }
             }
             Ok(false)
         };
-        let effort = Effort { runs: effort as usize, into_tokens: true };
+        let effort = Effort { runs: effort.in_all as usize, into_tokens: true };
         let small = shrink(case, &search.generator.interface, effort, holds)?;
         self.evidence.extend(near_misses);
         Ok((small, last_seen))

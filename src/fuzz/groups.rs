@@ -2,7 +2,7 @@
 
 use super::evidence::{Blame, Evidence, Marks};
 use super::pair::Difference;
-use super::symptom::Symptom;
+use super::symptom::{Symptom, first_line};
 use super::{Kind, Status};
 use crate::{Case, Outcome};
 
@@ -153,8 +153,18 @@ impl Cause {
         self.explains(leader, symptom, &other.marks)
             || its.explains(other, own, &leader.marks)
             || !own.names_its_cause() && (is_telling(self.term) || is_telling(self.culprit))
+            || own.is_worded_like(symptom) && is_needed(self.term)
+            || !own.words.is_empty() && own.words == symptom.words && is_same_refusal(leader, other)
             || own == symptom && same_terms && has_no_edges
     }
+}
+
+/// Whether two cases with one kind of message get the very same one, or use the same options and keywords.
+fn is_same_refusal(left: &Specimen, right: &Specimen) -> bool {
+    let [said, also_said] = [left, right].map(|Specimen { difference, .. }| {
+        first_line(difference.symptom.message(difference.outcomes.each_ref()))
+    });
+    said == also_said || left.marks.terms() == right.marks.terms()
 }
 
 /// Whether a case uses every option and keyword that a specimen does.

@@ -34,6 +34,7 @@ mod referee;
 pub mod render;
 mod shape;
 mod symptom;
+mod terms;
 mod triage;
 
 use std::path::{Path, PathBuf};
@@ -46,7 +47,7 @@ pub use known::{Entry, Known};
 use self::campaign::Campaign;
 use self::describe::Describer;
 use self::evidence::Evidence;
-use self::examine::{Examiner, Verdict};
+use self::examine::{Examiner, Patience, Verdict};
 use self::folder::Ledger;
 use self::pair::Pair;
 use self::triage::Cutoff;
@@ -134,7 +135,8 @@ pub fn shrink(
         Verdict::Agrees { .. } => return Ok(None),
         Verdict::SetAside(screen) => return Err(Error::no_verdict(why_set_aside(screen))),
     };
-    let effort = start.runs.unwrap_or(DEFAULT_SHRINK_RUNS);
+    let in_all = start.runs.unwrap_or(DEFAULT_SHRINK_RUNS);
+    let effort = Patience { between_gains: in_all, in_all };
     if let Verdict::Differs(small) = examiner.examine(case, &specimen.difference, effort)? {
         specimen = small;
     }

@@ -1,21 +1,17 @@
 //! The two programs, and what one case shows of them.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::evidence::{Marks, Turnout};
 use super::symptom::Symptom;
+use super::terms::terms;
 use super::{Kind, Options};
 use crate::compare::Mismatch;
-use crate::generate::{Field, Generator};
 use crate::oracle::Run;
 use crate::oracle::wasm::Trace;
 use crate::search::Search;
-use crate::syntax::Syntax;
 use crate::{Case, Outcome, Program, Result, Start, World};
 
-/// Only the start of a long text is searched for keywords.
-const MAX_SCAN: usize = 512;
 /// What a module burns in a millisecond, roughly.
 pub(super) const FUEL_PER_MS: u64 = 3_000_000;
 
@@ -127,7 +123,7 @@ impl<'a> Pair<'a> {
         let Options { known, policy, .. } = self.options;
         let sifted = known.sift(case, &search.generator.interface, policy, outcomes);
         let difference = sifted.rest.map(|(mismatch, outcomes)| Difference {
-            symptom: Symptom::of(case, &terms, outcomes.each_ref(), mismatch),
+            symptom: Symptom::of(case, &search.generator, outcomes.each_ref(), mismatch),
             mismatch,
             outcomes,
         });
@@ -149,17 +145,4 @@ impl<'a> Pair<'a> {
     ) -> Option<Difference> {
         self.look(search, case, outcomes, [&Trace::default(); 2]).difference
     }
-}
-
-/// The options that a case uses, and then the words in it that the program or its docs know.
-pub(super) fn terms(case: &Case, generator: &Generator) -> Vec<String> {
-    let mut words = BTreeSet::new();
-    for field in Field::all(case, &generator.interface) {
-        let text = field.get(case);
-        let syntax = Syntax::new(&text[..text.len().min(MAX_SCAN)]);
-        words.extend(syntax.words().filter(|word| word.len() > 1 && generator.is_word(word)));
-    }
-    let mut terms = generator.interface.options_used(case);
-    terms.extend(words.into_iter().map(|word| String::from_utf8_lossy(word).into_owned()));
-    terms
 }

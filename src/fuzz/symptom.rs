@@ -6,9 +6,10 @@ use bstr::ByteSlice;
 
 use super::Kind;
 use super::shape::{Shape, common_prefix};
+use super::terms::refused;
 use crate::compare::Mismatch;
-use crate::search::wording;
-use crate::syntax::whole_words;
+use crate::generate::Generator;
+use crate::search::{went_well, wording};
 use crate::{Case, End, Outcome};
 
 /// Differences with one cause tend to have one symptom.
@@ -20,29 +21,33 @@ pub(super) struct Symptom {
     ends: Option<[End; 2]>,
     /// The fixed words of the message that says what went wrong.
     pub words: Vec<String>,
-    /// The options and keywords of the case that the message names.
-    pub named: Vec<String>,
+    /// The option or keyword of the case that the message objects to.
+    pub named: Option<String>,
 }
 
 impl Symptom {
-    /// `terms` are the options and keywords of the case.
-    pub fn of(case: &Case, terms: &[String], outcomes: [&Outcome; 2], mismatch: Mismatch) -> Self {
+    pub fn of(
+        case: &Case,
+        generator: &Generator,
+        outcomes: [&Outcome; 2],
+        mismatch: Mismatch,
+    ) -> Self {
         let [expected, actual] = outcomes;
         let mut symptom = Self::bare(Kind::of(expected, actual, mismatch));
-        let message = symptom.message(outcomes);
         let ends = || Some([expected.end.clone(), actual.end.clone()]);
+        // Both report an error and only one says so by its code, whatever the error is.
+        if matches!(symptom.kind, Kind::Accepted | Kind::Rejected)
+            && !outcomes.into_iter().any(went_well)
+        {
+            return Self { ends: ends(), ..symptom };
+        }
+        let message = symptom.message(outcomes);
         match symptom.kind {
             Kind::WrongAnswer => symptom.shape = Shape::of(expected, actual, mismatch),
             Kind::Failure if mismatch.end => symptom.ends = ends(),
             Kind::Failure => symptom.shape = Shape::of(expected, actual, mismatch),
             Kind::Crash => symptom.ends = Some([End::default(), actual.end.clone()]),
-            Kind::Rejected => {
-                let line = first_line(message);
-                let is_named = |term: &&String| whole_words(line, term.as_bytes()).next().is_some();
-                symptom.named = terms.iter().filter(is_named).cloned().collect();
-                // A message that repeats the whole case singles nothing out.
-                symptom.named.truncate(usize::from(symptom.named.len() == 1));
-            }
+            Kind::Rejected => symptom.named = refused(case, generator, first_line(message)),
             Kind::Hang | Kind::Flaky | Kind::Accepted | Kind::Wording => {}
         }
         let words = wording(case, message).into_iter();
@@ -51,7 +56,7 @@ impl Symptom {
     }
 
     pub fn bare(kind: Kind) -> Self {
-        Self { kind, shape: None, ends: None, words: Vec::new(), named: Vec::new() }
+        Self { kind, shape: None, ends: None, words: Vec::new(), named: None }
     }
 
     /// The part of an outcome that says what went wrong.
@@ -78,14 +83,24 @@ impl Symptom {
         let message = smaller.message(outcomes);
         self.kind == smaller.kind
             && self.ends == smaller.ends
-            && self.words.iter().chain(&self.named).all(|word| message.contains_str(word))
+            && (self.named.is_none() || self.named == smaller.named)
+            && self.words.iter().all(|word| message.contains_str(word))
+    }
+
+    /// Whether two messages are one sentence with other words filled in, such as the names of types.
+    pub fn is_worded_like(&self, other: &Self) -> bool {
+        let shared = self.words.iter().filter(|word| other.words.contains(word)).count();
+        self.named == other.named
+            && shared >= 3
+            && shared * 3 >= self.words.len().max(other.words.len()) * 2
     }
 
     /// Whether all differences that look like this are taken to have one cause.
     pub fn names_its_cause(&self) -> bool {
         match self.kind {
             Kind::WrongAnswer => self.shape == Some(Shape::Rounding),
-            Kind::Crash | Kind::Accepted | Kind::Rejected => !self.words.is_empty(),
+            Kind::Crash => !self.words.is_empty(),
+            Kind::Accepted | Kind::Rejected => !self.words.is_empty() || self.ends.is_some(),
             Kind::Hang => false,
             Kind::Flaky | Kind::Failure | Kind::Wording => true,
         }
@@ -115,6 +130,7 @@ impl fmt::Display for Symptom {
 mod tests {
     use super::*;
     use crate::compare::Policy;
+    use crate::fuzz::terms::tests::generator;
 
     fn symptom(arg: &str, expected: (u8, &str), actual: (u8, &str)) -> Symptom {
         let [expected, actual] = [expected, actual].map(|(code, stderr)| Outcome {
@@ -123,7 +139,7 @@ mod tests {
             ..Outcome::default()
         });
         let mismatch = Policy::EXACT.compare(&expected, &actual).unwrap();
-        Symptom::of(&Case::with_args([arg]), &["--wide".into()], [&expected, &actual], mismatch)
+        Symptom::of(&Case::with_args([arg]), &generator(), [&expected, &actual], mismatch)
     }
 
     #[test]
@@ -131,6 +147,21 @@ mod tests {
         let refusing = |arg: &str| symptom(arg, (0, ""), (2, &format!("cannot use {arg}\n")));
         assert_eq!(refusing("walnut"), refusing("pecan"));
         assert_ne!(refusing("walnut"), refusing("--wide"));
+    }
+
+    #[test]
+    fn a_message_is_like_another_that_differs_in_a_word_or_two() {
+        let accepting = |error| symptom("x", (1, error), (0, ""));
+        let first = accepting("array and object cannot be added together");
+        assert!(first.is_worded_like(&accepting("string and number cannot be added together")));
+        assert!(!first.is_worded_like(&accepting("array cannot have keys and values")));
+    }
+
+    #[test]
+    fn an_error_that_only_one_code_shows_is_one_symptom_whatever_the_error() {
+        let going_on = |error| symptom("x", (0, error), (5, error));
+        assert_eq!(going_on("error: bad key"), going_on("error: too long"));
+        assert_ne!(going_on("error: bad key"), symptom("x", (0, ""), (5, "error: bad key")));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::Kind;
 use super::evidence::Evidence;
-use super::examine::{Examiner, Verdict};
+use super::examine::{Examiner, Patience, Verdict};
 use super::groups::Groups;
 use super::pair::Pair;
 use super::queue::{Queue, Suspect};
@@ -127,7 +127,8 @@ impl Triage {
         is_last: bool,
     ) -> Result<()> {
         self.credit += if is_last { self.bonus() } else { 0 };
-        let effort = (self.compared / 8).clamp(USUAL_COST, 3 * USUAL_COST);
+        let between_gains = (self.compared / 8).clamp(USUAL_COST, 3 * USUAL_COST);
+        let effort = Patience { between_gains, in_all: 3 * between_gains };
         let is_late = || cutoff.is_past();
         self.groups.regroup(&self.evidence);
         self.queue.settle(&mut self.groups);

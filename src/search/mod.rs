@@ -24,7 +24,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub(crate) use class::{is_usage_error, wording};
+pub(crate) use class::{is_usage_error, went_well, wording};
 pub(crate) use corpus::{Corpus, Gain};
 pub(crate) use features::{Feature, Tier};
 pub(crate) use observe::{Observer, Sight};

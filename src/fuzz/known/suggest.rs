@@ -7,7 +7,7 @@ use crate::Pattern;
 use crate::compare::Policy;
 use crate::fuzz::Kind;
 use crate::fuzz::groups::Specimen;
-use crate::fuzz::pair::terms;
+use crate::fuzz::terms::terms;
 use crate::generate::Generator;
 
 impl Entry {
@@ -70,7 +70,11 @@ fn matcher(Specimen { case, difference, .. }: &Specimen, generator: &Generator) 
     let options = generator.interface.options_used(case);
     let is_named_by_message =
         has_message && symptom.kind != Kind::Accepted || symptom.kind == Kind::Wording;
-    let terms = if is_named_by_message { symptom.named.clone() } else { terms(case, generator) };
+    let terms = if is_named_by_message {
+        Vec::from_iter(symptom.named.clone())
+    } else {
+        terms(case, generator)
+    };
     let is_bare = terms.is_empty() && !is_named_by_message;
     (entry.options, entry.words) = terms.into_iter().partition(|term| options.contains(term));
     if is_bare {

@@ -66,6 +66,11 @@ pub(in super::super) fn signal(
     let strings: BTreeSet<&[u8]> =
         originals.iter().take(1).flat_map(|file| format_strings(file)).collect();
     let strings: Vec<&[u8]> = strings.into_iter().collect();
+    if known.len() < FEWEST_NAMES && strings.len() < FEWEST_STRINGS {
+        let advice = if reference.is_none() { "; --reference-source may show more" } else { "" };
+        let why = format!("the reference has too few private names and format strings{advice}");
+        return Ok(Signal::not_run(NAME, &why));
+    }
     let hits = first_hits(&strings, &binaries)?;
     let kept: Vec<&[u8]> =
         strings.iter().zip(hits).filter_map(|(string, hit)| hit.and(Some(*string))).collect();

@@ -1,0 +1,73 @@
+//! The options and keywords of a case, and the one of them that a message objects to.
+
+use std::collections::BTreeSet;
+
+use crate::Case;
+use crate::generate::{Field, Generator, Slot};
+use crate::interface::{Interface, Name, Part};
+use crate::syntax::{Syntax, whole_words};
+
+/// Only the start of a long text is searched for keywords.
+const MAX_SCAN: usize = 512;
+
+/// The options that a case uses, and then the words in it that the program or its docs know.
+pub(super) fn terms(case: &Case, generator: &Generator) -> Vec<String> {
+    let mut terms = generator.interface.options_used(case);
+    terms.extend(keywords(case, generator, |_| true));
+    terms
+}
+
+/// The option or keyword that a line of a refusal names. One that names several singles nothing out.
+pub(super) fn refused(case: &Case, generator: &Generator, line: &[u8]) -> Option<String> {
+    let is_named = |term: &String| whole_words(line, term.as_bytes()).next().is_some();
+    // A word that is quoted as an option's value could have been any other.
+    let mut named = keywords(case, generator, |slot| !matches!(slot, Slot::Value { .. }));
+    named.retain(is_named);
+    named.extend(named_options(case, &generator.interface, is_named));
+    <[String; 1]>::try_from(named).ok().map(|[term]| term)
+}
+
+/// The options that are named in any spelling. One that is given twice is refused for that, as any would be.
+fn named_options(
+    case: &Case,
+    interface: &Interface,
+    is_named: impl Fn(&String) -> bool,
+) -> Vec<String> {
+    let parts = interface.parse(&case.args);
+    let names: Vec<&Name> = parts.iter().flat_map(Part::names).collect();
+    let is_alone = |name: &Name| names.iter().filter(|other| **other == name).count() == 1;
+    let named = names.iter().filter(|name| interface.spellings(name).iter().any(&is_named));
+    named.filter(|name| is_alone(name)).map(|name| interface.label(name).to_owned()).collect()
+}
+
+fn keywords(case: &Case, generator: &Generator, wanted: impl Fn(Slot) -> bool) -> Vec<String> {
+    let mut words = BTreeSet::new();
+    for field in Field::all(case, &generator.interface).iter().filter(|field| wanted(field.slot)) {
+        let text = field.get(case);
+        let syntax = Syntax::new(&text[..text.len().min(MAX_SCAN)]);
+        words.extend(syntax.words().filter(|word| word.len() > 1 && generator.is_word(word)));
+    }
+    words.into_iter().map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    pub fn generator() -> Generator {
+        let help = "  -w, --wide  Spread out\n  -m, --mode M  One of `fast` or `slow`\n";
+        Generator::new(Interface::from_text(help), &[])
+    }
+
+    #[test]
+    fn a_refusal_names_an_option_in_any_spelling_but_not_its_value_or_its_repetition() {
+        let named = |args: &str, line: &str| {
+            refused(&Case::with_args(args.split(' ')), &generator(), line.as_bytes())
+        };
+        assert_eq!(named("-w", "no such option: '-w'").unwrap(), "--wide");
+        assert_eq!(named("fast", "fast is not defined").unwrap(), "fast");
+        assert_eq!(named("-m fast", "bad value 'fast' for --mode").unwrap(), "--mode");
+        assert_eq!(named("-w --wide", "--wide is given twice"), None);
+        assert_eq!(named("-w fast", "cannot run: -w fast"), None);
+    }
+}
