@@ -34,10 +34,10 @@ fn main() {
     sample.run(&Case::default(), &world).unwrap();
 
     let open = |opening| Program::open(path.as_ref(), &opening).unwrap();
-    let unconfined = open(Opening { unconfined: true, ..Opening::default() });
+    let unconfined = open(Opening::default().unconfined(true));
     let confined = open(Opening::default());
     // Hiding one installed command takes a rule for each of its neighbours.
-    let guarded = open(Opening { reference: Some("sed".into()), ..Opening::default() });
+    let guarded = open(Opening::default().rewrite_of("sed"));
     let run = |program: &Program, case| program.run(case, &world).unwrap().outcome.stdout;
     let bare = || {
         let mut command = Command::new(&path);

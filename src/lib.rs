@@ -41,6 +41,12 @@
 //! assert!(!report.findings.is_empty(), "this rewrite has bugs");
 //! # Ok::<(), mirrorfuzz::Error>(())
 //! ```
+//!
+//! # What stays
+//!
+//! All that these pages show keeps working in later releases. Options and reports are marked
+//! `non_exhaustive`, since they gain fields. Modules that are hidden from these pages serve the
+//! `mirrorfuzz` command alone, and may change.
 
 pub mod audit;
 mod cache;
@@ -50,10 +56,12 @@ pub mod compare;
 mod error;
 pub mod fuzz;
 mod generate;
+#[doc(hidden)]
 pub mod interface;
 pub mod mint;
 pub mod program;
 mod progress;
+#[doc(hidden)]
 pub mod report;
 pub mod sample;
 mod scope;
@@ -61,9 +69,11 @@ pub mod score;
 mod search;
 pub mod serve;
 mod shrink;
+#[doc(hidden)]
 pub mod store;
 pub mod suite;
 mod syntax;
+#[doc(hidden)]
 pub mod text;
 
 pub use cache::cache_dir;

@@ -37,7 +37,7 @@ fn open(path: &Path, opening: &Opening) -> Program {
 }
 
 fn unconfined() -> Opening {
-    Opening { unconfined: true, ..Opening::default() }
+    Opening::default().unconfined(true)
 }
 
 fn run(program: &Program, args: &[&str]) -> Outcome {
@@ -73,7 +73,7 @@ fn a_file_elsewhere_cannot_be_read() {
 fn a_readable_file_cannot_be_changed_in_any_way() {
     let scratch = Scratch::new();
     let file = scratch.write("runtime/library", "contents");
-    let opening = Opening { allow: vec![scratch.path("runtime")], ..Opening::default() };
+    let opening = Opening::default().allowing([scratch.path("runtime")]);
     let confined = open(probe(), &opening);
     assert_eq!(said(&confined, &["read", text(&file)]), "done");
 
@@ -115,7 +115,7 @@ fn the_files_of_the_case_can_be_changed() {
 #[test]
 fn no_socket_can_be_reached() {
     let scratch = Scratch::new();
-    let opening = Opening { allow: vec![scratch.path("")], ..Opening::default() };
+    let opening = Opening::default().allowing([scratch.path("")]);
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     assert_stopped(&opening, &["tcp"], &tcp.local_addr().unwrap().port().to_string());
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
@@ -151,7 +151,7 @@ fn the_thread_that_starts_programs_gives_nothing_away() {
     let own = std::process::id().to_string();
     assert_eq!(said(&open(probe(), &unconfined()), &["marked-pipe", &own]), "done");
     for allow in [vec![], vec!["/proc".into()]] {
-        let program = open(probe(), &Opening { allow, ..Opening::default() });
+        let program = open(probe(), &Opening::default().allowing(allow));
         let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
         let named = |task: &fs::DirEntry| {
             fs::read(task.path().join("comm")).is_ok_and(|name| name == b"spawner\n")
@@ -199,7 +199,7 @@ fn a_script_reads_its_neighbours_but_not_the_suite_beside_it() {
     symlink("suite", scratch.path("shortcut")).unwrap();
     fs::hard_link(scratch.path("suite/hidden.jsonl"), scratch.path("twin")).unwrap();
     let secrets = vec![scratch.path("shortcut"), scratch.path("deep/oracle")];
-    let confined = open(&script, &Opening { secrets, ..Opening::default() });
+    let confined = open(&script, &Opening::default().hiding(secrets));
     scratch.write("later", "text");
 
     let free = open(&script, &unconfined());
@@ -233,7 +233,7 @@ fn a_mount_cannot_bring_in_the_suite() {
     let scratch = Scratch::new();
     scratch.write("suite/hidden.jsonl", "text");
     let manifest = scratch.write("program.toml", "command = 'cat'\n[[mount]]\nhost = 'suite'\n");
-    let opening = Opening { secrets: vec![scratch.path("suite")], ..Opening::default() };
+    let opening = Opening::default().hiding([scratch.path("suite")]);
     let error = Program::open(manifest.as_os_str(), &opening).err().unwrap();
     assert!(error.to_string().contains("cannot be mounted"), "{error}");
 }
@@ -251,7 +251,7 @@ fn no_installed_copy_of_the_reference_can_be_read() {
         scratch.write("prefix/bin/toybox", "\0cat\0"),
     ];
     let allow = vec![scratch.path("prefix")];
-    let opening = Opening { allow, reference: Some("frob".into()), ..Opening::default() };
+    let opening = Opening::default().allowing(allow).rewrite_of("frob");
     for copy in ["bin/frob", "bin/linked", "bin/gfrob", "bin/busybox", "lib/libfrob.so.1"] {
         assert_stopped(&opening, &["read"], text(&scratch.path("prefix").join(copy)));
     }
@@ -265,7 +265,7 @@ fn a_wrapper_cannot_run_the_reference_but_other_tools_work() {
     let scratch = Scratch::new();
     let script = "#!/bin/sh\nloader=$(ls /lib*/ld-*.so* | head -n 1)\neval \"$1\"\n";
     let script = scratch.write_script("tool", script);
-    let opening = Opening { reference: Some("seq".into()), ..Opening::default() };
+    let opening = Opening::default().rewrite_of("seq");
     let (candidate, trusted) = (open(&script, &opening), open(&script, &Opening::default()));
     for line in ["seq 1", "/bin/seq 1", "$loader /usr/bin/seq 1", "cp /usr/bin/seq . && ./seq 1"] {
         assert_eq!((said(&candidate, &[line]), said(&trusted, &[line])), ("".into(), "1".into()));
@@ -276,8 +276,7 @@ fn a_wrapper_cannot_run_the_reference_but_other_tools_work() {
 #[test]
 fn the_installed_reference_runs_when_it_is_the_named_candidate() {
     let seq = Path::new("/usr/bin/seq");
-    let opening =
-        Opening { reference: Some("seq".into()), secrets: vec![seq.into()], ..Opening::default() };
+    let opening = Opening::default().rewrite_of("seq").hiding([seq.into()]);
     let program = open(seq, &opening);
     assert_eq!((said(&program, &["1"]), program.confinement()), ("1".into(), "landlock+seccomp"));
     assert_eq!(open(seq, &unconfined()).confinement(), "none");
@@ -289,7 +288,7 @@ fn cases_that_run_at_once_cannot_reach_each_other() {
     let meeting = scratch.path("meeting");
     assert!(Command::new("mkfifo").arg(&meeting).status().unwrap().success());
     let script = scratch.write_script("own/tool", "#!/bin/sh\neval \"$1\"\n");
-    let program = open(&script, &Opening { allow: vec![meeting.clone()], ..Opening::default() });
+    let program = open(&script, &Opening::default().allowing([meeting.clone()]));
     // A cell is used again, so the first case tells us where the second will run.
     let place = said(&program, &["pwd"]);
     thread::scope(|scope| {

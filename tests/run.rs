@@ -149,7 +149,7 @@ fn a_module_sees_its_mounts_but_not_the_secrets_in_them() {
     scratch.write("own/suite/hidden.jsonl", "apple\n");
     let manifest = "module = 'sample'\n[[mount]]\nhost = '.'\nguest = '/data'\n";
     let manifest = scratch.write("own/program.toml", manifest);
-    let opening = Opening { secrets: vec![scratch.path("own/suite")], ..Opening::default() };
+    let opening = Opening::default().hiding([scratch.path("own/suite")]);
     let reads = |opening: &Opening, path: &str| {
         let program = Program::open(manifest.as_os_str(), opening).unwrap();
         let run = program.run(&Case::with_args([path]), &World::new("sample")).unwrap();

@@ -12,7 +12,7 @@ const HELLO: &str = "#include <stdio.h>\nint main(int n, char **v) { puts(v[0]);
 
 fn open(scratch: &Scratch, name: &str) -> Program {
     let secrets = vec![scratch.path("entry/suite"), scratch.path("oracle.wasm")];
-    let opening = Opening { secrets, reference: Some("seq".into()), ..Opening::default() };
+    let opening = Opening::default().hiding(secrets).rewrite_of("seq");
     Program::open(scratch.path(name).as_os_str(), &opening).unwrap()
 }
 

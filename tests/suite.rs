@@ -174,7 +174,7 @@ fn an_agents_copy_has_no_hidden_test_and_no_seed() {
     let scratch = sample_suite();
     let mut suite = Suite::open(&scratch.path("s")).unwrap();
     let digest = suite.digest();
-    suite.manifest.minting = Some(Minting { seed: "8675309".into(), ..Minting::default() });
+    suite.manifest.minting.insert(Minting::default()).seed = "8675309".into();
     assert_eq!(suite.digest(), digest);
     suite.visible_only().save(&scratch.path("s"), true).unwrap();
     scratch.sh(&format!("grep -r -e {SECRET} -e 8675309 s")).exits(1);

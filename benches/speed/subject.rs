@@ -35,7 +35,7 @@ impl Subject {
 }
 
 fn open(spec: &str) -> Program {
-    let opening = Opening { unconfined: true, ..Opening::default() };
+    let opening = Opening::default().unconfined(true);
     Program::open(spec.as_ref(), &opening).unwrap_or_else(|error| give_up(error))
 }
 

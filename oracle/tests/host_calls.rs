@@ -232,7 +232,8 @@ fn a_mount_is_read_only_and_leads_nowhere_else() {
     std::os::unix::fs::symlink("../secret", real.join("out")).unwrap();
     std::os::unix::fs::symlink("sub/a", real.join("in")).unwrap();
     let mounts = vec![("/usr/lib".into(), real.clone()), ("/main.py".into(), real.join("sub/a"))];
-    let setup = Setup { mounts, ..Setup::default() };
+    let mut setup = Setup::default();
+    setup.mounts = mounts;
     let module = Module::new(&RUNTIME, wat::parse_str(driver()).unwrap(), setup).unwrap();
     let text = "open a usr/lib/sub/a r; read a 99 => 'mounted'; stat main.py => file 7 x1;
         open d usr/lib r; list d 999 0 => ./ ../ in sub/; stat d:out => NOENT; stat usr/lib/../secret => NOENT;
@@ -245,7 +246,9 @@ fn a_mount_is_read_only_and_leads_nowhere_else() {
 fn a_missing_mount_is_named() {
     let mounts = vec![("/lib".into(), "/no/such/folder".into())];
     let wasm = wat::parse_str(driver()).unwrap();
-    let error = Module::new(&RUNTIME, wasm, Setup { mounts, ..Setup::default() }).err().unwrap();
+    let mut setup = Setup::default();
+    setup.mounts = mounts;
+    let error = Module::new(&RUNTIME, wasm, setup).err().unwrap();
     assert!(error.to_string().starts_with("cannot mount /no/such/folder at /lib"), "{error}");
 }
 
@@ -264,7 +267,8 @@ fn arguments_and_environment_are_bytes_in_a_fixed_order() {
              (call $show))"#,
     );
     let env = vec![(b"TZ".into(), b"under".into()), (b"A".into(), b"setup".into())];
-    let setup = Setup { leading_args: vec![b"-x".into()], env, mounts: Vec::new() };
+    let mut setup = Setup::default();
+    (setup.leading_args, setup.env) = (vec![b"-x".into()], env);
     let module = Module::new(&RUNTIME, wat::parse_str(text).unwrap(), setup).unwrap();
     let mut case = Case::with_args([&b"\xff"[..], b""]);
     case.env.insert(b"HOME".into(), b"\xfe".into());

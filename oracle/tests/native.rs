@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use mirrorfuzz_oracle::native::{Executable, Policy, Setup};
+use mirrorfuzz_oracle::native::{Executable, Setup};
 use mirrorfuzz_oracle::{Case, Changes, End, Entry, Limit, Limits, Outcome, RelPath, World};
 
 fn program(path: &str) -> Executable {
@@ -155,8 +155,8 @@ fn no_process_is_left_behind() {
 #[test]
 fn a_program_that_removes_its_folder_spoils_no_later_case() {
     for unconfined in [false, true] {
-        let setup =
-            Setup { policy: Policy { unconfined, ..Policy::default() }, ..Setup::default() };
+        let mut setup = Setup::default();
+        setup.policy.unconfined = unconfined;
         let sh = Executable::new(Path::new("/bin/sh"), setup).unwrap();
         let mut case = shell("rm f; rmdir \"$PWD\"");
         case.files.insert(path("f"), file(""));

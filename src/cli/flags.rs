@@ -63,7 +63,7 @@ pub struct ConfinementFlags {
 impl ConfinementFlags {
     /// How to open a program that has nothing to be kept from, such as the oracle.
     pub fn opening(&self) -> Opening {
-        Opening { unconfined: self.unconfined, allow: self.allow.clone(), ..Opening::default() }
+        Opening::default().unconfined(self.unconfined).allowing(self.allow.clone())
     }
 
     /// How to open a candidate, which must read neither `secrets` nor an installed copy of `reference`.
@@ -72,11 +72,7 @@ impl ConfinementFlags {
         reference: &str,
         secrets: impl IntoIterator<Item = PathBuf>,
     ) -> Opening {
-        Opening {
-            reference: Some(reference.to_owned()),
-            secrets: secrets.into_iter().collect(),
-            ..self.opening()
-        }
+        self.opening().rewrite_of(reference).hiding(secrets)
     }
 }
 

@@ -34,7 +34,8 @@ pub(super) fn load(launch: &Launch, opening: &Opening) -> Result<Runner> {
 }
 
 fn load_wasm(bytes: Vec<u8>, launch: &Launch, secrets: &[PathBuf]) -> Result<Runner> {
-    let mut setup = wasm::Setup { env: environment(launch), ..wasm::Setup::default() };
+    let mut setup = wasm::Setup::default();
+    setup.env = environment(launch);
     setup.mounts.extend(launch.library.iter().map(|it| (it.guest.clone(), it.host.clone())));
     for mount in &launch.mounts {
         setup.mounts.extend(mounts_around(&mount.guest, &mount.host, secrets));
@@ -81,8 +82,10 @@ fn load_native(path: &Path, launch: &Launch, opening: &Opening) -> Result<Runner
         Arg::Text(text) => text.clone().into(),
         Arg::Script(script) => script.as_os_str().as_bytes().to_vec(),
     });
-    let setup =
-        native::Setup { leading_args: leading_args.collect(), env: environment(launch), policy };
+    let mut setup = native::Setup::default();
+    setup.leading_args = leading_args.collect();
+    setup.env = environment(launch);
+    setup.policy = policy;
     Ok(Runner::Native(Box::new(Executable::new(path, setup)?)))
 }
 

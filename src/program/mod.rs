@@ -23,6 +23,7 @@ use crate::{Case, End, Error, Outcome, Result, World, cache_dir};
 
 /// How a program is opened.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Opening {
     /// Run a native program with no confinement.
     pub unconfined: bool,
@@ -37,18 +38,39 @@ pub struct Opening {
 }
 
 impl Opening {
+    /// Sets [`unconfined`](#structfield.unconfined).
+    pub fn unconfined(self, unconfined: bool) -> Self {
+        Self { unconfined, ..self }
+    }
+
+    /// Adds to [`allow`](#structfield.allow).
+    pub fn allowing(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.allow.extend(paths);
+        self
+    }
+
+    /// Adds to [`secrets`](#structfield.secrets).
+    pub fn hiding(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.secrets.extend(paths);
+        self
+    }
+
+    /// Sets [`reference`](#structfield.reference).
+    pub fn rewrite_of(self, reference: &str) -> Self {
+        Self { reference: Some(reference.to_owned()), ..self }
+    }
+
     fn all_secrets(&self) -> Vec<PathBuf> {
         self.secrets.iter().cloned().chain(cache_dir()).collect()
     }
 
     fn policy(&self) -> Policy {
-        Policy {
-            unconfined: self.unconfined,
-            allow: self.allow.clone(),
-            secrets: self.all_secrets(),
-            reference: self.reference.clone(),
-            ..Policy::default()
-        }
+        let mut policy = Policy::default();
+        policy.unconfined = self.unconfined;
+        policy.allow = self.allow.clone();
+        policy.secrets = self.all_secrets();
+        policy.reference = self.reference.clone();
+        policy
     }
 }
 

@@ -16,6 +16,7 @@ const FORMAT: u32 = 1;
 /// How a suite was minted. It holds the seed, so it never reaches an agent or a score report.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Minting {
     /// The seed, in decimal.
     pub seed: String,

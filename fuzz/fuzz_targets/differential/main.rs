@@ -61,7 +61,7 @@ impl Pair {
     fn from_environment() -> Result<Self> {
         let path = |name: &str| env::var_os(name).map(PathBuf::from);
         let oracle = Side::open("MIRRORFUZZ_ORACLE", &Opening::default(), 0)?;
-        let guarded = Opening { secrets: oracle.program.secrets(), ..Opening::default() };
+        let guarded = Opening::default().hiding(oracle.program.secrets());
         let edges = oracle.probed.as_ref().map_or(0, Probed::edge_count);
         let candidate = Side::open("MIRRORFUZZ_CANDIDATE", &guarded, edges)?;
         let mut start = Start::new(&oracle.program)?;

@@ -38,6 +38,7 @@ use crate::{Case, Error, Limits, Result, Run, World};
 
 /// What a native program is given on every run, beside the case.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Setup {
     /// Arguments that go before the case's.
     pub leading_args: Vec<Vec<u8>>,

@@ -30,6 +30,7 @@ const SEARCH: [&str; 5] = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/
 
 /// What a native program may read, beside the system's runtimes and its working folder.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Policy {
     /// Apply none of this.
     pub unconfined: bool,

@@ -46,6 +46,7 @@ pub const HOST_VERSION: u32 = 1;
 
 /// What a module is given on every run, beside the case.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Setup {
     /// Arguments that go before the case's.
     pub leading_args: Vec<Vec<u8>>,
