@@ -48,12 +48,12 @@ impl Watch {
     }
 
     /// Reports `done` of `total` items in a phase.
-    pub fn step(&self, phase: &str, done: usize, total: usize) {
+    pub(crate) fn step(&self, phase: &str, done: usize, total: usize) {
         self.tell(Progress::Step { phase, done: done as u64, total: total as u64 });
     }
 
     /// Reports a line that replaces the last.
-    pub fn status(&self, line: &str) {
+    pub(crate) fn status(&self, line: &str) {
         self.tell(Progress::Status(line));
     }
 

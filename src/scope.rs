@@ -10,7 +10,7 @@ use crate::generate::Field;
 use crate::interface::{Interface, Name};
 use crate::suite::Suite;
 use crate::syntax::whole_words;
-use crate::{Case, Error, Outcome, Result, text};
+use crate::{Case, Error, Outcome, Program, Result, text};
 
 /// Allowed and denied options, words and outputs. The default allows all but version banners.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,7 +108,9 @@ impl Scope {
     }
 
     /// The scope that a suite stays in: its own, narrowed to the options and subcommands that its tests use.
-    pub fn of_suite(suite: &Suite, interface: &Interface) -> Self {
+    pub fn of_suite(suite: &Suite, oracle: &Program) -> Result<Self> {
+        let docs: Vec<&str> = suite.manifest.docs.values().map(String::as_str).collect();
+        let interface = Interface::learn(oracle, &suite.manifest.world_for(oracle), &docs)?;
         let cases = || suite.tests.iter().flat_map(|test| &test.steps).map(|step| &step.case);
         let used: BTreeSet<String> =
             cases().flat_map(|case| interface.options_used(case)).collect();
@@ -126,7 +128,7 @@ impl Scope {
                 .deny_words
                 .extend(interface.commands.iter().filter(|name| !commands.contains(name)).cloned());
         }
-        scope
+        Ok(scope)
     }
 
     /// Whether a case stays inside the scope, taking each option as it is spelled.

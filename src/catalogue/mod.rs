@@ -54,7 +54,7 @@ pub fn find(name: &str) -> Result<Option<Built>> {
 }
 
 /// Like [`find`], but it is the given form of the entry that must be built.
-pub fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
+pub(crate) fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
     if !recipe::is_name(name) {
         return Ok(None);
     }

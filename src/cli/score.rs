@@ -1,6 +1,7 @@
 //! `score`: runs a candidate on a suite, and reports.
 
 mod probe;
+mod recent;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -9,11 +10,12 @@ use std::path::{Path, PathBuf};
 use mirrorfuzz::compare::Policy;
 use mirrorfuzz::fuzz::{self, Report};
 use mirrorfuzz::oracle::wasm::HOST_VERSION;
-use mirrorfuzz::score::{self, Options, RecentFailures, Scorecard, Shard};
+use mirrorfuzz::score::{self, Options, Scorecard, Shard};
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::{Error, Program, Result, report, store};
 
 use self::probe::{Probe, ProbeFlags};
+use self::recent::RecentFailures;
 use super::flags::{ConfinementFlags, LimitFlags};
 use super::{Exit, Ui};
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mirrorfuzz::interface::Interface;
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::text::shell;
 use mirrorfuzz::{Program, Result, Scope, Start};
@@ -65,10 +64,7 @@ impl ScopeFlags {
             return Ok(Some(scope));
         }
         let Some(path) = &self.scope_from else { return Ok(None) };
-        let suite = Suite::open(path)?;
-        let docs: Vec<&str> = suite.manifest.docs.values().map(String::as_str).collect();
-        let interface = Interface::learn(oracle, &suite.manifest.world_for(oracle), &docs)?;
-        Ok(Some(Scope::of_suite(&suite, &interface)))
+        Scope::of_suite(&Suite::open(path)?, oracle).map(Some)
     }
 }
 

@@ -73,7 +73,7 @@ impl Policy {
     }
 
     /// The parts that can differ under this policy.
-    pub fn counted(&self) -> Mismatch {
+    pub(crate) fn counted(&self) -> Mismatch {
         Mismatch { stdout: self.stdout, stderr: self.stderr, files: self.files, end: true }
     }
 
@@ -116,7 +116,7 @@ impl Mismatch {
     }
 
     /// Whether nothing but standard error differs.
-    pub fn is_wording(self) -> bool {
+    pub(crate) fn is_wording(self) -> bool {
         self == Self { stderr: true, ..Self::default() }
     }
 }

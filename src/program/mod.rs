@@ -95,7 +95,7 @@ enum Runner {
 }
 
 /// The one WebAssembly engine of this process, which keeps compiled modules in the cache.
-pub fn runtime() -> Result<&'static wasm::Runtime> {
+fn runtime() -> Result<&'static wasm::Runtime> {
     static RUNTIME: OnceLock<Result<wasm::Runtime>> = OnceLock::new();
     RUNTIME.get_or_init(|| Ok(wasm::Runtime::new(compiled_cache())?)).as_ref().map_err(Error::clone)
 }
@@ -184,7 +184,7 @@ impl Program {
     /// The files and folders that the program's author supplied, without any interpreter.
     ///
     /// For a submission that is its frozen, built copy, which lasts as long as the program is open.
-    pub fn own_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn own_files(&self) -> Vec<PathBuf> {
         match (&self.submission, &self.launch) {
             (Some(submission), _) => vec![submission.root.clone()],
             (None, Some(launch)) => {

@@ -55,7 +55,7 @@ pub fn wilson(hits: f64, total: usize) -> Estimate {
 }
 
 /// Clopper and Pearson's exact interval.
-pub fn clopper_pearson(hits: usize, total: usize) -> Estimate {
+fn clopper_pearson(hits: usize, total: usize) -> Estimate {
     if total == 0 {
         return UNKNOWN;
     }

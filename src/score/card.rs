@@ -1,6 +1,6 @@
 //! The result of a scoring, as it is stored and as every report reads it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{AddAssign, Not};
 use std::path::Path;
 
@@ -251,9 +251,10 @@ impl Scorecard {
         Ok(card)
     }
 
-    /// What [`Scorecard::read`] reads.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    /// The public ids of the tests that do not pass.
+    pub fn failures(&self) -> BTreeSet<String> {
+        let failures = self.tests.iter().filter(|test| test.verdict != Verdict::Pass);
+        failures.map(|test| test.id.clone()).collect()
     }
 
     /// Whether every test of the suite was run.

@@ -78,7 +78,7 @@ impl<'a> Judge<'a> {
     }
 
     /// A judge that holds `program` to this world and policy.
-    pub fn with(world: World, policy: Policy, program: &'a Program) -> Self {
+    pub(crate) fn with(world: World, policy: Policy, program: &'a Program) -> Self {
         let mut small = world.clone();
         small.limits.output = world.limits.output.min(2 * SLACK);
         Self { program, policy, world, small }

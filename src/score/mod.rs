@@ -7,7 +7,6 @@ mod entry;
 mod judge;
 mod ledger;
 mod merge;
-mod recent;
 mod run;
 mod select;
 
@@ -17,6 +16,5 @@ pub use card::{
 pub use judge::{Difference, Judge, Judgement, verify_oracle};
 pub use ledger::{Ledger, Status};
 pub use merge::merge;
-pub use recent::RecentFailures;
-pub use run::{Options, score, score_where};
+pub use run::{Options, score};
 pub use select::{Selection, Shard};

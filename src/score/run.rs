@@ -50,28 +50,8 @@ pub fn score(
     options: &Options,
     watch: &Watch,
 ) -> Result<Scorecard> {
-    score_where(suite, candidate, options, watch, |_| true)
-}
-
-/// Scores a candidate on those of the selected tests that `keep` accepts.
-pub fn score_where(
-    suite: &Suite,
-    candidate: &Program,
-    options: &Options,
-    watch: &Watch,
-    keep: impl Fn(&Test) -> bool,
-) -> Result<Scorecard> {
-    if suite.tests.is_empty() {
-        return Err(Error::no_verdict("the suite has no tests, so there is nothing to score"));
-    }
-    let Selection { only, among, shard } = &options.selection;
-    let mut tests = suite.find(only)?;
-    tests.retain(|test| {
-        keep(test) && among.as_ref().is_none_or(|ids| ids.contains(&*test.public_id()))
-    });
-    if tests.is_empty() {
-        return Err(Error::no_verdict("no test is selected, so there is nothing to score"));
-    }
+    let shard = options.selection.shard;
+    let mut tests = options.selection.choose(suite)?;
     let selection = shard.map(|_| digest_of_ids(&tests));
     if let Some(shard) = shard {
         tests = shard.take(&tests);
@@ -119,7 +99,7 @@ pub fn score_where(
         label: None,
         suite: info,
         candidate: describe(candidate),
-        shard: *shard,
+        shard,
         selection,
         preferences: Tally::default(),
         groups: groups(&tests, &results),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::suite::Test;
+use crate::suite::{Suite, Test};
 use crate::{Error, Result};
 
 /// A choice of tests. The default is all of them.
@@ -27,6 +27,21 @@ pub struct Selection {
 pub struct Shard {
     index: usize,
     count: usize,
+}
+
+impl Selection {
+    /// The tests that all shards together cover, of which there is at least one.
+    pub(super) fn choose<'a>(&self, suite: &'a Suite) -> Result<Vec<&'a Test>> {
+        if suite.tests.is_empty() {
+            return Err(Error::no_verdict("the suite has no tests, so there is nothing to score"));
+        }
+        let mut tests = suite.find(&self.only)?;
+        tests.retain(|test| self.among.as_ref().is_none_or(|ids| ids.contains(&*test.public_id())));
+        if tests.is_empty() {
+            return Err(Error::no_verdict("no test is selected, so there is nothing to score"));
+        }
+        Ok(tests)
+    }
 }
 
 impl Shard {

@@ -12,7 +12,7 @@ pub const GROUPS: [&str; 7] =
 
 impl Test {
     /// For each of [`GROUPS`], whether this test is in it.
-    pub fn groups(&self) -> [bool; GROUPS.len()] {
+    pub(crate) fn groups(&self) -> [bool; GROUPS.len()] {
         let ablated = self.hidden && self.labels.contains("ablated");
         let hidden = self.hidden && (!ablated || self.labels.contains("hidden"));
         let succeeds = self.expects_success();

@@ -23,7 +23,8 @@ pub use find::GROUPS;
 pub use manifest::{Manifest, Minting};
 pub use mirrorcode::MirrorCodeRows;
 pub use record::LeftOut;
-pub use row::{Draft, case_json, parse_cases, read_drafts};
+pub(crate) use row::read_drafts;
+pub use row::{Draft, case_json, parse_cases};
 pub use save::Extras;
 pub use test::{Step, Test, Tier};
 

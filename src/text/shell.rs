@@ -56,7 +56,7 @@ pub fn printf(bytes: &[u8]) -> String {
 }
 
 /// The commands that create a case's files in the current folder.
-pub fn make_files(case: &Case) -> Vec<String> {
+fn make_files(case: &Case) -> Vec<String> {
     let mut commands = Vec::new();
     for (path, entry) in &case.files {
         if let Some(parent) = path.parents().last() {

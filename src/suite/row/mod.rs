@@ -47,7 +47,7 @@ impl Draft {
     }
 
     /// The test, if every step has its expected outcome.
-    pub fn into_test(self) -> Option<Test> {
+    pub(crate) fn into_test(self) -> Option<Test> {
         let id = self.id.unwrap_or_else(|| Test::id_of(self.steps.iter().map(|(case, _)| case)));
         let mut steps = Vec::with_capacity(self.steps.len());
         for (case, expected) in self.steps {
@@ -74,7 +74,7 @@ pub fn parse_cases(text: &str, origin: &Path) -> Result<Vec<Vec<Case>>> {
 }
 
 /// Reads a file of cases, tests or MirrorCode rows, with all that each row says.
-pub fn read_drafts(path: &Path) -> Result<Vec<Draft>> {
+pub(crate) fn read_drafts(path: &Path) -> Result<Vec<Draft>> {
     lines::read(path, parse_row)
 }
 

@@ -5,8 +5,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Scorecard, Verdict};
-use crate::cache_dir;
+use mirrorfuzz::score::{Scorecard, Verdict};
+use mirrorfuzz::{cache_dir, store};
 
 /// The failures of one pair of suite and candidate, known by where they lie: both may change.
 #[derive(Debug)]
@@ -39,16 +39,7 @@ impl RecentFailures {
         }
         failures.extend(card.failures());
         if before.as_ref() != Some(&failures) {
-            let _ =
-                crate::store::write_file(file, serde_json::json!(failures).to_string().as_bytes());
+            let _ = store::write_file(file, serde_json::json!(failures).to_string().as_bytes());
         }
-    }
-}
-
-impl Scorecard {
-    /// The public ids of the tests that do not pass.
-    pub fn failures(&self) -> BTreeSet<String> {
-        let failures = self.tests.iter().filter(|test| test.verdict != Verdict::Pass);
-        failures.map(|test| test.id.clone()).collect()
     }
 }
