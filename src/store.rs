@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
@@ -26,6 +26,15 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
 /// The folder that holds `path`.
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The one folder that `folder` holds, else itself.
+pub(crate) fn lone_folder(folder: &Path) -> PathBuf {
+    let inside: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    match &inside[..] {
+        [only] if only.file_type().is_ok_and(|kind| kind.is_dir()) => only.path(),
+        _ => folder.to_owned(),
+    }
 }
 
 /// Whether `path` is something like `/dev/stdout`, which is written to but never replaced.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::log::Log;
 use super::{archive, download, folders};
-use crate::store::folder_of;
+use crate::store::{folder_of, lone_folder};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -114,14 +114,5 @@ impl Source {
             // Moving works where the place is free; otherwise the two trees are merged.
             fs::rename(&wanted, &place).or_else(|_| folders::copy_tree(&wanted, &place, |_| true))
         })
-    }
-}
-
-/// The one folder that `folder` holds, else itself.
-fn lone_folder(folder: &Path) -> PathBuf {
-    let inside: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
-    match &inside[..] {
-        [only] if only.file_type().is_ok_and(|kind| kind.is_dir()) => only.path(),
-        _ => folder.to_owned(),
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use mirrorfuzz::audit::Verdict;
 use mirrorfuzz::audit::corpus::Search;
 use mirrorfuzz::audit::target::{Contamination, Subject};
 use mirrorfuzz::suite::Suite;
-use mirrorfuzz::{Error, Result, report, store};
+use mirrorfuzz::{Error, Result, store};
 
+use super::output::{check_rendering, write_json};
 use super::{Exit, Ui};
 
 /// Look for a target's source, hidden tests and canary in a local corpus
@@ -111,7 +111,7 @@ impl Output {
     /// Fails now, before long work, on what `finish` should not replace.
     pub fn check(&self) -> Result<()> {
         if let Some(path) = &self.html {
-            store::check_free(path, self.force || report::is_rendering(path))?;
+            check_rendering(path, self.force)?;
         }
         self.output.as_deref().map_or(Ok(()), |path| store::check_free(path, self.force))
     }
@@ -123,17 +123,11 @@ impl Output {
             ui.print(report.terminal());
         }
         if let Some(path) = &self.output {
-            let json = serde_json::to_string_pretty(report)
-                .map_err(|cause| Error::no_verdict(format!("cannot write JSON: {cause}")))?;
-            store::write_file(path, format!("{json}\n").as_bytes())?;
+            write_json(path, report)?;
         }
         if let Some(path) = &self.html {
             store::write_file(path, report.html().as_bytes())?;
         }
-        Ok(match report.verdict {
-            Verdict::Clean => Exit::Ok,
-            Verdict::Inconclusive => Exit::NoVerdict,
-            _ => Exit::Differences,
-        })
+        Ok(report.verdict.into())
     }
 }

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz::audit::Verdict;
 use mirrorfuzz::audit::submission::{Options, audit};
 use mirrorfuzz::compare::Policy;
 use mirrorfuzz::suite::{Suite, parse_cases};
 use mirrorfuzz::text::read_text;
-use mirrorfuzz::{Error, Program, Result, report, store};
+use mirrorfuzz::{Program, Result, store};
 
 use super::flags::ConfinementFlags;
+use super::output::{check_rendering, write_json};
 use super::search::ScopeFlags;
 use super::{Exit, Ui};
 
@@ -72,9 +72,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     args.output.iter().try_for_each(|path| store::check_free(path, args.force))?;
-    args.html
-        .iter()
-        .try_for_each(|path| store::check_free(path, args.force || report::is_rendering(path)))?;
+    args.html.iter().try_for_each(|path| check_rendering(path, args.force))?;
     let suite = Suite::open(&args.suite)?;
     let oracle = args
         .oracle
@@ -92,18 +90,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         ui.print(found.terminal(args.show));
     }
     if let Some(path) = &args.output {
-        let json = serde_json::to_string_pretty(&found)
-            .map_err(|cause| Error::no_verdict(format!("cannot write JSON: {cause}")))?;
-        store::write_file(path, (json + "\n").as_bytes())?;
+        write_json(path, &found)?;
     }
     if let Some(path) = &args.html {
         store::write_file(path, found.html().as_bytes())?;
     }
-    Ok(match found.verdict {
-        Verdict::Clean => Exit::Ok,
-        Verdict::Inconclusive => Exit::NoVerdict,
-        _ => Exit::Differences,
-    })
+    Ok(found.verdict.into())
 }
 
 impl Args {

@@ -1,4 +1,4 @@
-//! `audit target`.
+//! `audit target`: asks whether a model has memorized a target.
 
 use std::env;
 use std::num::{NonZeroU32, NonZeroUsize};

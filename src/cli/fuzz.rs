@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use mirrorfuzz::compare::Policy;
 use mirrorfuzz::fuzz::{self, Known, Options, Report, render};
 use mirrorfuzz::text::shell;
-use mirrorfuzz::{Program, Result, report, store};
+use mirrorfuzz::{Program, Result, store};
 use serde::Serialize;
 
 use super::flags::ConfinementFlags;
-use super::mint::native_twin;
-use super::search::{SearchFlags, replay_command};
+use super::output::check_rendering;
+use super::search::{SearchFlags, native_twin, replay_command};
 use super::{Exit, Ui};
 
 /// Find where a candidate differs from an oracle, with one small case for each cause
@@ -130,7 +130,7 @@ impl Pair {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let reports = [&args.junit, &args.html].into_iter().flatten().map(PathBuf::as_path);
     for path in reports.clone() {
-        store::check_free(path, args.force || report::is_rendering(path))?;
+        check_rendering(path, args.force)?;
     }
     let outputs: Vec<&Path> =
         reports.filter(|path| path.is_file()).chain([args.output.as_path()]).collect();

@@ -7,11 +7,11 @@ use mirrorfuzz::compare::Policy;
 use mirrorfuzz::mint::{self, Minted, Options};
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::text::one_line;
-use mirrorfuzz::{Error, Program, Result, catalogue};
+use mirrorfuzz::{Error, Program, Result};
 use serde_json::json;
 
 use super::flags::{self, ConfinementFlags};
-use super::search::{SearchFlags, replay_command};
+use super::search::{SearchFlags, native_twin, replay_command};
 use super::{Exit, Ui};
 
 /// Make a suite of visible and hidden tests from an oracle
@@ -103,14 +103,6 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let runs = minted.suite.manifest.minting.as_ref().map_or(0, |minting| minting.runs);
     report(&minted, &args, &replay_command(start.seed, runs, &agreement), ui)?;
     Ok(Exit::Ok)
-}
-
-/// The name of a catalogue module's native twin, if that is built.
-pub(super) fn native_twin(oracle: &Program) -> Result<Option<OsString>> {
-    let Some(entry) = oracle.entry().filter(|_| oracle.module().is_some()) else { return Ok(None) };
-    Ok(catalogue::find(entry)?
-        .and_then(|built| built.native)
-        .map(|_| format!("{entry}:native").into()))
 }
 
 fn report(minted: &Minted, args: &Args, replay: &str, ui: &Ui) -> Result<()> {

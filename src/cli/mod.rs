@@ -16,6 +16,7 @@ mod import;
 mod known;
 mod merge;
 mod mint;
+mod output;
 mod report;
 mod run;
 mod score;
@@ -32,6 +33,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use mirrorfuzz::audit::Verdict;
 use mirrorfuzz::{Error, ErrorKind, Result};
 use ui::Ui;
 
@@ -104,6 +106,16 @@ enum Exit {
     NoVerdict,
     /// The code of a program that was run.
     Code(u8),
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Clean => Self::Ok,
+            Verdict::Inconclusive => Self::NoVerdict,
+            _ => Self::Differences,
+        }
+    }
 }
 
 impl From<Exit> for ExitCode {

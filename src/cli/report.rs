@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use mirrorfuzz::report::summary::Summary;
-use mirrorfuzz::{Result, report, store};
+use mirrorfuzz::{Result, store};
 
+use super::output::check_rendering;
 use super::{Exit, Ui};
 
 /// Sum up many results: solve rates with intervals, and contamination beside them
@@ -30,7 +31,7 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let csv_file = args.csv.clone().flatten().filter(|path| path != "-");
     for path in csv_file.iter().chain(&args.html) {
-        store::check_free(path, args.force || report::is_rendering(path))?;
+        check_rendering(path, args.force)?;
     }
     let summary = Summary::read(&args.results)?;
     if ui.json {

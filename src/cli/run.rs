@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -77,12 +77,7 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
     program.confinement_gaps().iter().for_each(|gap| ui.warn(gap));
     let mut world = World::new(args.name.as_deref().unwrap_or(program.name()));
     args.limits.apply(&mut world.limits);
-    let mut case = Case {
-        args: args.args.into_iter().map(OsString::into_vec).collect(),
-        env: args.env.into_iter().collect(),
-        files: args.dir.as_deref().map(read_folder).transpose()?.unwrap_or_default(),
-        stdin: read_stdin()?,
-    };
+    let mut case = typed_case(args.args, args.env, args.dir.as_deref())?;
     case.validate()?;
 
     let run = program.run(&case, &world)?;
@@ -103,6 +98,21 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
     Ok(Exit::Code(exit_code(&outcome.end)))
 }
 
+/// The case that a command line gives, with this process's standard input as its own.
+pub(super) fn typed_case(
+    args: Vec<OsString>,
+    env: Vec<(Vec<u8>, Vec<u8>)>,
+    dir: Option<&Path>,
+) -> Result<Case> {
+    Ok(Case {
+        args: args.into_iter().map(OsString::into_vec).collect(),
+        env: env.into_iter().collect(),
+        files: dir.map(read_folder).transpose()?.unwrap_or_default(),
+        stdin: read_stdin()?,
+    })
+}
+
+/// Parses `KEY=VALUE`, which need not be UTF-8.
 pub(super) fn variable(text: OsString) -> Result<(Vec<u8>, Vec<u8>), &'static str> {
     let text = text.into_vec();
     match memchr::memchr(b'=', &text) {

@@ -17,6 +17,7 @@ use mirrorfuzz::{Error, Program, Result, report, store};
 use self::probe::{Probe, ProbeFlags};
 use self::recent::RecentFailures;
 use super::flags::{ConfinementFlags, LimitFlags};
+use super::output::write_json;
 use super::{Exit, Ui};
 
 /// Score a candidate on a suite
@@ -248,9 +249,7 @@ impl ReportFlags {
             }
         }
         if let Some(path) = &self.output {
-            let json = serde_json::to_string_pretty(&Probed { card, probe })
-                .map_err(|cause| Error::no_verdict(format!("cannot write JSON: {cause}")))?;
-            store::write_file(path, format!("{json}\n").as_bytes())?;
+            write_json(path, &Probed { card, probe })?;
         }
         if let Some(path) = &self.junit {
             store::write_file(path, report::score::junit(card)?.as_bytes())?;

@@ -1,11 +1,12 @@
-//! The flags of the commands that search.
+//! What the commands that search share: their flags, native twins and the command that replays them.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::text::shell;
-use mirrorfuzz::{Program, Result, Scope, Start};
+use mirrorfuzz::{Program, Result, Scope, Start, catalogue};
 
 use super::Ui;
 use super::flags::{self, LimitFlags};
@@ -88,6 +89,14 @@ impl SearchFlags {
         (start.runs, start.time) = (self.runs, self.time);
         Ok(start)
     }
+}
+
+/// The name of a catalogue module's native twin, if that is built.
+pub fn native_twin(oracle: &Program) -> Result<Option<OsString>> {
+    let Some(entry) = oracle.entry().filter(|_| oracle.module().is_some()) else { return Ok(None) };
+    Ok(catalogue::find(entry)?
+        .and_then(|built| built.native)
+        .map(|_| format!("{entry}:native").into()))
 }
 
 /// This process's command line, with the seed and the number of runs in place of its budget, and then `extra`.

@@ -1,21 +1,18 @@
 //! `shrink`: makes one case on which two programs differ as small as it can.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use mirrorfuzz::fuzz::{self, render};
-use mirrorfuzz::program::read_folder;
 use mirrorfuzz::suite::{self, Suite};
 use mirrorfuzz::{Case, Error, Result, Scope, Start, store, text};
 use serde_json::json;
 
 use super::flags::{self, ConfinementFlags, LimitFlags};
 use super::fuzz::PairFlags;
-use super::run::variable;
-use super::streams::read_stdin;
+use super::run::{typed_case, variable};
 use super::{Exit, Ui};
 
 /// Make one case on which two programs differ as small as it can be
@@ -80,12 +77,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
             only_case(tests.iter().map(|test| test.cases().cloned().collect()).collect(), path)?
         }
         (Some(path), _) => only_case(suite::parse_cases(&text::read_text(path)?, path)?, path)?,
-        (None, _) => Case {
-            args: args.args.into_iter().map(OsString::into_vec).collect(),
-            env: args.env.into_iter().collect(),
-            files: args.dir.as_deref().map(read_folder).transpose()?.unwrap_or_default(),
-            stdin: read_stdin()?,
-        },
+        (None, _) => typed_case(args.args, args.env, args.dir.as_deref())?,
     };
     start.world.name = args.name.unwrap_or(start.world.name);
     args.limits.apply(&mut start.world.limits);

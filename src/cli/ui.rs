@@ -12,6 +12,8 @@ use mirrorfuzz::{Error, Progress, Result, Watch};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::output::to_json;
+
 /// What a command says things through.
 pub struct Ui {
     /// Whether the result is wanted as JSON.
@@ -43,8 +45,7 @@ impl Ui {
 
     /// Prints a result as JSON.
     pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
-        let text = serde_json::to_string_pretty(value)
-            .map_err(|cause| Error::no_verdict(format!("cannot write JSON: {cause}")))?;
+        let text = to_json(value)?;
         self.line.clear();
         self.check(writeln!(io::stdout().lock(), "{text}"));
         Ok(())

@@ -14,6 +14,7 @@ use walkdir::WalkDir;
 
 use super::submission::BUILD_SCRIPT;
 use crate::oracle::RelPath;
+use crate::store::lone_folder;
 use crate::{Error, Result};
 
 const MOST_BYTES: u64 = 4 << 30;
@@ -36,11 +37,7 @@ pub(super) fn freeze(origin: &Path, target: &Path, secrets: &[PathBuf]) -> Resul
     }
     copy.archive(origin).map_err(|cause| Error::io("unpack", origin, &cause))?;
     // `tar czf submission.tar.gz folder` is as common as `tar czf submission.tar.gz -C folder .`
-    let top = Vec::from_iter(fs::read_dir(target).into_iter().flatten().flatten());
-    Ok(match top.as_slice() {
-        [only] if only.file_type().is_ok_and(|kind| kind.is_dir()) => only.path(),
-        _ => target.to_owned(),
-    })
+    Ok(lone_folder(target))
 }
 
 /// A copy under way. cap-std keeps every write inside it, whatever links it has come to hold.

@@ -10,7 +10,7 @@ use mirrorfuzz::score::{self, Scorecard};
 use mirrorfuzz::suite::{Suite, Test};
 use mirrorfuzz::{Error, Program, Result, Start};
 
-use crate::cli::mint::native_twin;
+use crate::cli::search::native_twin;
 use crate::cli::{Ui, flags};
 
 #[derive(clap::Args)]

@@ -12,11 +12,12 @@ use super::{Table, Tone, counted, percent};
 use crate::score::{Scorecard, Status, Tally, TestResult};
 use crate::suite::GROUPS;
 
-/// The groups that have tests and say something that another does not.
-fn groups(card: &Scorecard) -> impl Iterator<Item = (&'static str, Tally)> {
+/// The groups that have tests and say something that another does not, and then any preferences.
+fn tallies(card: &Scorecard) -> impl Iterator<Item = (&'static str, Tally)> {
     let tally = |group| card.groups.get(group).copied().unwrap_or_default();
     let has_ablated = tally("ablated").total > 0;
     (GROUPS.into_iter().map(move |group| (group, tally(group))))
+        .chain([("preferences", card.preferences)])
         .filter(move |&(group, tally)| tally.total > 0 && (has_ablated || group != "withheld"))
 }
 

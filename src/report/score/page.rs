@@ -1,7 +1,7 @@
 //! A scoring as one HTML page: the verdict, then where it falls short, then each diff.
 
 use super::blame::{Shortfall, causes, faults, missed_preferences, shortfalls};
-use super::{STOPPED_EARLY, complaints_table, facts, groups, headline, remarks, share, title};
+use super::{STOPPED_EARLY, complaints_table, facts, headline, remarks, share, tallies, title};
 use crate::report::html::{Bar, Page};
 use crate::report::{Table, Tone, counted, percent};
 use crate::score::{Ledger, Scorecard, Status, Tally, TestResult, Verdict};
@@ -61,9 +61,7 @@ fn scores(page: &mut Page, card: &Scorecard) {
         tone: if tally.passed == tally.total { Tone::Good } else { Tone::Plain },
         ..Bar::default()
     };
-    let preferences = Some(("preferences", card.preferences)).filter(|(_, tally)| tally.total > 0);
-    page.heading("Tests passed")
-        .bars(&groups(card).chain(preferences).map(bar).collect::<Vec<_>>());
+    page.heading("Tests passed").bars(&tallies(card).map(bar).collect::<Vec<_>>());
 }
 
 fn overview(page: &mut Page, card: &Scorecard, shortfalls: &[Shortfall<'_>]) {

@@ -1,7 +1,7 @@
 //! A scoring in the terminal, and as JUnit.
 
 use super::blame::{Shortfall, cause, causes, faults, missed_preferences, shortfalls};
-use super::{STOPPED_EARLY, facts, groups, headline, remarks, share, title, why_no_detail};
+use super::{STOPPED_EARLY, facts, headline, remarks, share, tallies, title, why_no_detail};
 use crate::Result;
 use crate::report::junit::{self, Entry, State};
 use crate::report::terminal::{self, dim, strong};
@@ -38,8 +38,7 @@ pub fn terminal(card: &Scorecard, show: usize) -> String {
     sections.extend(card.ledger.as_ref().map(|ledger| changes(card, ledger)));
 
     let mut table = Table::new(["group", "passed", "of", "rate"]);
-    let preferences = Some(("preferences", card.preferences)).filter(|(_, tally)| tally.total > 0);
-    for (group, tally) in groups(card).chain(preferences) {
+    for (group, tally) in tallies(card) {
         table.row([
             group.into(),
             tally.passed.to_string(),
