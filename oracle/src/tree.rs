@@ -38,7 +38,7 @@ pub struct RelPath(Vec<u8>);
 
 impl RelPath {
     /// The longest name of one file or folder, as on Linux and macOS.
-    pub const MAX_NAME: usize = 255;
+    pub(crate) const MAX_NAME: usize = 255;
 
     /// Checks a path, dropping `.` parts and doubled slashes.
     pub fn new(path: impl AsRef<[u8]>) -> Result<Self> {

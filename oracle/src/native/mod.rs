@@ -26,12 +26,16 @@ pub(crate) use cell::allow_many_open_files;
 use cell::{Cell, Command};
 #[cfg(target_os = "linux")]
 use linux as system;
+pub use policy::Policy;
 use policy::Reach;
-pub use policy::{Policy, paths_around, private_in};
+#[doc(hidden)]
+pub use policy::{paths_around, private_in};
 #[cfg(not(target_os = "linux"))]
 use portable as system;
+#[doc(hidden)]
 pub use scratch::Scratch;
 use script::Script;
+#[doc(hidden)]
 pub use script::is_script;
 
 use crate::{Case, Error, Limits, Result, Run, World};

@@ -27,6 +27,7 @@ pub struct Probed {
 
 /// What one run of a [`Probed`] module touched. Reusing one saves its allocations.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Trace {
     /// Each edge that was taken, in ascending order, with how often, up to 255; never 0.
     pub hits: Vec<(u32, u8)>,

@@ -57,13 +57,13 @@ pub struct Options {
 }
 
 impl Options {
-    /// These choices.
+    /// Options with this backend and this source of instances.
     pub fn new(backend: Backend, instances: Instances) -> Self {
         Self { backend, instances }
     }
 
     /// The defaults, unless `MIRRORFUZZ_BACKEND` or `MIRRORFUZZ_POOL` says otherwise.
-    pub fn from_env() -> Result<Self> {
+    fn from_env() -> Result<Self> {
         use {Backend::*, Instances::*};
         Ok(Self {
             backend: choice("MIRRORFUZZ_BACKEND", &[("cranelift", Cranelift), ("pulley", Pulley)])?,
@@ -101,6 +101,8 @@ pub(super) struct Shared {
 
 impl Runtime {
     /// Starts an engine that keeps compiled modules in `cache`, if it is given and usable.
+    ///
+    /// Its [`Options`] are the defaults, unless `MIRRORFUZZ_BACKEND` or `MIRRORFUZZ_POOL` is set.
     pub fn new(cache: Option<PathBuf>) -> Result<Self> {
         Self::with_options(cache, Options::from_env()?)
     }

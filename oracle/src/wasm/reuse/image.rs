@@ -35,7 +35,8 @@ impl Image {
         let data = &mut memory[pristine.span.clone()];
         let access = ProtFlags::READ | ProtFlags::WRITE;
         let flags = MapFlags::PRIVATE | MapFlags::FIXED;
-        // SAFETY: whole pages, borrowed exclusively, are replaced by pages with the same contents.
+        // SAFETY: whole pages of a `Region`, borrowed exclusively, are replaced by pages with the same
+        // contents: an image serves one module, all of whose instances begin alike.
         data.is_empty()
             || unsafe {
                 mm::mmap(data.as_mut_ptr().cast(), data.len(), access, flags, &pristine.file, 0)
