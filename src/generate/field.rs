@@ -3,6 +3,7 @@
 use crate::Case;
 use crate::interface::{Interface, LOCALE, Name, Part, Role};
 use crate::oracle::{Entry, RelPath};
+use crate::syntax::replace_word;
 
 /// A kind of place. Text that worked in a slot is likely to work there again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,6 +126,14 @@ fn values(part: &Part) -> impl Iterator<Item = (usize, usize)> {
         .map(|offset| (part.args.start, offset))
         .into_iter()
         .chain(part.args.clone().skip(1).map(|index| (index, 0)))
+}
+
+/// Replaces a whole word wherever it stands in these fields of a case.
+pub(crate) fn rename_word(case: &mut Case, fields: &[Field], word: &[u8], with: &[u8]) {
+    for field in fields {
+        let text = replace_word(field.get(case), word, with);
+        field.set(case, text);
+    }
 }
 
 /// All the bytes of a case, its pieces set apart by line ends.

@@ -144,35 +144,34 @@ impl Hint {
                 let contents = CaseEditor { generator, case, rng }.contents(slot);
                 case.files.insert(path.clone(), Entry::File(contents));
             }
-            Self::Replace { from, to } => {
-                let files = case.files.values_mut().filter_map(|entry| {
-                    if let Entry::File(contents) = entry { Some(contents) } else { None }
-                });
-                let values = case.env.iter_mut().filter(|(name, _)| *name != LOCALE).map(|it| it.1);
-                let args = case.args.iter_mut().chain(values).filter(|_| !to.contains(&0));
-                let mut texts: Vec<&mut Vec<u8>> =
-                    args.chain([&mut case.stdin]).chain(files).collect();
-                let places = |find: &dyn Fn(&[u8]) -> Vec<usize>| -> Vec<(usize, usize)> {
-                    texts
-                        .iter()
-                        .enumerate()
-                        .flat_map(|(index, text)| {
-                            find(text).into_iter().map(move |start| (index, start))
-                        })
-                        .collect()
-                };
-                let mut found = if from.len() > 1 {
-                    places(&|text| whole_words(text, from).collect())
-                } else {
-                    Vec::new()
-                };
-                if found.is_empty() {
-                    found = places(&|text| memmem::find_iter(text, from).collect());
-                }
-                let &(index, start) = pick(&found, rng)?;
-                *texts[index] = spliced(texts[index], start..start + from.len(), to);
-            }
+            Self::Replace { from, to } => replace_somewhere(case, from, to, rng)?,
         }
         Some(())
     }
+}
+
+/// Replaces `from` in one place of a case, where it is a whole word if there is such a place.
+fn replace_somewhere(case: &mut Case, from: &[u8], to: &[u8], rng: &mut Rng) -> Option<()> {
+    let files = case
+        .files
+        .values_mut()
+        .filter_map(|entry| if let Entry::File(contents) = entry { Some(contents) } else { None });
+    let values = case.env.iter_mut().filter(|(name, _)| *name != LOCALE).map(|it| it.1);
+    let args = case.args.iter_mut().chain(values).filter(|_| !to.contains(&0));
+    let mut texts: Vec<&mut Vec<u8>> = args.chain([&mut case.stdin]).chain(files).collect();
+    let places = |find: &dyn Fn(&[u8]) -> Vec<usize>| -> Vec<(usize, usize)> {
+        texts
+            .iter()
+            .enumerate()
+            .flat_map(|(index, text)| find(text).into_iter().map(move |start| (index, start)))
+            .collect()
+    };
+    let mut found =
+        if from.len() > 1 { places(&|text| whole_words(text, from).collect()) } else { Vec::new() };
+    if found.is_empty() {
+        found = places(&|text| memmem::find_iter(text, from).collect());
+    }
+    let &(index, start) = pick(&found, rng)?;
+    *texts[index] = spliced(texts[index], start..start + from.len(), to);
+    Some(())
 }

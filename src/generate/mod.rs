@@ -17,12 +17,11 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-pub(crate) use field::{Field, Slot, all_text};
+pub(crate) use field::{Field, Slot, all_text, rename_word};
 pub(crate) use hint::Hint;
 pub(crate) use odds::draw;
-pub(crate) use pool::hash;
+pub(crate) use pool::{hash, mixed_hash};
 pub(crate) use sweep::{Trial, blind_seeds, cases_for_file};
-
 pub(crate) use vary::vary;
 
 use self::odds::Odds;

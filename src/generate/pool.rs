@@ -125,3 +125,8 @@ fn joint_after<'a>(syntax: &Syntax<'a>, end: usize) -> Option<&'a [u8]> {
 pub(crate) fn hash(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
+
+/// A [`hash`] whose high bits depend on all of the value.
+pub(crate) fn mixed_hash(value: impl Hash) -> u64 {
+    hash(value).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::values::{WORDS, pick};
-use super::{Field, Generator, Slot};
+use super::{Field, Generator, Slot, rename_word};
 use crate::Case;
 use crate::interface::Interface;
 use crate::syntax::{is_word_byte, replace_word, spliced};
@@ -59,10 +59,7 @@ pub(crate) fn vary(
         let renamed = replace_word(&text, old, &new);
         if old[0].is_ascii_alphabetic() && renamed != text && rng.u8(..4) > 0 {
             // A name is changed wherever it stands, so that a pattern or a key still matches.
-            for field in &fields {
-                let renamed = replace_word(field.get(&varied), old, &new);
-                field.set(&mut varied, renamed);
-            }
+            rename_word(&mut varied, &fields, old, &new);
         } else {
             field.set(&mut varied, spliced(&text, range.clone(), &new));
         }

@@ -133,9 +133,7 @@ fn lines_below(text: &str) -> String {
             || ["```", "=>", "->", "⇒", "→"].iter().any(|mark| line.starts_with(mark))
     };
     let lines: Vec<&str> = text.lines().take_while(|line| !ends(line)).take(40).collect();
-    let indent =
-        lines.iter().map(|line| line.len() - line.trim_start_matches(' ').len()).min().unwrap_or(0);
-    lines.iter().flat_map(|line| [&line[indent..], "\n"]).collect()
+    shell::unindented(&lines).flat_map(|line| [line, "\n"]).collect()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::options::pattern;
+use super::pattern;
 
 /// The text without its markup. Markdown and plain text need no change.
 pub(super) fn to_plain(text: &str) -> String {

@@ -8,6 +8,7 @@ mod probe;
 mod shell;
 mod vocabulary;
 
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use arguments::{Name, Part, Role};
@@ -161,6 +162,11 @@ impl Interface {
             && !self.parse(&case.args).iter().flat_map(Part::names).all(is_documented)
     }
 
+    /// Whether an output is the help, or the start of it.
+    pub(crate) fn is_help(&self, output: &[u8]) -> bool {
+        self.help.as_bytes().starts_with(output)
+    }
+
     /// The name by which an option is labelled.
     pub(crate) fn label<'a>(&'a self, name: &'a Name) -> &'a str {
         match name {
@@ -176,4 +182,8 @@ impl Interface {
             Name::Unknown(spelling) => std::slice::from_ref(spelling),
         }
     }
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("our own patterns are valid")
 }

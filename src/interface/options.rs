@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Flag, Takes};
+use super::{Flag, Takes, pattern};
 
 /// The most values that are taken from one description.
 const MAX_VALUES: usize = 48;
@@ -57,10 +57,6 @@ pub(super) fn commands(text: &str) -> Vec<String> {
 pub(super) fn mentions(text: &str) -> impl Iterator<Item = String> {
     static OPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^\w-])(--?[A-Za-z][\w-]*)"));
     OPTION.captures_iter(text).map(|found| found[1].to_owned())
-}
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("our own patterns are valid")
 }
 
 /// The option that a line introduces, and the rest of the line.

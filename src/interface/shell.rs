@@ -51,15 +51,17 @@ pub(super) fn pipeline(text: &str) -> Option<(Vec<Command>, usize)> {
     if let Some((position, end)) = here_document {
         let body: Vec<&str> =
             rest.split_inclusive('\n').take_while(|line| line.trim() != end).collect();
-        let indent = body
-            .iter()
-            .map(|line| line.len() - line.trim_start_matches(' ').len())
-            .min()
-            .unwrap_or(0);
-        commands[position].input = Some(body.iter().map(|line| &line[indent..]).collect());
+        commands[position].input = Some(unindented(&body).collect());
         rest = &rest[body.iter().map(|line| line.len()).sum()..];
     }
     Some((commands, text.len() - rest.len()))
+}
+
+/// The lines without the spaces that all of them start with.
+pub(super) fn unindented<'a>(lines: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    let indents = lines.iter().map(|line| line.len() - line.trim_start_matches(' ').len());
+    let indent = indents.min().unwrap_or(0);
+    lines.iter().map(move |line| &line[indent..])
 }
 
 /// The word at the start of `text`, unquoted, and what follows it. There is none if a quote stays open.

@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::options::pattern;
+use super::pattern;
 use crate::syntax::{Kind, Shape, Syntax};
 
 const MAX_SNIPPET: usize = 1500;
 /// Bounds what a very large program or manual adds to each list.
 const MAX_ENTRIES: usize = 20_000;
 
-/// The variable that chooses a locale, and the only other one than `C` that is the same everywhere.
+/// The variable that chooses a locale.
 pub(crate) const LOCALE: &[u8] = b"LC_ALL";
+/// The only locale beside `C` that is the same everywhere.
 pub(crate) const UTF8_LOCALE: &[u8] = b"C.UTF-8";
 
 /// Text that the program may understand.

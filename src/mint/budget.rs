@@ -19,7 +19,6 @@ pub(super) struct Budget {
     pub shrink_runs: u64,
     pub defect_runs: u64,
     most_tests: usize,
-
     /// What one run of the native twin takes, with all threads at work.
     native_pace: Duration,
 }

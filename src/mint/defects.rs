@@ -10,11 +10,11 @@ use rustc_hash::FxHashSet;
 use super::prove::{Proof, Proven};
 use super::{Minter, first_cases};
 use crate::check::{Origin, defect_sites};
-use crate::generate::{Parent, hash};
-use crate::oracle::wasm::{DefectSite, Planted};
+use crate::generate::{Parent, mixed_hash};
+use crate::oracle::wasm::{DefectSite, Module, Planted};
 use crate::search::{Sight, Traits};
 use crate::shrink::{Effort, shrink};
-use crate::{Case, Outcome, Result, World};
+use crate::{Case, Outcome, Program, Result, World};
 
 const MAX_SITES: usize = 8000;
 /// Defects are taken in batches, so that the tests added for one batch count against the next.
@@ -65,14 +65,7 @@ impl Minter<'_> {
             return Ok(tally);
         };
         self.watch.status("planting defects");
-        let mut sites = defect_sites(self.search.observer.oracle, module)?;
-        // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
-        sites.retain(|(origin, _)| *origin != Origin::Runtime);
-        sites.sort_by_key(|(origin, site)| {
-            (*origin != Origin::Own, hash(site.offset).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-        });
-        sites.truncate(MAX_SITES);
-        let (origins, sites): (Vec<Origin>, Vec<DefectSite>) = sites.into_iter().unzip();
+        let (origins, sites) = choose_sites(self.search.observer.oracle, module)?;
         let planted = module.planted(&sites)?;
         let reached: FxHashSet<u32> =
             visible.iter().flat_map(|proven| proven.edges.iter().copied()).collect();
@@ -151,15 +144,11 @@ impl Minter<'_> {
                 return Ok(false);
             }
             self.observe(case, &mut sight)?;
-            let (run, hits) = (&sight.run, &sight.trace.hits);
+            let run = &sight.run;
             let is_fit = run.outcome.end.is_success()
                 && self.search.screen(run).is_none()
                 && Traits::of(case, &sight, generator).is_plain();
-            let is_reached = hunt
-                .site
-                .edges
-                .iter()
-                .any(|edge| hits.binary_search_by_key(edge, |&(edge, _)| edge).is_ok());
+            let is_reached = hunt.site.edges.iter().any(|&edge| sight.took(edge));
             Ok(is_fit && is_reached && hunt.is_caught_by(case, &run.outcome, run.usage.fuel)?)
         };
         while hunt.runs < effort {
@@ -187,4 +176,14 @@ impl Minter<'_> {
         }
         Ok(None)
     }
+}
+
+/// The sites to plant and the origin of each: the program's own first, and then its libraries'.
+fn choose_sites(oracle: &Program, module: &Module) -> Result<(Vec<Origin>, Vec<DefectSite>)> {
+    let mut sites = defect_sites(oracle, module)?;
+    // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
+    sites.retain(|(origin, _)| *origin != Origin::Runtime);
+    sites.sort_by_key(|(origin, site)| (*origin != Origin::Own, mixed_hash(site.offset)));
+    sites.truncate(MAX_SITES);
+    Ok(sites.into_iter().unzip())
 }

@@ -32,23 +32,8 @@ impl Minter<'_> {
     /// Hidden tests for `visible`. `tests` is all that the suite holds so far.
     pub(super) fn draw_hidden(&mut self, visible: &[Proven], tests: &[Test]) -> Result<Vec<Test>> {
         let wanted = self.hidden_wanted(tests);
-        let mut shown = Shown {
-            takers: vec![0; self.search.observer.oracle_edges()],
-            outcomes: tests.iter().map(|test| hash(&test.steps[0].expected)).collect(),
-            ids: tests
-                .iter()
-                .chain(self.options.leaked.iter().flat_map(|suite| &suite.tests))
-                .map(|test| Test::id_of(test.cases()))
-                .collect(),
-        };
-        visible
-            .iter()
-            .flat_map(|proven| &proven.edges)
-            .for_each(|&edge| shown.takers[edge as usize] += 1);
-        let errors = tests.iter().filter(|test| !test.expects_success()).count();
-        let mut errors_left = ((tests.len() + wanted) * ERRORS_IN_SUITE / 100)
-            .saturating_sub(errors)
-            .min(wanted * ERRORS_IN_HIDDEN / 100);
+        let mut shown = self.shown_by(visible, tests);
+        let mut errors_left = errors_allowed(tests, wanted);
         let is_binary = self.search.corpus.takes_binary_input();
         let duals: Vec<String> = visible.iter().map(|proven| id_among(tests, proven)).collect();
         let is_kept = |index: usize| index < self.options.keep.len();
@@ -120,6 +105,19 @@ impl Minter<'_> {
         Ok(hidden)
     }
 
+    fn shown_by(&self, visible: &[Proven], tests: &[Test]) -> Shown {
+        let mut takers = vec![0; self.search.observer.oracle_edges()];
+        for &edge in visible.iter().flat_map(|proven| &proven.edges) {
+            takers[edge as usize] += 1;
+        }
+        let leaked = self.options.leaked.iter().flat_map(|suite| &suite.tests);
+        Shown {
+            takers,
+            outcomes: tests.iter().map(|test| hash(&test.steps[0].expected)).collect(),
+            ids: tests.iter().chain(leaked).map(|test| Test::id_of(test.cases())).collect(),
+        }
+    }
+
     fn hidden_wanted(&self, tests: &[Test]) -> usize {
         let share = self.options.hidden_share;
         let given = tests.iter().filter(|test| test.hidden).count();
@@ -168,10 +166,7 @@ impl Minter<'_> {
             }
             self.observe(&case, &mut sight)?;
             let (outcome, hits) = (&sight.run.outcome, &sight.trace.hits);
-            let on_point = point
-                .iter()
-                .filter(|edge| hits.binary_search_by_key(edge, |(edge, _)| edge).is_ok())
-                .count();
+            let on_point = point.iter().filter(|&&edge| sight.took(edge)).count();
             let same_wording = has_wording_of(original, &case, outcome);
             let is_fair = outcome.end == original.expected.end
                 && hits.iter().all(|&(edge, _)| shown.takers[edge as usize] > 0)
@@ -194,6 +189,13 @@ impl Minter<'_> {
         }
         Ok(None)
     }
+}
+
+/// How many of the `wanted` hidden tests may be errors, beside those among `tests`.
+fn errors_allowed(tests: &[Test], wanted: usize) -> usize {
+    let errors = tests.iter().filter(|test| !test.expects_success()).count();
+    let in_suite = (tests.len() + wanted) * ERRORS_IN_SUITE / 100;
+    in_suite.saturating_sub(errors).min(wanted * ERRORS_IN_HIDDEN / 100)
 }
 
 /// The id under which the suite holds a proven test, which may have been imported under a name.

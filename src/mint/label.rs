@@ -79,29 +79,33 @@ impl Minter<'_> {
             ("error", !test.expects_success()),
         ];
         if test.name.is_empty() {
-            let listed: Vec<&str> = features
-                .iter()
-                .take(NAMED)
-                .map(|feature| feature.trim_start_matches(WORD))
-                .collect();
-            test.name = if listed.is_empty() { "defaults".into() } else { listed.join(", ") };
-            if test.steps.len() > 1 {
-                test.name.push_str(", in two steps");
-            } else if !test.expects_success() {
-                let mut words = wording(&last.case, &last.expected.stderr);
-                words.retain(|word| *word != self.world.name.as_bytes());
-                words.truncate(6);
-                let reason = if words.is_empty() {
-                    last.expected.end.to_string()
-                } else {
-                    String::from_utf8_lossy(&words.join(&b' ')).into_owned()
-                };
-                test.name.push_str(&format!(" ({reason})"));
-            }
+            test.name = self.name_of(test, &features);
         }
         test.labels.extend(features);
         test.labels.extend(
             kinds.into_iter().filter(|(_, applies)| *applies).map(|(kind, _)| kind.to_owned()),
         );
+    }
+
+    /// A test's first features, and then that it is a plan, or why it fails.
+    fn name_of(&self, test: &Test, features: &BTreeSet<String>) -> String {
+        let listed: Vec<&str> =
+            features.iter().take(NAMED).map(|feature| feature.trim_start_matches(WORD)).collect();
+        let name = if listed.is_empty() { "defaults".into() } else { listed.join(", ") };
+        if test.steps.len() > 1 {
+            return format!("{name}, in two steps");
+        }
+        if test.expects_success() {
+            return name;
+        }
+        let step = &test.steps[0];
+        let mut words = wording(&step.case, &step.expected.stderr);
+        words.retain(|word| *word != self.world.name.as_bytes());
+        words.truncate(6);
+        if words.is_empty() {
+            format!("{name} ({})", step.expected.end)
+        } else {
+            format!("{name} ({})", String::from_utf8_lossy(&words.join(&b' ')))
+        }
     }
 }

@@ -68,9 +68,9 @@ pub struct Minted {
     pub suite: Suite,
     /// The edges that the search reached; 0 without a module.
     pub edges: usize,
-    /// Planted defects that were tried, and the tests that were added to catch survivors.
+    /// How many planted defects were tried.
     pub defects_tried: usize,
-    /// See `defects_tried`.
+    /// How many tests were added to catch those that survived.
     pub defect_tests: usize,
     /// Ways in which the suite falls short of what was asked.
     pub warnings: Vec<String>,

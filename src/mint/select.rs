@@ -82,13 +82,11 @@ impl Cover {
 
     /// More entries, the strongest first, until there are `room` tests with those already `held`.
     pub fn extend(&mut self, corpus: &Corpus, held: &[Traits], room: usize) -> Vec<Pick> {
-        let plain =
-            |cover: &Self, traits: &Traits| !cover.caps.iter().any(|cap| (cap.applies)(traits));
         let available = (0..self.used.len())
-            .filter(|&index| !self.used[index] && plain(self, &corpus.entries[index].traits))
+            .filter(|&index| !self.used[index] && self.is_uncapped(&corpus.entries[index].traits))
             .count();
         // Caps are shares of the tests that there will be, which a small program's corpus bounds.
-        let reachable = (held.iter().filter(|traits| plain(self, traits)).count() + available)
+        let reachable = (held.iter().filter(|traits| self.is_uncapped(traits)).count() + available)
             * 100
             / (100 - ERRORS.hard);
         let expected = room.min(reachable.max(20));
@@ -102,6 +100,10 @@ impl Cover {
         round.take(Tier::Detail, room, |cap| cap.soft * size / 100);
         round.pad(least.max(ENOUGH).min(room));
         round.picks
+    }
+
+    fn is_uncapped(&self, traits: &Traits) -> bool {
+        !self.caps.iter().any(|cap| (cap.applies)(traits))
     }
 }
 
@@ -152,11 +154,7 @@ impl Round<'_> {
     /// Takes plain entries that show nothing new, the earliest first, until there are `size` tests.
     fn pad(&mut self, size: usize) {
         for index in 0..self.cover.used.len() {
-            let is_plain = !self
-                .cover
-                .caps
-                .iter()
-                .any(|cap| (cap.applies)(&self.corpus.entries[index].traits));
+            let is_plain = self.cover.is_uncapped(&self.corpus.entries[index].traits);
             if self.taken.len() < size && is_plain && !self.cover.used[index] {
                 self.pick(index, Tier::Detail);
             }

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::observe::MAX_SCAN;
 use super::{Feature, Search, Tier};
-use crate::generate::{Field, Slot};
+use crate::generate::{Field, Slot, rename_word};
 use crate::interface::Part;
 use crate::oracle::wasm::Trace;
-use crate::syntax::{Syntax, replace_word};
+use crate::syntax::Syntax;
 use crate::{Case, Outcome, Result};
 
 /// With more options than this, a test no longer reads as being about any two.
@@ -54,12 +54,7 @@ impl Search<'_> {
         let fields = Field::all(case, &self.generator.interface);
         if let Some((word, slot)) = self.open_word(case, &fields, rng) {
             let mut misspelled = case.clone();
-            for field in &fields {
-                field.set(
-                    &mut misspelled,
-                    replace_word(field.get(case), &word, &[b"zq", &word[2..], b"j"].concat()),
-                );
-            }
+            rename_word(&mut misspelled, &fields, &word, &[b"zq", &word[2..], b"j"].concat());
             let holds = !control(&misspelled)?.end.is_success();
             return Ok(Some(Claim {
                 feature: Feature::hashed(Tier::Word, word.as_slice()),

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use crate::generate::hash;
+use crate::generate::mixed_hash;
 
 /// How much a feature matters, the most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,8 +45,7 @@ impl Feature {
             Tier::Pair => 2,
             Tier::Detail | Tier::Edge | Tier::GoodEdge => 3,
         };
-        let mixed = hash(value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Self(region * HASHED + (mixed >> 48) as u32)
+        Self(region * HASHED + (mixed_hash(value) >> 48) as u32)
     }
 
     /// Adds the features of a run's hits, its edges numbered from `first`.

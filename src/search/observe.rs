@@ -38,6 +38,13 @@ pub(crate) struct Sight {
     pub features: Vec<Feature>,
 }
 
+impl Sight {
+    /// Whether the oracle took this edge.
+    pub fn took(&self, edge: u32) -> bool {
+        self.trace.hits.binary_search_by_key(&edge, |&(edge, _)| edge).is_ok()
+    }
+}
+
 impl Observer<'_> {
     /// The edges of the oracle; the companion's are numbered after them.
     pub fn oracle_edges(&self) -> usize {

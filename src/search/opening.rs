@@ -9,7 +9,7 @@ use crate::generate::{Generator, Trial, blind_seeds};
 use crate::interface::Interface;
 use crate::oracle::Run;
 use crate::oracle::wasm::{Module, Trace};
-use crate::{Case, Limits, Program, Result, Watch};
+use crate::{Case, Limits, Program, Result, Watch, World};
 
 /// How many of the user's seeds are run to see what a case costs.
 const CALIBRATION_SEEDS: usize = 24;
@@ -25,21 +25,7 @@ impl<'a> Search<'a> {
     ) -> Result<Self> {
         let called = Instant::now();
         watch.status("preparing the programs");
-        let mut observer = Observer {
-            oracle,
-            probed: oracle.module().map(Module::probed).transpose()?,
-            companion: companion.and_then(Program::module).map(Module::probed).transpose()?,
-            world: start.world.clone(),
-            companion_world: start.world.clone(),
-            oracle_runs: Default::default(),
-        };
-        // Compiled in the first round, this would pass for slow runs and cut the search short.
-        if observer.repays_a_compile(0) {
-            for probed in [&observer.probed, &observer.companion].into_iter().flatten() {
-                probed.prepare_operands()?;
-            }
-        }
-        observer.world.limits = far_below(start.world.limits);
+        let mut observer = Observer::new(oracle, companion, &start.world)?;
         let docs: Vec<&str> = start.docs.values().map(String::as_str).collect();
         let interface = Interface::learn(oracle, &observer.world, &docs)?;
 
@@ -62,22 +48,7 @@ impl<'a> Search<'a> {
         sample.iter_mut().for_each(|case| start.scope.lead(case));
         let runs = observer.calibrate(&sample)?;
         let typical_fuel = tighten(&mut observer.world.limits, &runs);
-
-        let works = |run: &Run| {
-            run.outcome.end.is_success()
-                && !run.outcome.stdout.is_empty()
-                && !interface.help.as_bytes().starts_with(&run.outcome.stdout)
-        };
-        let mut bases: Vec<(usize, &Case)> =
-            sample.iter().enumerate().filter(|(index, _)| works(&runs[*index])).collect();
-        bases.sort_by_key(|(index, case)| {
-            (*index >= written_by_people, interface.options_used(case).len())
-        });
-        let mut bases: Vec<Case> =
-            bases.into_iter().map(|(_, case)| case.clone()).take(MAX_BASES).collect();
-        if bases.is_empty() {
-            bases.clone_from(&sample);
-        }
+        let bases = choose_bases(&sample, &runs, written_by_people, &interface);
 
         let seeds = start
             .corpus
@@ -127,7 +98,27 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Observer<'_> {
+impl<'a> Observer<'a> {
+    /// Compiles the modules with probes, to run far below the limits of `world`.
+    fn new(oracle: &'a Program, companion: Option<&Program>, world: &World) -> Result<Self> {
+        let mut observer = Self {
+            oracle,
+            probed: oracle.module().map(Module::probed).transpose()?,
+            companion: companion.and_then(Program::module).map(Module::probed).transpose()?,
+            world: world.clone(),
+            companion_world: world.clone(),
+            oracle_runs: Default::default(),
+        };
+        // Compiled in the first round, this would pass for slow runs and cut the search short.
+        if observer.repays_a_compile(0) {
+            for probed in [&observer.probed, &observer.companion].into_iter().flatten() {
+                probed.prepare_operands()?;
+            }
+        }
+        observer.world.limits = far_below(world.limits);
+        Ok(observer)
+    }
+
     /// Runs the oracle on some cases, and sizes the companion's limits by its runs on the same.
     fn calibrate(&mut self, cases: &[Case]) -> Result<Vec<Run>> {
         let all = |run: &(dyn Fn(&Case) -> Result<Run> + Sync)| -> Result<Vec<Run>> {
@@ -144,6 +135,30 @@ impl Observer<'_> {
         }
         all(&|case| self.run(case, &self.world, &mut Trace::default()))
     }
+}
+
+/// The plainest cases of `sample` that work, given its `runs`, or all of it if none does.
+/// The first `written_by_people` of them are preferred.
+fn choose_bases(
+    sample: &[Case],
+    runs: &[Run],
+    written_by_people: usize,
+    interface: &Interface,
+) -> Vec<Case> {
+    let works = |run: &Run| {
+        run.outcome.end.is_success()
+            && !run.outcome.stdout.is_empty()
+            && !interface.is_help(&run.outcome.stdout)
+    };
+    let mut bases: Vec<(usize, &Case)> =
+        sample.iter().enumerate().filter(|(index, _)| works(&runs[*index])).collect();
+    bases.sort_by_key(|(index, case)| {
+        (*index >= written_by_people, interface.options_used(case).len())
+    });
+    if bases.is_empty() {
+        return sample.to_vec();
+    }
+    bases.into_iter().map(|(_, case)| case.clone()).take(MAX_BASES).collect()
 }
 
 /// Limits that leave an honest rewrite plenty of room above anything that passes them.

@@ -112,15 +112,12 @@ impl Search<'_> {
 
     /// Whether the program printed its version and little else, however it was asked to.
     fn is_banner(&self, outcome: &Outcome) -> bool {
-        let interface = &self.generator.interface;
+        let (interface, stdout) = (&self.generator.interface, &outcome.stdout);
         let banner = interface.banner.as_ref().filter(|_| !self.scope.allow_version);
         banner.is_some_and(|banner| {
-            outcome.stdout.starts_with(banner)
-                && !interface
-                    .help
-                    .as_bytes()
-                    .starts_with(&outcome.stdout[..outcome.stdout.len().min(400)])
-        }) || banner.is_some_and(|banner| outcome.stdout.trim_ascii_end() == banner)
+            stdout.starts_with(banner) && !interface.is_help(&stdout[..stdout.len().min(400)])
+                || stdout.trim_ascii_end() == banner
+        })
     }
 }
 

@@ -28,8 +28,7 @@ pub(crate) struct Traits {
 impl Traits {
     pub fn of(case: &Case, sight: &Sight, generator: &Generator) -> Self {
         let outcome = &sight.run.outcome;
-        let prints_help = outcome.stdout.len() > 80
-            && generator.interface.help.as_bytes().starts_with(&outcome.stdout);
+        let prints_help = outcome.stdout.len() > 80 && generator.interface.is_help(&outcome.stdout);
         let usage_error = prints_help || is_usage_error(outcome);
         let readable = is_readable(&all_text(case));
         let undocumented = !usage_error && generator.uses_private(case);

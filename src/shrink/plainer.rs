@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Shrinker;
-use crate::generate::Field;
+use crate::generate::{Field, rename_word};
 use crate::interface::{Part, Role};
 use crate::oracle::RelPath;
-use crate::syntax::{is_word_byte, replace_word};
+use crate::syntax::is_word_byte;
 use crate::{Case, Result};
 
 /// The most words of one case that are renamed.
@@ -53,13 +53,7 @@ impl<F: FnMut(&Case) -> Result<bool>> Shrinker<'_, F> {
             let plain: [&[u8]; 2] =
                 if word[0].is_ascii_digit() { [b"1", b"2"] } else { [b"a", b"b"] };
             for with in plain {
-                let replace = |case: &mut Case| {
-                    for field in &fields {
-                        let text = replace_word(field.get(case), word, with);
-                        field.set(case, text);
-                    }
-                };
-                if self.attempt_edit(replace)? {
+                if self.attempt_edit(|case| rename_word(case, &fields, word, with))? {
                     break;
                 }
             }
