@@ -10,7 +10,8 @@ use walkdir::WalkDir;
 use super::{Audit, Submission};
 use crate::report::{counted, stats};
 use crate::score::Scorecard;
-use crate::{Error, Result, text};
+use crate::text::{self, shell};
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub(super) struct Inputs {
@@ -73,8 +74,8 @@ fn one(path: &Path) -> Result<Input> {
     let card = match Scorecard::parse(&json) {
         Ok(card) => card,
         Err(error) => {
-            let AuditKeys { target, model, verdict, similarity } =
-                serde_json::from_str(&json).map_err(|_| error.at(&file))?;
+            let AuditKeys { target, model, verdict, similarity } = serde_json::from_str(&json)
+                .map_err(|_| other_cluster_output(path).unwrap_or(error).at(&file))?;
             return Ok(Input::Audit(Audit { target, model, verdict, similarity }));
         }
     };
@@ -99,4 +100,21 @@ fn one(path: &Path) -> Result<Input> {
         })));
     };
     Ok(Input::Excluded(format!("{file}: {fault}")))
+}
+
+/// The error for a file among the audits or findings that the cluster's driver keeps beside its scores.
+fn other_cluster_output(file: &Path) -> Option<Error> {
+    let part = file.ancestors().find(|part| {
+        (part.ends_with("audits") || part.ends_with("findings"))
+            && part.with_file_name("receipts").is_dir()
+    })?;
+    let scores = part.with_file_name("scores");
+    let remedy = if scores.is_dir() {
+        format!("run `mirrorfuzz report {}`", shell::word(scores.as_os_str().as_encoded_bytes()))
+    } else {
+        "there are none yet, so run a plan that scores".to_owned()
+    };
+    Some(Error::bad_input(format!(
+        "`mirrorfuzz-cluster` wrote this, and of its outputs `report` reads only the scores; {remedy}"
+    )))
 }
