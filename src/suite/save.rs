@@ -69,7 +69,7 @@ impl Suite {
     pub fn update<T>(path: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let folder = editable(path)?;
         let (mut suite, stored) = open::read(&folder)?;
-        open::verify(&suite, &stored, path)?;
+        open::verify(&suite, &stored, folder.path)?;
         let answer = change(&mut suite)?;
         let names = stored.extras.clone();
         suite.write(&folder, Some(stored), names, &Extras::new())?;
