@@ -95,6 +95,12 @@ pub fn mint(
     options: &Options<'_>,
     watch: &Watch,
 ) -> Result<Minted> {
+    if !(0.0..1.0).contains(&options.hidden_share) {
+        return Err(Error::bad_input(format!(
+            "the share of hidden tests is {}, but must be from 0 to below 1",
+            options.hidden_share
+        )));
+    }
     if let Some(log) = oracle.build_failure() {
         return Err(Error::bad_input(format!(
             "the oracle {} does not build:\n{log}",
