@@ -247,6 +247,10 @@ fn bad_input_is_named_and_nothing_is_lost() {
     scratch.write("seeds.jsonl", "{}\n{\"args\": 3}\n");
     mint(&scratch, "s", &["--force", "--corpus", "seeds.jsonl"]).refuses(&["seeds.jsonl", "2"]);
     mint(&scratch, "t", &["--docs", "manual.md"]).refuses(&["manual.md"]);
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, &vec![b'a'; 17 << 20]).unwrap();
+    scratch.write("huge.1.gz", packer.finish().unwrap());
+    mint(&scratch, "t", &["--docs", "huge.1.gz"]).refuses(&["huge.1.gz", "too large"]);
     scratch.write("scope.toml", "\ndeny_outputs = ['(']\n");
     mint(&scratch, "t", &["--scope", "scope.toml"]).refuses(&["scope.toml", "line 2"]);
     scratch.write("cut.wasm", &copier("")[..60]);

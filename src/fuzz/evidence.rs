@@ -4,7 +4,7 @@
 //! shrunk case, the one whose runs differ most surely stands for its cause.
 
 use super::Kind;
-use crate::generate::hash;
+use crate::generate::mixed_hash;
 use crate::oracle::wasm::Trace;
 
 /// Options and keywords are hashed into the marks below this; the oracle's edges follow, and then the candidate's.
@@ -17,7 +17,7 @@ pub(super) struct Marks(Vec<u32>);
 impl Marks {
     pub fn new(terms: &[String], oracle: &Trace, oracle_edges: usize, candidate: &Trace) -> Self {
         let mut marks = Vec::with_capacity(terms.len() + oracle.hits.len() + candidate.hits.len());
-        let slot = |term| (hash(term).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u32;
+        let slot = |term| (mixed_hash(term) >> 48) as u32;
         marks.extend(terms.iter().map(slot));
         marks.sort_unstable();
         marks.dedup();

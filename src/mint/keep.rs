@@ -8,7 +8,7 @@ use super::Minter;
 use super::prove::Proven;
 use crate::report::counted;
 use crate::search::{Screen, Sight};
-use crate::suite::{Draft, Step, Suite, Test, read_drafts};
+use crate::suite::{Draft, Step, Suite, Test};
 use crate::{Error, Program, Result, World, score};
 
 /// The most doubtful cases that a warning names.
@@ -16,11 +16,7 @@ const NAMED: usize = 10;
 
 /// Reads the cases of a suite, such as a campaign's findings, or of a `.jsonl` file.
 pub fn read_kept(path: &Path) -> Result<Vec<Draft>> {
-    let drafts: Vec<Draft> = if path.is_dir() {
-        Suite::open(path)?.tests.into_iter().map(Draft::from).collect()
-    } else {
-        read_drafts(path)?
-    };
+    let (_, drafts) = Draft::read_all(path)?;
     if drafts.is_empty() {
         return Err(Error::bad_input(format!("{} holds no cases", path.display())));
     }

@@ -114,11 +114,8 @@ impl Start {
             }
             let mut bytes = read_at_most(found.path(), MAX_DOCUMENT, "a document")?;
             if has_extension(found.path(), "gz") {
-                let packed = std::mem::take(&mut bytes);
-                let unpacked = flate2::read::MultiGzDecoder::new(packed.as_slice())
-                    .take(MAX_DOCUMENT)
-                    .read_to_end(&mut bytes);
-                unpacked.map_err(|cause| Error::io("unpack", found.path(), &cause))?;
+                let unpacked = flate2::read::MultiGzDecoder::new(bytes.as_slice());
+                bytes = take_at_most(unpacked, found.path(), MAX_DOCUMENT, "a document")?;
             }
             // Older manuals are in Latin-1 or its Windows form.
             let text = text::decode(&bytes)
@@ -167,8 +164,13 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 fn read_at_most(path: &Path, most: u64, what: &str) -> Result<Vec<u8>> {
+    let file = fs::File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
+    take_at_most(file, path, most, what)
+}
+
+fn take_at_most(contents: impl Read, path: &Path, most: u64, what: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+    let read = contents.take(most + 1).read_to_end(&mut bytes);
     read.map_err(|cause| Error::io("read", path, &cause))?;
     if bytes.len() as u64 > most {
         return Err(Error::bad_input(format!(

@@ -12,6 +12,7 @@ use std::time::Duration;
 use wasmtime::component::Component;
 use wasmtime::{Config, Engine};
 
+use crate::wasm::cache;
 use crate::{Error, Result};
 
 const TICK: Duration = Duration::from_millis(10);
@@ -73,7 +74,8 @@ pub(super) fn compile(wasm: &[u8], cache: Option<&Path>) -> Result<Component> {
         .map_err(|cause| Error::Harness(format!("cannot start wasmtime: {cause}")))?;
     let mut settings = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut settings);
-    let name = format!("{}-{:016x}.component", blake3::hash(wasm), settings.finish());
+    let name =
+        format!("component-{}-{:016x}.{}", blake3::hash(wasm), settings.finish(), cache::EXTENSION);
     let file = cache.map(|cache| cache.join(name));
     if let Some(component) = file.as_deref().and_then(|file| load(engine, file)) {
         return Ok(component);
@@ -103,5 +105,5 @@ fn save(component: &Component, file: &Path) -> io::Result<()> {
     partial.write_all(blake3::hash(&code).as_bytes())?;
     partial.write_all(&code)?;
     partial.persist(file)?;
-    Ok(())
+    cache::trim(folder, cache::MAX_BYTES)
 }

@@ -13,13 +13,13 @@ use wasmtime::Engine;
 use super::rewrite::Layout;
 
 /// The folder is trimmed to this size, least recently used first.
-const MAX_BYTES: u64 = 4 << 30;
+pub(crate) const MAX_BYTES: u64 = 4 << 30;
 
 /// How long to wait for another process that compiles the same module.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 const HOUR: Duration = Duration::from_secs(3600);
-const EXTENSION: &str = "compiled";
+pub(crate) const EXTENSION: &str = "compiled";
 const PARTIAL_PREFIX: &str = ".partial-";
 const TRAILER: u64 = 8 + blake3::OUT_LEN as u64;
 
@@ -117,7 +117,7 @@ fn age(metadata: &fs::Metadata) -> Duration {
 }
 
 /// Removes the oldest entries beyond `max_bytes`, and what killed processes left half-written.
-fn trim(folder: &Path, max_bytes: u64) -> io::Result<()> {
+pub(crate) fn trim(folder: &Path, max_bytes: u64) -> io::Result<()> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder)?.flatten() {
         let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };

@@ -13,7 +13,7 @@
 //! ```
 
 mod blocks;
-mod cache;
+pub(crate) mod cache;
 mod check;
 mod defects;
 mod executable;
