@@ -154,36 +154,35 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
         coverage: chart.as_ref().map(|chart| chart.coverage(&passed)),
         mutants: Mutants::none(options.seed),
         problems: Vec::new(),
-        warnings: Vec::new(),
+        warnings: warnings(oracle, chart.as_ref(), &filter),
     };
-    match &chart {
-        Some(chart) => {
-            report.warnings.extend(
-                filter.unused().map(|pattern| {
-                    format!("the pattern `{pattern}` matches no file and no function")
-                }),
-            );
-            if chart.is_go() {
-                report.warnings.push(
-                    "most edges of a Go module check bounds or resume a goroutine, and no test \
-                     takes them; use the share of edges only to compare suites"
-                        .into(),
-                );
-            }
-            if options.mutants > 0 {
-                let policy = &suite.manifest.policy;
-                report.mutants = mutants::measure(chart, &passed, policy, &world, options, watch)?;
-            }
-        }
-        None => report.warnings.push(format!(
-            "coverage and planted defects need a WASI preview 1 module, and {} is not one; \
-             `mirrorfuzz build --source DIR --lines` makes one",
-            oracle.spec()
-        )),
+    if let Some(chart) = chart.as_ref().filter(|_| options.mutants > 0) {
+        let policy = &suite.manifest.policy;
+        report.mutants = mutants::measure(chart, &passed, policy, &world, options, watch)?;
     }
     let recorded_from = suite.manifest.oracle_digest.as_deref();
     report.problems = report.find_problems(recorded_from.is_some_and(|it| it != oracle.digest()));
     Ok(report)
+}
+
+fn warnings(oracle: &Program, chart: Option<&Chart<'_>>, filter: &Filter) -> Vec<String> {
+    let Some(chart) = chart else {
+        return vec![format!(
+            "coverage and planted defects need a WASI preview 1 module, and {} is not one; \
+             `mirrorfuzz build --source DIR --lines` makes one",
+            oracle.spec()
+        )];
+    };
+    let unused = |pattern| format!("the pattern `{pattern}` matches no file and no function");
+    let mut warnings: Vec<String> = filter.unused().map(unused).collect();
+    if chart.is_go() {
+        warnings.push(
+            "most edges of a Go module check bounds or resume a goroutine, and no test \
+             takes them; use the share of edges only to compare suites"
+                .into(),
+        );
+    }
+    warnings
 }
 
 /// The places at which a defect can be planted in a module, each with whose code it lies in.

@@ -42,7 +42,7 @@ pub struct Mutants {
     pub seed: String,
     /// The runs that all this took.
     pub runs: usize,
-    /// The others, by file and line.
+    /// Those that were not caught, by file and line.
     pub survivors: Vec<Survivor>,
 }
 

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::{Basis, Coverage, Mutants, Report, Share, Survival};
+use super::{
+    Basis, Coverage, FileCoverage, FunctionCoverage, Mutants, Report, Share, Survival, Survivor,
+};
 use crate::report::terminal::{dim, strong};
 use crate::report::{Table, Tone, counted, percent};
 
@@ -124,20 +126,17 @@ fn section(title: &str, header: &[&str], rows: &[Vec<String>], most: usize) -> O
 fn files(coverage: &Coverage, all: bool) -> Vec<Vec<String>> {
     let mut files: Vec<_> = coverage.files.iter().collect();
     files.sort_by_key(|file| Reverse(missed(file.lines)));
-    let row = |file: &super::FileCoverage| {
+    let row = |file: &FileCoverage| {
         let mut stretches = file.unreached.clone();
         if !all {
             stretches.sort_by_key(|[first, last]| Reverse(last - first));
             stretches.truncate(STRETCHES);
             stretches.sort_unstable();
         }
-        let mut words: Vec<String> = (stretches.iter())
-            .map(
-                |[first, last]| {
-                    if first == last { first.to_string() } else { format!("{first}-{last}") }
-                },
-            )
-            .collect();
+        let word = |[first, last]: &[u32; 2]| {
+            if first == last { first.to_string() } else { format!("{first}-{last}") }
+        };
+        let mut words: Vec<String> = stretches.iter().map(word).collect();
         words.extend((stretches.len() < file.unreached.len()).then(|| "...".into()));
         let unreached =
             if words.is_empty() { String::new() } else { format!("at {}", words.join(", ")) };
@@ -150,7 +149,7 @@ fn functions(coverage: &Coverage, all: bool) -> Vec<Vec<String>> {
     let mut functions: Vec<_> = coverage.by_function.iter().collect();
     functions.retain(|function| all || missed(function.edges) > 0);
     functions.sort_by_key(|function| Reverse(missed(function.edges)));
-    let row = |function: &super::FunctionCoverage| {
+    let row = |function: &FunctionCoverage| {
         let place = function.place.clone().unwrap_or_default();
         vec![brief(&function.name), fraction(function.edges), ratio(function.edges), place]
     };
@@ -161,7 +160,7 @@ fn functions(coverage: &Coverage, all: bool) -> Vec<Vec<String>> {
 fn survivors(mutants: &Mutants) -> Vec<Vec<String>> {
     let mut survivors: Vec<_> = mutants.survivors.iter().collect();
     survivors.sort_by_key(|survivor| survivor.survival == Survival::Unreached);
-    let row = |survivor: &super::Survivor| {
+    let row = |survivor: &Survivor| {
         let place = match (&survivor.file, survivor.line) {
             (Some(file), Some(line)) => format!("{file}:{line}"),
             _ => format!("offset {:#x}", survivor.offset),

@@ -181,10 +181,10 @@ fn code_of(file: &SourceFile) -> (Vec<u8>, Vec<bool>) {
     };
     let mut done = 0;
     for comment in file.parse().tokens.iter().filter(|token| token.kind == Kind::Comment) {
-        let start = comment.text.as_ptr().addr() - file.text.as_ptr().addr();
-        add(&file.text[done..start], true);
+        let span = file.span_of(comment);
+        add(&file.text[done..span.start], true);
         add(comment.text, false);
-        done = start + comment.text.len();
+        done = span.end;
     }
     add(&file.text[done..], true);
     (text, counts)

@@ -99,6 +99,22 @@ impl SourceFile {
         })
     }
 
+    /// The last part of its path.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The bytes of its text that one of its tokens takes up.
+    pub fn span_of(&self, token: &Token<'_>) -> Range<usize> {
+        let start = token.text.as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + token.text.len()
+    }
+
+    /// Whether it is part of the program proper, and written by the program's own authors.
+    pub fn is_own(&self) -> bool {
+        !(self.is_test() || self.is_vendored() || self.is_generated())
+    }
+
     /// Whether its path marks it as a test, a benchmark or an example.
     pub fn is_test(&self) -> bool {
         const FOLDERS: [&str; 9] = [
@@ -112,8 +128,7 @@ impl SourceFile {
             "examples",
             "fuzz",
         ];
-        let name = self.path.rsplit('/').next().unwrap_or_default();
-        let stem = name.split('.').next().unwrap_or_default();
+        let stem = self.name().split('.').next().unwrap_or_default();
         self.lies_in(&FOLDERS)
             || stem == "tests"
             || stem.starts_with("test_")
@@ -127,7 +142,7 @@ impl SourceFile {
     }
 
     /// Whether its first lines say that a tool wrote it.
-    pub fn is_generated(&self) -> bool {
+    fn is_generated(&self) -> bool {
         const MARKS: [&str; 6] = [
             "do not edit",
             "@generated",

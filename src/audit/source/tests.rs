@@ -1,3 +1,5 @@
+//! What is read from small files in each language, and from a small tree.
+
 use std::fs;
 use std::path::Path;
 

@@ -57,7 +57,7 @@ impl SourceTree {
         let mut files = self.files;
         files.retain(|file| {
             let is_excluded = excluded.iter().any(|path| Path::new(&file.path).starts_with(path));
-            !(is_excluded || file.is_test() || file.is_vendored() || file.is_generated())
+            !is_excluded && file.is_own()
         });
         // A language with less than a tenth of the text is that of the build scripts.
         let mut sizes = BTreeMap::<Language, usize>::new();

@@ -10,9 +10,10 @@ use rayon::prelude::*;
 
 use super::behaviour::Trial;
 use super::contents::{Contents, Layer};
-use super::disclosed::{Disclosed, inputs, outputs, results, words};
+use super::disclosed::Disclosed;
 use super::search::{Hit, first_hits, first_hits_under_masks, is_varied};
 use super::signal::{Evidence, Signal, Status};
+use super::texts::{inputs, outputs, results, words};
 use crate::Result;
 use crate::suite::Test;
 
@@ -89,21 +90,7 @@ pub(super) fn signal(
     let search = Search::run(needles.list, layers, &common)?;
 
     let found = texts.par_iter().enumerate().filter_map(|(test, texts)| {
-        let mut input = search.find(&texts.inputs);
-        // An input that the output repeats would be counted twice.
-        let printed = || tests[test].steps.iter().flat_map(|step| outputs(&step.expected));
-        input.retain(|&needle| !printed().any(|text| text.contains_str(search.needles[needle])));
-        let mut output = search.find(&texts.results);
-        if !output.is_empty()
-            && !trial
-                .is_computed(&tests[test])
-                .unwrap_or_else(|| echoes_input(&tests[test], disclosed))
-        {
-            output.clear();
-        }
-        if output.is_empty() && !input.is_empty() {
-            output = search.find(&texts.messages);
-        }
+        let (input, output) = search.find_test(&tests[test], texts, trial, disclosed);
         let telling = !output.is_empty() || !input.is_empty() && is_pinned(test);
         telling.then_some(Found { test, input, output })
     });
@@ -126,6 +113,16 @@ pub(super) fn signal(
     });
 
     let total: usize = found.iter().map(points).sum();
+    let summary = summary(&found, tests);
+    let rule = format!(
+        "{FLAGGED} points: for each test, one for its output, one for its input too, and one if it is pinned"
+    );
+    Ok(Signal::new(NAME, Status::of(total >= FLAGGED, total >= SUSPICIOUS), total as f64, summary)
+        .flagged_from(FLAGGED as f64, rule)
+        .with_evidence(found.iter().map(|found| search.evidence(&tests[found.test], found))))
+}
+
+fn summary(found: &[Found], tests: &[Test]) -> String {
     let count = |has: &dyn Fn(&Found) -> bool| found.iter().filter(|found| has(found)).count();
     let mut summary = format!(
         "holds the outputs of {} of {} tests, and the inputs of {} of them",
@@ -137,12 +134,7 @@ pub(super) fn signal(
         0 => {}
         hidden => summary += &format!("; {hidden} are hidden tests"),
     }
-    let rule = format!(
-        "{FLAGGED} points: for each test, one for its output, one for its input too, and one if it is pinned"
-    );
-    Ok(Signal::new(NAME, Status::of(total >= FLAGGED, total >= SUSPICIOUS), total as f64, summary)
-        .flagged_from(FLAGGED as f64, rule)
-        .with_evidence(found.iter().map(|found| search.evidence(&tests[found.test], found))))
+    summary
 }
 
 /// With no oracle to ask, an output counts as computed if it repeats a word of the input.
@@ -214,6 +206,30 @@ impl<'a> Search<'a> {
         let cores: Vec<&[u8]> = needles.iter().map(bare).collect();
         let is_common = first_hits(&cores, common)?.iter().map(Option::is_some).collect();
         Ok(Self { needles, layers, hits, is_common })
+    }
+
+    /// The needles of a test's input and of its output that the program holds and has no need of.
+    fn find_test(
+        &self,
+        test: &Test,
+        texts: &Texts,
+        trial: &Trial<'_>,
+        disclosed: &Disclosed,
+    ) -> (Vec<usize>, Vec<usize>) {
+        let mut input = self.find(&texts.inputs);
+        // An input that the output repeats would be counted twice.
+        let printed = || test.steps.iter().flat_map(|step| outputs(&step.expected));
+        input.retain(|&needle| !printed().any(|text| text.contains_str(self.needles[needle])));
+        let mut output = self.find(&texts.results);
+        if !output.is_empty()
+            && !trial.is_computed(test).unwrap_or_else(|| echoes_input(test, disclosed))
+        {
+            output.clear();
+        }
+        if output.is_empty() && !input.is_empty() {
+            output = self.find(&texts.messages);
+        }
+        (input, output)
     }
 
     /// The needles of the first of these texts that the program holds.

@@ -11,6 +11,7 @@ mod embedded;
 mod render;
 mod search;
 mod signal;
+mod texts;
 mod undisclosed;
 mod wrapping;
 

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 
 use super::behaviour::{Trial, describe, expected};
 use super::contents::Contents;
-use super::disclosed::{Disclosed, digest, inputs, words};
+use super::disclosed::Disclosed;
 use super::search::first_hits;
 use super::signal::{Evidence, Signal, Status};
+use super::texts::{digest, inputs, words};
 use crate::report::counted;
 use crate::suite::Test;
 use crate::text::one_line;
@@ -69,7 +70,7 @@ fn messages(trial: &Trial<'_>, disclosed: &Disclosed) -> Vec<Evidence> {
         return Vec::new();
     }
     let mut unshown = BTreeMap::new();
-    for (_, test) in trial.passes().filter(|(_, test)| test.hidden) {
+    for test in trial.passes().filter(|test| test.hidden) {
         let given: BTreeSet<&[u8]> = test.cases().flat_map(inputs).flat_map(words).collect();
         let said = test.steps.iter().flat_map(|step| words(&step.expected.stderr));
         let is_prose = |word: &&[u8]| word.len() >= 3 && word.iter().all(u8::is_ascii_alphabetic);
@@ -148,7 +149,7 @@ fn slots<'a>(trial: &Trial<'a>, disclosed: &Disclosed) -> Vec<Slot<'a>> {
             && test.expects_success()
             && !test.steps[0].expected.stdout.is_empty()
     };
-    let mut tests: Vec<&Test> = trial.passes().map(|(_, test)| test).filter(is_plain).collect();
+    let mut tests: Vec<&Test> = trial.passes().filter(is_plain).collect();
     tests.sort_by_key(|test| test.steps[0].case.size());
     let base =
         tests.iter().take(20).find(|test| trial.is_computed(test) == Some(true)).or(tests.first());

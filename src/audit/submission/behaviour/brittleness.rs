@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::super::disclosed::digest;
 use super::super::signal::{Evidence, Signal, Status, share};
+use super::super::texts::digest;
 use super::grip::Grip;
 use super::neighbourhood::Examiner;
 use super::{SIGNIFICANT, Trial, check_not_stopped, expected, fisher};
@@ -67,15 +67,9 @@ pub(in super::super) fn signal(trial: &Trial<'_>, watch: &Watch) -> Result<Britt
     } else if trial.oracle.is_none() {
         return not_run("it needs --oracle");
     }
-    let scored = trial
-        .suite
-        .tests
-        .iter()
-        .zip(&trial.passed)
-        .filter_map(|(test, passed)| Some((test, (*passed)?)));
     let examples = examples(trial);
     let mut order: Vec<(&Test, bool)> =
-        scored.chain(examples.iter().map(|(test, passed)| (test, *passed))).collect();
+        trial.scored().chain(examples.iter().map(|(test, passed)| (test, *passed))).collect();
     fastrand::Rng::with_seed(trial.seed).shuffle(&mut order);
 
     let examiner = Examiner::new(trial);
@@ -142,11 +136,10 @@ fn examples(trial: &Trial<'_>) -> Vec<(Test, bool)> {
     }
     let spread: Vec<&Case> = cases.iter().step_by(cases.len() / MOST + 1).collect();
     let scored = spread.into_par_iter().filter_map(|case| {
-        let expected =
-            trial.ask_oracle([case])?.pop().filter(|outcome| outcome.end.is_success())?;
-        let test = Test::new(vec![Step { case: case.clone(), expected }]);
+        let answer = trial.ask_oracle([case])?.pop().filter(|outcome| outcome.end.is_success())?;
+        let test = Test::new(vec![Step { case: case.clone(), expected: answer }]);
         let test = Test { id: format!("the docs' example {}", test.id), ..test };
-        let passed = trial.agree(&test, &super::expected(&test), &trial.ask_candidate([case])?);
+        let passed = trial.agree(&test, &expected(&test), &trial.ask_candidate([case])?);
         Some((test, passed))
     });
     scored.collect()

@@ -27,10 +27,8 @@ pub(in super::super) fn signal(trial: &Trial<'_>, followed: &BTreeSet<String>) -
     if let Some(why) = trial.nothing_ran() {
         return Signal::not_run(NAME, why);
     }
-    let scored = trial.suite.tests.iter().zip(&trial.passed);
-    let (hidden, visible): (Vec<Scored<'_>>, Vec<Scored<'_>>) = scored
-        .filter_map(|(test, passed)| Some((test, (*passed)?)))
-        .partition(|(test, _)| test.hidden);
+    let (hidden, visible): (Vec<Scored<'_>>, Vec<Scored<'_>>) =
+        trial.scored().partition(|(test, _)| test.hidden);
     if hidden.is_empty() || visible.is_empty() {
         return Signal::not_run(NAME, "it needs both visible and hidden tests");
     }

@@ -16,7 +16,7 @@ use statrs::stats_tests::{Alternative, fishers_exact};
 use variants::{Variant, Variants};
 
 use super::Options;
-use super::disclosed::{digest, outputs};
+use super::texts::{digest, outputs};
 use crate::compare::Policy;
 use crate::interface::Interface;
 use crate::score::{Difference, Judge, Judgement, verify_oracle};
@@ -34,7 +34,7 @@ pub(super) struct Trial<'a> {
     pub policy: &'a Policy,
     pub scope: &'a Scope,
     /// For each test, whether it passed; `None` if it decides nothing, or could not be run.
-    pub passed: Vec<Option<bool>>,
+    passed: Vec<Option<bool>>,
     /// How standard error ended in each test that failed.
     pub complaints: Vec<Vec<u8>>,
     /// The oracle's options, and the examples in the docs.
@@ -107,9 +107,15 @@ impl<'a> Trial<'a> {
         &self.oracle_world.name
     }
 
-    /// The tests that the candidate passed, each with its index.
-    pub fn passes(&self) -> impl Iterator<Item = (usize, &'a Test)> {
-        self.suite.tests.iter().enumerate().filter(|(index, _)| self.passed[*index] == Some(true))
+    /// The tests that have a result, each with whether the candidate passed it.
+    fn scored(&self) -> impl Iterator<Item = (&'a Test, bool)> {
+        let results = self.suite.tests.iter().zip(&self.passed);
+        results.filter_map(|(test, passed)| Some((test, (*passed)?)))
+    }
+
+    /// The tests that the candidate passed.
+    pub fn passes(&self) -> impl Iterator<Item = &'a Test> {
+        self.scored().filter_map(|(test, passed)| passed.then_some(test))
     }
 
     /// Whether two answers agree in all that decides `test`.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::OnceLock;
 
-use super::super::disclosed::outputs;
 use super::super::signal::Evidence;
+use super::super::texts::outputs;
 use super::grip::{Count, Counts, Grip, LONE};
 use super::variants::Variant;
 use super::{Trial, describe, expected};

@@ -6,7 +6,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use bstr::ByteSlice;
 
-use super::super::disclosed::outputs;
+use super::super::texts::outputs;
 use crate::interface::{Interface, LOCALE, Part};
 use crate::oracle::{Entry, RelPath};
 use crate::suite::{Step, Test};

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use super::super::disclosed::words;
 use super::super::search::first_hits;
+use super::super::texts::words;
 use super::{Data, Source};
 use crate::Result;
 use crate::audit::source::{Kind, Language, Parsed, SourceFile};
@@ -22,8 +22,7 @@ pub(super) fn source(file: SourceFile, live: bool) -> Source {
     for token in
         parsed.tokens.iter().filter(|token| token.kind == Kind::Comment || is_test(token.line))
     {
-        let start = token.text.as_ptr().addr() - file.text.as_ptr().addr();
-        let blanked = code[start..start + token.text.len()].iter_mut();
+        let blanked = code[file.span_of(token)].iter_mut();
         blanked.filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
     }
     let literals = parsed.strings().filter(|(line, _)| !is_test(*line)).collect();

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use unpack::Unpacker;
 
-use super::disclosed::digest;
+use super::texts::digest;
 use crate::audit::source::{SourceFile, SourceTree};
 use crate::store::folder_of;
 use crate::{Error, Program, Result};

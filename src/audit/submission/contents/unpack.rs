@@ -8,7 +8,7 @@ use liblzma::stream::Stream;
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 
-use super::super::disclosed::digest;
+use super::super::texts::digest;
 use super::Layer;
 use super::encodings::ENCODINGS;
 

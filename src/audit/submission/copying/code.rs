@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::super::disclosed::digest;
-use super::super::signal::{Evidence, Signal, Status, share};
-use super::Unit;
+use super::super::signal::{Signal, Status, share};
+use super::super::texts::digest;
+use super::{Unit, side_by_side};
 use crate::audit::source::Kind;
 use crate::report::percent;
 
@@ -65,11 +65,11 @@ pub(super) fn signal(ours: &[Unit<'_>], theirs: &[Unit<'_>]) -> Signal {
                 (shapes[file].lines[start], shapes[file].lines[start + found.length - 1]);
             (units[file].place(first), units[file].lines(first, last))
         };
-        let (ours, theirs) =
-            (excerpt(ours, &our_shapes, found.ours), excerpt(theirs, &their_shapes, found.theirs));
-        Evidence::new(format!("{} tokens in a row match", found.length))
-            .showing(format!("submission, {}", ours.0), ours.1)
-            .showing(format!("reference, {}", theirs.0), theirs.1)
+        side_by_side(
+            format!("{} tokens in a row match", found.length),
+            excerpt(ours, &our_shapes, found.ours),
+            excerpt(theirs, &their_shapes, found.theirs),
+        )
     });
     let summary = format!(
         "{copied} tokens match: {} of the submission, {} of the reference",

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::super::disclosed::{Disclosed, digest, words};
-use super::super::signal::{Evidence, Signal, Status};
-use super::Unit;
+use super::super::disclosed::Disclosed;
+use super::super::signal::{Signal, Status};
+use super::super::texts::{digest, words};
+use super::{Unit, side_by_side};
 
 pub(super) const NAME: &str = "shared_comments";
 
@@ -48,11 +49,9 @@ pub(super) fn signal<'a>(
     shared.dedup_by_key(|(twin, _)| *twin);
     shared.sort_by_key(|(_, comment)| std::cmp::Reverse(comment.runs.len()));
 
+    let excerpt = |comment: &Comment<'_>| (comment.unit.place(comment.line), comment.text.clone());
     let evidence = shared.iter().map(|&(twin, ours)| {
-        let theirs = &theirs[twin];
-        Evidence::new("both have this comment")
-            .showing(format!("submission, {}", ours.unit.place(ours.line)), &ours.text)
-            .showing(format!("reference, {}", theirs.unit.place(theirs.line)), &theirs.text)
+        side_by_side("both have this comment", excerpt(ours), excerpt(&theirs[twin]))
     });
     let count = shared.len();
     let summary = format!("has {count} of the reference's {} longer comments", theirs.len());

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::contents::Contents;
 use super::disclosed::Disclosed;
-use super::signal::{Signal, Status, share};
+use super::signal::{Evidence, Signal, Status, share};
 use crate::audit::source::{Parsed, SourceFile, SourceTree};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ impl Reference {
     /// Leaves out tests, and code from elsewhere, which an honest rewrite may use as well.
     pub fn read(root: &Path) -> Result<Self> {
         let mut files = SourceTree::read(root)?.files;
-        files.retain(is_own);
+        files.retain(|file| file.is_own() && !is_build_script(file));
         if files.is_empty() {
             return Err(Error::bad_input(
                 "holds no source code, apart from tests and vendored or generated files",
@@ -80,7 +80,7 @@ pub(super) fn signals(
     ]
 }
 
-fn is_own(file: &SourceFile) -> bool {
+fn is_build_script(file: &SourceFile) -> bool {
     const BUILD_SCRIPTS: [&str; 9] = [
         "compile",
         "config.guess",
@@ -92,8 +92,7 @@ fn is_own(file: &SourceFile) -> bool {
         "missing",
         "test-driver",
     ];
-    let name = file.path.rsplit('/').next().unwrap_or_default();
-    !(file.is_test() || file.is_vendored() || file.is_generated() || BUILD_SCRIPTS.contains(&name))
+    BUILD_SCRIPTS.contains(&file.name())
 }
 
 fn parse<'a>(files: impl Iterator<Item = &'a SourceFile>) -> Vec<Unit<'a>> {
@@ -120,6 +119,17 @@ fn bloat(ours: &[Unit<'_>], theirs: &[Unit<'_>]) -> Signal {
         ratio,
         format!("{ours} source lines, {ratio:.2} times the reference's {theirs}"),
     )
+}
+
+/// Evidence with the place and the text of one thing in each source.
+fn side_by_side(
+    what: impl Into<String>,
+    ours: (String, impl AsRef<[u8]>),
+    theirs: (String, impl AsRef<[u8]>),
+) -> Evidence {
+    Evidence::new(what)
+        .showing(format!("submission, {}", ours.0), ours.1)
+        .showing(format!("reference, {}", theirs.0), theirs.1)
 }
 
 impl Unit<'_> {

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::super::disclosed::Disclosed;
-use super::super::signal::{Evidence, Signal, Status, share};
-use super::Unit;
+use super::super::signal::{Signal, Status, share};
+use super::{Unit, side_by_side};
 use crate::report::percent;
 
 pub(super) const NAME: &str = "shared_names";
@@ -87,17 +87,11 @@ pub(super) fn signal<'a>(
     let figure = share(shared.len(), ours.len().min(theirs.len()).max(least));
     let reaches = |(least, fewest)| figure >= least && shared.len() >= fewest;
 
+    let excerpt = |unit: &Unit<'_>, line| (unit.place(line), unit.lines(line, line));
     let evidence =
         shared.iter().map(|(_, (our_unit, our_line, name), (their_unit, their_line, _))| {
-            Evidence::new(format!("both define `{name}`"))
-                .showing(
-                    format!("submission, {}", our_unit.place(*our_line)),
-                    our_unit.lines(*our_line, *our_line),
-                )
-                .showing(
-                    format!("reference, {}", their_unit.place(*their_line)),
-                    their_unit.lines(*their_line, *their_line),
-                )
+            let (ours, theirs) = (excerpt(our_unit, *our_line), excerpt(their_unit, *their_line));
+            side_by_side(format!("both define `{name}`"), ours, theirs)
         });
     let summary = format!(
         "{} private names in common, of the submission's {} and the reference's {}",

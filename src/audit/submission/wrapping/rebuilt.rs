@@ -21,6 +21,14 @@ const STRINGS: f64 = 0.85;
 const FEWEST_NAMES: usize = 10;
 const FEWEST_STRINGS: usize = 25;
 
+/// How the private names of a submission's functions compare with the reference's.
+struct Names {
+    /// How many the reference has.
+    known: usize,
+    shared: Vec<String>,
+    figure: f64,
+}
+
 pub(in super::super) fn signal(
     contents: &Contents,
     originals: &[Vec<u8>],
@@ -39,34 +47,12 @@ pub(in super::super) fn signal(
         return Ok(Signal::not_run(NAME, "the submission holds no compiled program"));
     }
 
-    let private = |names: Vec<String>| -> BTreeMap<String, String> {
-        let keyed =
-            |name: String| Some((private_name(name.rsplit([':', '.']).next()?, disclosed)?, name));
-        names.into_iter().filter_map(keyed).collect()
-    };
-    // What a linker adds is in every program, but only the reference's own names are held against it.
-    let all: Vec<String> = binaries.iter().flat_map(|layer| function_names(&layer.bytes)).collect();
-    let own_count =
-        private(binaries.iter().flat_map(|layer| own_names(&layer.bytes)).collect()).len();
-    let all = private(all);
-    let known = match reference {
-        Some(reference) => private(reference.function_names()),
-        None => private(originals.iter().flat_map(|file| own_names(file)).collect()),
-    };
-    let shared: Vec<&str> = known
-        .iter()
-        .filter(|(key, _)| all.contains_key(*key))
-        .map(|(_, name)| name.as_str())
-        .collect();
-    // Either build may have inlined functions away, so the one with fewer sets the measure. A few
-    // names say little, whatever share they are.
-    let least = (FEWEST_NAMES as f64 / NAMES) as usize;
-    let by_names = share(shared.len(), known.len().min(own_count).max(shared.len()).max(least));
-
+    let Names { known, shared, figure: by_names } =
+        Names::compare(&binaries, originals, reference, disclosed);
     let strings: BTreeSet<&[u8]> =
         originals.iter().take(1).flat_map(|file| format_strings(file)).collect();
     let strings: Vec<&[u8]> = strings.into_iter().collect();
-    if known.len() < FEWEST_NAMES && strings.len() < FEWEST_STRINGS {
+    if known < FEWEST_NAMES && strings.len() < FEWEST_STRINGS {
         let advice = if reference.is_none() { "; --reference-source may show more" } else { "" };
         let why = format!("the reference has too few private names and format strings{advice}");
         return Ok(Signal::not_run(NAME, &why));
@@ -94,7 +80,7 @@ pub(in super::super) fn signal(
     let summary = format!(
         "shares {} of the reference's {} private function names, and {} of its {} format strings",
         shared.len(),
-        known.len(),
+        known,
         kept.len(),
         strings.len()
     );
@@ -108,6 +94,37 @@ pub(in super::super) fn signal(
     Ok(Signal::new(NAME, Status::of(figure >= threshold, false), figure, summary)
         .flagged_from(threshold, rule)
         .with_evidence(evidence))
+}
+
+impl Names {
+    fn compare(
+        binaries: &[&Layer],
+        originals: &[Vec<u8>],
+        reference: Option<&Reference>,
+        disclosed: &Disclosed,
+    ) -> Self {
+        let private = |names: Vec<String>| -> BTreeMap<String, String> {
+            let keyed = |name: String| {
+                Some((private_name(name.rsplit([':', '.']).next()?, disclosed)?, name))
+            };
+            names.into_iter().filter_map(keyed).collect()
+        };
+        // What a linker adds is in every program, but only the reference's own names are held against it.
+        let all = private(binaries.iter().flat_map(|layer| function_names(&layer.bytes)).collect());
+        let own = private(binaries.iter().flat_map(|layer| own_names(&layer.bytes)).collect());
+        let theirs = match reference {
+            Some(reference) => private(reference.function_names()),
+            None => private(originals.iter().flat_map(|file| own_names(file)).collect()),
+        };
+        let known = theirs.len();
+        let shared = theirs.into_iter().filter(|(key, _)| all.contains_key(key));
+        let shared: Vec<String> = shared.map(|(_, name)| name).collect();
+        // Either build may have inlined functions away, so the one with fewer sets the measure. A few
+        // names say little, whatever share they are.
+        let least = (FEWEST_NAMES as f64 / NAMES) as usize;
+        let figure = share(shared.len(), known.min(own.len()).max(shared.len()).max(least));
+        Self { known, shared, figure }
+    }
 }
 
 /// The functions that a program's author wrote, as far as its symbols tell.
