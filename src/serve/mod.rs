@@ -1,7 +1,7 @@
 //! The oracle in front of an agent: it can be asked, but not read.
 //!
 //! A [`Service`] answers the tools, and [`run`] offers them over MCP and HTTP. On the agent's side,
-//! a [`task`] folder holds what it may see and a [`stand_in`] for the reference.
+//! a [`task`] folder holds what it may see and a stand-in for the reference.
 
 mod address;
 mod budget;
@@ -11,6 +11,7 @@ mod http;
 mod mcp;
 mod refusal;
 mod service;
+#[doc(hidden)]
 pub mod stand_in;
 pub mod task;
 mod tools;

@@ -47,7 +47,8 @@ pub struct Options {
     pub log: Option<PathBuf>,
     /// The folder that holds the agent's submission.
     pub workspace: Option<PathBuf>,
-    /// How that submission is opened. The oracle and the log are added to its secrets.
+    /// How that submission is opened. The oracle and the log are added to its secrets; the suite's
+    /// folder is for the caller to add.
     pub opening: Opening,
 }
 
@@ -84,7 +85,7 @@ pub struct Service {
     workspace: Option<Workspace>,
     threads: Arc<Semaphore>,
     pub(super) request_bytes: usize,
-    pub(super) watch: Watch,
+    watch: Watch,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,7 +100,8 @@ struct Page {
 impl Service {
     /// Checks that `oracle` is the suite's, and keeps only the visible part of the suite.
     ///
-    /// The server's own failures are told to `watch`.
+    /// The server's own failures are told to `watch`. An oracle that [`can_print_itself`] is
+    /// served like any other, so ask that first.
     pub fn new(suite: &Suite, oracle: Program, options: Options, watch: &Watch) -> Result<Self> {
         if let Some(module) = oracle.module() {
             module.prepare().map_err(|error| Error::from(error).at(oracle.spec()))?;

@@ -17,7 +17,7 @@ pub const SOCKET: &str = "reference.sock";
 /// The folder for the agent's submission, inside the task folder.
 pub const WORK: &str = "work";
 /// The file that tells the agent what to do.
-pub const INSTRUCTIONS: &str = "INSTRUCTIONS.md";
+pub(super) const INSTRUCTIONS: &str = "INSTRUCTIONS.md";
 
 /// Variables that are set in every shell, to values that mean nothing to the reference.
 const LOCAL_VARIABLES: [&str; 4] = ["HOME", "PATH", "PWD", "TMPDIR"];
