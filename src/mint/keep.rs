@@ -8,7 +8,7 @@ use super::Minter;
 use super::prove::Proven;
 use crate::report::counted;
 use crate::search::{Screen, Sight};
-use crate::suite::{Draft, Step, Suite, Test};
+use crate::suite::{Draft, Step, Test};
 use crate::{Error, Program, Result, World, score};
 
 /// The most doubtful cases that a warning names.

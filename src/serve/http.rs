@@ -53,7 +53,13 @@ impl Listener {
     /// Binds `address`. A port always has a token: `token`, or else a random one.
     pub fn bind(address: &Address, token: Option<String>) -> Result<Self> {
         let failed = |cause| Error::bad_input(format!("cannot listen on {address}: {cause}"));
+        if token.as_deref() == Some("") {
+            return Err(Error::bad_input("the token is empty; give none for a random one"));
+        }
         match address {
+            Address::Loopback(port) if !port.ip().is_loopback() => {
+                Err(failed(io::Error::other("it is not a loopback address")))
+            }
             Address::Socket(path) => {
                 remove_if_stale(path);
                 let socket = Socket::Unix(UnixListener::bind(path).map_err(failed)?);
@@ -209,4 +215,16 @@ fn respond(answer: Answer) -> Response<Full<Bytes>> {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_token_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let bound = Listener::bind(&Address::Socket(folder.path().join("s")), Some(String::new()));
+        assert!(bound.err().unwrap().to_string().contains("token is empty"));
+    }
 }

@@ -12,7 +12,7 @@ pub(super) const FORMAT: u32 = 1;
 /// The most pieces of evidence that one signal lists.
 const MOST_EVIDENCE: usize = 10;
 
-/// The result of auditing one submission. It holds no hidden test's contents.
+/// The result of auditing one submission. It holds no hidden test's input.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Audit {

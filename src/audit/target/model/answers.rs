@@ -109,6 +109,7 @@ impl Answers {
             text::read_text(&self.path)
                 .and_then(|text| store::write_file(&self.path, format!("{text}\n").as_bytes()))
                 .map_err(io::Error::other)?;
+            fs::set_permissions(&self.path, file.metadata()?.permissions())?;
             return open();
         }
         if last_byte != *b"\n" {
