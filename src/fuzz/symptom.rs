@@ -81,9 +81,11 @@ impl Symptom {
     /// The words are not compared as a list: those that the larger case held were left out of it.
     pub fn lives_on(&self, smaller: &Self, outcomes: [&Outcome; 2]) -> bool {
         let message = smaller.message(outcomes);
+        // A keyword without which the message stays was not what it objected to.
+        let may_go = |named: &String| !named.starts_with('-') && smaller.named.is_none();
         self.kind == smaller.kind
             && self.ends == smaller.ends
-            && (self.named.is_none() || self.named == smaller.named)
+            && (self.named == smaller.named || self.named.as_ref().is_none_or(may_go))
             && self.words.iter().all(|word| message.contains_str(word))
     }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use memchr::memmem;
+
 use crate::Case;
-use crate::generate::{Field, Generator, Slot};
+use crate::generate::{Field, Generator, Slot, all_text};
 use crate::interface::{Interface, Name, Part};
 use crate::syntax::{Syntax, whole_words};
 
@@ -23,8 +25,23 @@ pub(super) fn refused(case: &Case, generator: &Generator, line: &[u8]) -> Option
     // A word that is quoted as an option's value could have been any other.
     let mut named = keywords(case, generator, |slot| !matches!(slot, Slot::Value { .. }));
     named.retain(is_named);
+    if !named.is_empty() {
+        let given = all_text(case);
+        named.retain(|keyword| is_singled_out(keyword.as_bytes(), line, &given));
+    }
     named.extend(named_options(case, &generator.interface, is_named));
     <[String; 1]>::try_from(named).ok().map(|[term]| term)
+}
+
+/// Whether a line names a word by itself, and not only within a longer quotation of what was given.
+fn is_singled_out(word: &[u8], line: &[u8], given: &[u8]) -> bool {
+    // One byte more may be a sigil, as in `@csv` or `$ENV`.
+    let is_quotation = |start: usize| {
+        let from = start.saturating_sub(2)..=start;
+        from.filter_map(|from| line.get(from..from + word.len() + 2))
+            .any(|around| memmem::find(given, around).is_some())
+    };
+    !whole_words(line, word).all(is_quotation)
 }
 
 /// The options that are named in any spelling. One that is given twice is refused for that, as any would be.
@@ -69,5 +86,7 @@ pub(super) mod tests {
         assert_eq!(named("-m fast", "bad value 'fast' for --mode").unwrap(), "--mode");
         assert_eq!(named("-w --wide", "--wide is given twice"), None);
         assert_eq!(named("-w fast", "cannot run: -w fast"), None);
+        assert_eq!(named("/[fast/p", "bad pattern '[fast/'"), None);
+        assert_eq!(named("@fast|1", "@fast is not defined").unwrap(), "fast");
     }
 }
