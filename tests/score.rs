@@ -5,6 +5,10 @@ mod support;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use mirrorfuzz::program::Opening;
+use mirrorfuzz::score::{Options, score};
+use mirrorfuzz::suite::Suite;
+use mirrorfuzz::{Program, Watch};
 use serde_json::json;
 use suites::{SECRET, ids_where, large_suite, mirrorcode_row, sample_suite, tally};
 use support::Scratch;
@@ -181,6 +185,15 @@ fn a_flood_is_cut_short_only_where_the_verdict_cannot_change() {
     assert_eq!(ids_where(&chatty, "verdict", "pass"), ["wording"]);
     scratch.words("score t.jsonl chatty.wasm --compare no-stderr").exits(0);
     scratch.words("score t.jsonl chatty.wasm --compare no-stderr --max-output 100K").exits(1);
+}
+
+#[test]
+fn a_test_that_cannot_be_started_is_invalid_and_leaves_the_suite_unsolved() {
+    let mut suite = Suite::open(&sample_suite().path("s")).unwrap();
+    suite.tests[0].steps[0].case.args.push(b"no\0argument".into());
+    let candidate = Program::open("sample-faithful".as_ref(), &Opening::default()).unwrap();
+    let card = score(&suite, &candidate, &Options::default(), &Watch::default()).unwrap();
+    assert_eq!((card.passed, card.failed, card.invalid, card.solved), (5, 0, 1, false));
 }
 
 #[test]

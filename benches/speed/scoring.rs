@@ -24,6 +24,8 @@ struct Round {
     native: f64,
     bubblewrap: f64,
     stock: f64,
+    /// What the machine gives a second thread whose work shares nothing with the first.
+    control: f64,
 }
 
 pub fn compare(programs: &[&str]) {
@@ -37,10 +39,11 @@ pub fn compare(programs: &[&str]) {
         "÷ bwrap",
         "÷ stock",
         "÷ 1 thread",
+        "control",
         "floor µs",
         "host %",
     ]);
-    let mut ratios: [Vec<f64>; 4] = Default::default();
+    let mut ratios: [Vec<f64>; 5] = Default::default();
     for name in programs {
         let (rounds, guest_share) = measure(name);
         let of = |figure: fn(&Round) -> f64| median(rounds.iter().map(figure));
@@ -50,6 +53,7 @@ pub fn compare(programs: &[&str]) {
             of(|r| r.ours / r.bubblewrap),
             of(|r| r.ours / r.stock),
             of(|r| r.ours / r.one_thread),
+            of(|r| r.control),
         ];
         ratios.iter_mut().zip(against).for_each(|(column, ratio)| column.push(ratio));
         let floor = [1e6 * guest_share / of(|r| r.one_thread), 100.0 * (1.0 - guest_share)];
@@ -83,6 +87,7 @@ fn measure(name: &str) -> (Vec<Round>, f64) {
     let round = |_| Round {
         one_thread: rate(&one, ours),
         ours: rate(&two, ours),
+        control: rate(&two, &sort) / rate(&one, &sort),
         native: rate(&two, &|i| check(i, rivals::native(&twin, folders[i].path(), case(i), world))),
         bubblewrap: bwrap.as_ref().map_or(f64::NAN, |bwrap| {
             let run =
@@ -96,6 +101,13 @@ fn measure(name: &str) -> (Vec<Round>, f64) {
         repeat(ours, 0, TURN * 5);
     });
     (rounds, guest_share)
+}
+
+/// Work that makes no system call and stays in the processor's nearest cache.
+fn sort(seed: usize) {
+    let mut random = fastrand::Rng::with_seed(seed as u64);
+    let mut numbers: [u32; 1024] = std::array::from_fn(|_| random.u32(..));
+    std::hint::black_box(&mut numbers).sort_unstable();
 }
 
 /// Runs a second, over all threads of a pool. Each turn starts at another case.
