@@ -21,7 +21,7 @@ pub(super) struct Pair<'a> {
     pub options: &'a Options<'a>,
     /// The world of the findings, with its full limits.
     pub world: &'a World,
-    /// The same, less whatever wait for a hang the time budget has no room for.
+    /// The same, with less memory for a module, and no longer a wait than the time budget has room for.
     pub patient: World,
     /// The candidate's world during the search.
     hasty: World,
@@ -66,7 +66,11 @@ impl<'a> Pair<'a> {
             patient.limits.fuel = patient.limits.fuel.min(wait.saturating_mul(FUEL_PER_MS / 2));
         }
         let mut hasty = search.observer.companion_world.clone();
-        if search.observer.companion.is_none() {
+        if search.observer.companion.is_some() {
+            // A module's memory is ours, and every thread may be confirming a case that hoards it.
+            let full = patient.limits.memory;
+            patient.limits.memory = (full / 4).max(hasty.limits.memory.saturating_mul(2)).min(full);
+        } else {
             let usual = candidate.run(search.plain_case(), &patient)?;
             let usual = usual.outcome.end.exit_code().map_or(0, |_| usual.usage.time.as_millis());
             hasty.limits.time_ms = (usual as u64 * 5).max(200).min(hasty.limits.time_ms);
