@@ -113,7 +113,7 @@ fn each_fault_is_reported_as_its_kind_on_the_smallest_case() {
 fn a_module_that_needs_over_a_quarter_of_the_memory_limit_counts_as_a_crash() {
     let scratch = Scratch::new();
     scratch.write_module("frugal.wasm", b"", "");
-    scratch.write_module("greedy.wasm", b"", "(drop (memory.grow (i32.const 5000)))");
+    scratch.write_module("greedy.wasm", b"", "(drop (memory.grow (i32.const 9000)))");
     let words = "frugal.wasm greedy.wasm --seed 1 --runs 24";
     assert_eq!(texts(&fuzz(&scratch, &format!("{words} -o a")).exits(1).json(), "kind"), ["crash"]);
     fuzz(&scratch, &format!("{words} -o b --max-memory 2GiB")).exits(0);

@@ -10,6 +10,11 @@ use crate::oracle::wasm::Trace;
 /// Options and keywords are hashed into the marks below this; the oracle's edges follow, and then the candidate's.
 pub(super) const FIRST_EDGE: u32 = 1 << 16;
 
+/// A mark is a site if at most this share of the other runs have it, and a run with it is at least
+/// this many times as likely to differ gravely as one without.
+const SITE_SHARE: f32 = 0.15;
+const SITE_RISK: f32 = 20.0;
+
 /// What one run of both programs touched, in ascending order.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Marks(Vec<u32>);
@@ -79,20 +84,22 @@ pub(super) struct Blame {
 /// For each mark, how many runs turned out in each way.
 pub(super) struct Evidence {
     counts: Vec<[u32; 6]>,
-    runs: u64,
+    totals: [u32; 6],
+    pub runs: u64,
 }
 
 impl Evidence {
     pub fn new(edges: usize) -> Self {
-        Self { counts: vec![[0; 6]; FIRST_EDGE as usize + edges], runs: 0 }
+        Self { counts: vec![[0; 6]; FIRST_EDGE as usize + edges], totals: [0; 6], runs: 0 }
     }
 
     pub fn add(&mut self, marks: &Marks, turnout: Turnout) {
+        let count = |counts: &mut [u32; 6]| {
+            counts[turnout as usize] = counts[turnout as usize].saturating_add(1);
+        };
         self.runs += 1;
-        for &mark in marks.all() {
-            let count = &mut self.counts[mark as usize][turnout as usize];
-            *count = count.saturating_add(1);
-        }
+        count(&mut self.totals);
+        marks.all().iter().for_each(|&mark| count(&mut self.counts[mark as usize]));
     }
 
     /// How surely a run with this mark shows a difference of about this kind.
@@ -116,6 +123,26 @@ impl Evidence {
         blames
             .reduce(|best, next| if next.surety > best.surety { next } else { best })
             .unwrap_or_default()
+    }
+
+    /// The mark among these, if any, that few runs have and outside which grave differences hardly occur.
+    ///
+    /// One fault can show in many ways, and only on some of the runs that reach it. Then no mark is
+    /// sure to go with a difference, but one is sure to be there whenever there is a difference.
+    pub fn site(&self, marks: &[u32]) -> Option<u32> {
+        let split = |counts: [u32; 6]| {
+            let [answers, refusals, wrong, split, hangs, minor] = counts.map(|count| count as f32);
+            (wrong + split + hangs, answers + refusals + minor)
+        };
+        let (all_grave, all_others) = split(self.totals);
+        let risks = marks.iter().filter_map(|&mark| {
+            let (grave, others) = split(self.counts[mark as usize]);
+            let (grave_elsewhere, elsewhere) = (all_grave - grave, all_others - others);
+            let usual = (grave_elsewhere + 3.0) / (grave_elsewhere + elsewhere + 3.0);
+            let risk = lower_bound(grave, grave + others) / usual;
+            (others <= all_others * SITE_SHARE && risk >= SITE_RISK).then_some((risk, mark))
+        });
+        risks.max_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, mark)| mark)
     }
 }
 
@@ -144,5 +171,23 @@ mod tests {
         let culprit = evidence.culprit(&[common, faulty, rare], Kind::WrongAnswer);
         assert_eq!(culprit.mark, faulty);
         assert!(culprit.surety > 0.9);
+    }
+
+    #[test]
+    fn a_site_is_rare_and_holds_nearly_all_grave_differences() {
+        let (common, site, symptom) = (FIRST_EDGE, FIRST_EDGE + 1, FIRST_EDGE + 2);
+        let mut evidence = Evidence::new(3);
+        let add = |evidence: &mut Evidence, times, marks: &[u32], turnout| {
+            (0..times).for_each(|_| evidence.add(&Marks(marks.into()), turnout));
+        };
+        add(&mut evidence, 5000, &[common], Turnout::SameAnswer);
+        add(&mut evidence, 300, &[common, site], Turnout::SameAnswer);
+        add(&mut evidence, 50, &[common, site], Turnout::Split);
+        add(&mut evidence, 50, &[common, site, symptom], Turnout::WrongAnswer);
+        assert_eq!(evidence.site(&[common, site, symptom]), Some(site));
+        assert_eq!(evidence.site(&[common]), None);
+
+        add(&mut evidence, 1000, &[common], Turnout::WrongAnswer);
+        assert_eq!(evidence.site(&[common, site, symptom]), None, "faults are all about");
     }
 }

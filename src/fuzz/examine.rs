@@ -123,6 +123,7 @@ impl<'a> Examiner<'a> {
             marks,
             count: 0,
             status: Status::New,
+            cause: None,
         };
         Ok(Verdict::Differs(Box::new(specimen)))
     }

@@ -28,6 +28,8 @@ pub(super) struct Specimen {
     pub count: u64,
     /// Unless this is `New`, it was a finding of an earlier run, and so stays one.
     pub status: Status,
+    /// What it was last put down to.
+    pub cause: Option<Cause>,
 }
 
 /// The specimens of one cause.
@@ -38,17 +40,20 @@ pub(super) struct Group {
 }
 
 /// What the difference of a specimen is put down to.
-#[derive(Clone, Copy)]
-struct Cause {
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cause {
     culprit: Blame,
     /// The likeliest of its options and keywords.
     term: Blame,
+    site: Option<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct Groups {
     pub specimens: Vec<Specimen>,
     pub groups: Vec<Group>,
+    /// The number of runs in the evidence at which all causes are next worked out afresh.
+    next_review: u64,
 }
 
 impl Groups {
@@ -92,12 +97,18 @@ impl Groups {
         // With this many causes about, a mark that is rarer than one in so many is not shared by chance.
         let rare = 1.0 / self.groups.len().max(FEW_CAUSES) as f32;
         self.groups.clear();
-        for specimen in specimens {
+        // Weighing every mark of every specimen each time would slow a campaign as its list grows.
+        if evidence.runs >= self.next_review {
+            self.next_review = evidence.runs + evidence.runs / 64;
+            specimens.iter_mut().for_each(|specimen| specimen.cause = None);
+        }
+        for mut specimen in specimens {
             let kind = specimen.difference.kind();
-            let cause = Cause {
+            let cause = *specimen.cause.get_or_insert_with(|| Cause {
                 culprit: evidence.culprit(specimen.marks.all(), kind),
                 term: evidence.culprit(specimen.marks.terms(), kind),
-            };
+                site: evidence.site(specimen.marks.all()),
+            });
             let home = self.leaders().position(|(leader, group)| {
                 specimen.status == Status::New && group.cause.shares(leader, cause, &specimen, rare)
             });
@@ -137,13 +148,19 @@ impl Cause {
     /// Whether a shrunk case has this cause too. All that is left in such a case is needed, so less proof will do.
     fn shares(&self, leader: &Specimen, its: Self, other: &Specimen, rare: f32) -> bool {
         let (own, symptom) = (&leader.difference.symptom, &other.difference.symptom);
+        if self.site.is_some()
+            && self.site == its.site
+            && (is_breakdown(own.kind) || !is_breakdown(symptom.kind))
+        {
+            return true;
+        }
         let same_terms = has_terms(&other.marks, leader);
         let is_needed =
             |blame: Blame| same_terms && blame.surety > 0.0 && other.marks.has(blame.mark);
         if own.kind != symptom.kind {
-            // A breakdown is always listed on its own, and a minor difference is too common to explain a graver one.
+            // A minor difference is too common to explain a graver one.
             return matches!(own.kind, Kind::WrongAnswer | Kind::Accepted | Kind::Rejected)
-                && !matches!(symptom.kind, Kind::Crash | Kind::Hang | Kind::Flaky)
+                && !is_breakdown(symptom.kind)
                 && (self.culprit.surety >= PROOF && other.marks.has(self.culprit.mark)
                     || is_needed(self.term) && self.term.share < rare);
         }
@@ -157,6 +174,11 @@ impl Cause {
             || !own.words.is_empty() && own.words == symptom.words && is_same_refusal(leader, other)
             || own == symptom && same_terms && has_no_edges
     }
+}
+
+/// A breakdown is never listed under a finding in which the candidate ends in order.
+fn is_breakdown(kind: Kind) -> bool {
+    matches!(kind, Kind::Crash | Kind::Hang | Kind::Flaky)
 }
 
 /// Whether two cases with one kind of message get the very same one, or use the same options and keywords.
