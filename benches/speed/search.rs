@@ -16,7 +16,8 @@ use mirrorfuzz::{Progress, Start, Watch};
 use crate::rivals::which;
 use crate::subject::{Subject, geometric_mean, pool, shown};
 
-const SECONDS: u64 = 5;
+/// Long enough that the seeds, each of which is looked into, do not fill the time.
+const SECONDS: u64 = 20;
 
 /// How AFL++ runs a program: its arguments, where `@@` is the file that it mutates, and a seed.
 /// It cannot vary arguments, so cal does the same work on every run.
@@ -72,7 +73,9 @@ fn ours(name: &str) -> f64 {
 
 fn afl(name: &str) -> Option<f64> {
     let ((args, seed), fuzzer) = (afl_setup(name)?, which("afl-fuzz")?);
-    let (twin, folder) = (instrumented(name, &which("afl-clang-fast")?), tempfile::tempdir().ok()?);
+    let twin = instrumented(name, &which("afl-clang-fast")?);
+    // AFL++ writes a file for each run, so it gets a folder in memory where there is one.
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).ok()?;
     let folder = folder.path();
     fs::create_dir(folder.join("seeds")).unwrap();
     fs::write(folder.join("seeds/first"), seed).unwrap();
