@@ -27,7 +27,8 @@ ours=$(
   [ -z "$wrapper" ] || export RUSTC_WORKSPACE_WRAPPER=$wrapper
   libraries --lib | grep =mirrorfuzz=
 )
-theirs=$(libraries "${crates[@]/#/--package=}" --target-dir target)
+# A crate that both builds compile must not get one identity in both, or rustc takes either for the other.
+theirs=$(RUSTFLAGS="${RUSTFLAGS:-} -Cmetadata=fuzz" libraries "${crates[@]/#/--package=}" --target-dir target)
 IFS=$'\n' read -rd '' -a externs <<< "$ours"$'\n'"$theirs" || true
 CARGO_MANIFEST_DIR=$PWD ${wrapper:+"$wrapper"} rustc --edition 2024 -Copt-level=3 -D warnings "$source" \
   --crate-name "$name" -L "dependency=$(dirname "${ours#*=*=}")/deps" -L dependency=target/release/deps \
