@@ -179,12 +179,12 @@ impl Scope {
                 .all(|part| part.names().iter().all(|name| allows(name, part.args.start < leading)))
     }
 
-    /// The options named here that the program does not seem to have, which may be misspelled.
+    /// The denied options that the program does not seem to have, which may be misspelled.
     pub(crate) fn unknown_options<'a>(
         &'a self,
         interface: &'a Interface,
     ) -> impl Iterator<Item = &'a String> {
-        self.allow_options.iter().flatten().chain(&self.deny_options).filter(|option| {
+        self.deny_options.iter().filter(|option| {
             !interface.flags.is_empty() && interface.flag(option.as_bytes(), None).is_none()
         })
     }

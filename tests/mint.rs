@@ -144,7 +144,7 @@ fn a_scope_keeps_options_words_and_outputs_out() {
     let scratch = Scratch::new();
     scratch.write("scope.toml", "\u{feff}deny_options = ['-t', '--ouput']\r\ndeny_words = ['json']\r\ndeny_outputs = ['%']\r\ndeny_option = []\r\n");
     let warnings = mint(&scratch, "s", &["--scope", "scope.toml"]).exits(0).stderr;
-    assert!(warnings.contains("`deny_option` is ignored") && warnings.contains("names --ouput"));
+    assert!(warnings.contains("`deny_option` is ignored") && warnings.contains("denies --ouput"));
     mint(&scratch, "t", &["--scope-from", "s", "--seed", "5"]).exits(0);
     for test in open(&scratch, "s").tests.iter().chain(&open(&scratch, "t").tests) {
         assert!(

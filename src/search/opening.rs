@@ -31,7 +31,7 @@ impl<'a> Search<'a> {
 
         for option in start.scope.unknown_options(&interface) {
             watch.note(&format!(
-                "warning: the scope names {option}, which neither the help nor the docs list"
+                "warning: the scope denies {option}, which neither the help nor the docs list"
             ));
         }
 
