@@ -179,16 +179,6 @@ impl Scope {
                 .all(|part| part.names().iter().all(|name| allows(name, part.args.start < leading)))
     }
 
-    /// The denied options that the program does not seem to have, which may be misspelled.
-    pub(crate) fn unknown_options<'a>(
-        &'a self,
-        interface: &'a Interface,
-    ) -> impl Iterator<Item = &'a String> {
-        self.deny_options.iter().filter(|option| {
-            !interface.flags.is_empty() && interface.flag(option.as_bytes(), None).is_none()
-        })
-    }
-
     /// Puts the leading arguments in front of a case that lacks them.
     pub(crate) fn lead(&self, case: &mut Case) {
         if !self.leads(case) {

@@ -145,7 +145,11 @@ fn a_scope_keeps_options_words_and_outputs_out() {
     scratch.write("scope.toml", "\u{feff}deny_options = ['-t', '--ouput']\r\ndeny_words = ['json']\r\ndeny_outputs = ['%']\r\ndeny_option = []\r\n");
     let warnings = mint(&scratch, "s", &["--scope", "scope.toml"]).exits(0).stderr;
     assert!(warnings.contains("`deny_option` is ignored") && warnings.contains("denies --ouput"));
-    mint(&scratch, "t", &["--scope-from", "s", "--seed", "5"]).exits(0);
+    scratch.write("few.toml", "allow_options = ['-i', '--revrse']");
+    let warnings = mint(&scratch, "few", &["--scope", "few.toml"]).exits(0).stderr;
+    assert!(warnings.contains("allows --revrse") && !warnings.contains("allows -i"));
+    let narrowed = mint(&scratch, "t", &["--scope-from", "s", "--seed", "5"]).exits(0);
+    assert!(!narrowed.stderr.contains("allows"));
     for test in open(&scratch, "s").tests.iter().chain(&open(&scratch, "t").tests) {
         assert!(
             !test.labels.contains("--total") && !test.labels.contains("word:json"),

@@ -1,9 +1,11 @@
-//! What the commands that search share: their flags, native twins and the command that replays them.
+//! What the commands that search share: their flags, default programs and the command that replays them.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use mirrorfuzz::interface::Interface;
+use mirrorfuzz::program::Opening;
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::text::shell;
 use mirrorfuzz::{Program, Result, Scope, Start, catalogue};
@@ -87,8 +89,36 @@ impl SearchFlags {
         self.limits.apply(&mut start.world.limits);
         start.seed = self.seed.unwrap_or(start.seed);
         (start.runs, start.time) = (self.runs, self.time);
+        // A scope that is taken from a suite rightly allows the made-up options of its usage tests.
+        if self.scope.scope.is_some() {
+            warn_of_unknown_allowed(oracle, &start, ui)?;
+        }
         Ok(start)
     }
+}
+
+/// A misspelled entry would silently keep the option that was meant out of every case.
+fn warn_of_unknown_allowed(oracle: &Program, start: &Start, ui: &Ui) -> Result<()> {
+    let Some(allowed) = &start.scope.allow_options else { return Ok(()) };
+    let docs: Vec<&str> = start.docs.values().map(String::as_str).collect();
+    let interface = Interface::learn(oracle, &start.world, &docs)?;
+    for option in allowed.iter().filter(|option| interface.lacks(option)) {
+        ui.warn(format_args!(
+            "the scope allows {option}, which neither the help nor the docs list"
+        ));
+    }
+    Ok(())
+}
+
+/// The catalogue entry that a suite was recorded from, if that is built.
+///
+/// A suite may come from anyone, so it can name an entry but never a file to run.
+pub fn recorded_oracle(suite: &Suite, opening: &Opening) -> Option<Program> {
+    let name = suite.manifest.oracle_name.as_ref()?;
+    if name.contains('/') || Path::new(name).exists() {
+        return None;
+    }
+    Program::open(name.as_ref(), opening).ok().filter(|oracle| oracle.entry().is_some())
 }
 
 /// The name of a catalogue module's native twin, if that is built.

@@ -135,6 +135,11 @@ impl Interface {
         under(command).or_else(|| under(None)).or(holders.first().copied())
     }
 
+    /// Whether options were learned, and none of them is spelled so.
+    pub fn lacks(&self, option: &str) -> bool {
+        !self.flags.is_empty() && self.flag(option.as_bytes(), None).is_none()
+    }
+
     /// The names of the options and the subcommand that a case uses, sorted.
     pub fn options_used(&self, case: &Case) -> Vec<String> {
         let mut labels = Vec::new();

@@ -29,7 +29,7 @@ impl<'a> Search<'a> {
         let docs: Vec<&str> = start.docs.values().map(String::as_str).collect();
         let interface = Interface::learn(oracle, &observer.world, &docs)?;
 
-        for option in start.scope.unknown_options(&interface) {
+        for option in start.scope.deny_options.iter().filter(|option| interface.lacks(option)) {
             watch.note(&format!(
                 "warning: the scope denies {option}, which neither the help nor the docs list"
             ));
