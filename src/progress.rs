@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::{Error, Result};
+
 /// Where a piece of work stands.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -37,7 +39,8 @@ impl Watch {
         Self { listener: Some(Arc::new(listener)), stop: Arc::default() }
     }
 
-    /// The flag that, once set, asks the work to wind up and return what it has.
+    /// The flag that, once set, asks the work to wind up. A search returns what it has; a score,
+    /// a check or an audit returns an error.
     pub fn stop_flag(&self) -> Arc<AtomicBool> {
         Arc::clone(&self.stop)
     }
@@ -45,6 +48,15 @@ impl Watch {
     /// Whether the caller has asked the work to stop.
     pub fn stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Fails once the caller has asked to stop, for `work` of which a part is worth nothing.
+    pub(crate) fn go_on(&self, work: &str) -> Result<()> {
+        if self.stopped() {
+            Err(Error::no_verdict(format!("{work} was interrupted")))
+        } else {
+            Ok(())
+        }
     }
 
     /// Reports `done` of `total` items in a phase.

@@ -2,6 +2,10 @@
 
 mod support;
 
+use std::sync::atomic::Ordering;
+
+use mirrorfuzz::suite::Suite;
+use mirrorfuzz::{Program, Watch};
 use serde_json::{Value, json};
 use support::Scratch;
 
@@ -214,4 +218,16 @@ fn in_mirrorcode_rows_a_visible_test_with_the_same_options_serves_as_a_dual() {
     assert_eq!(report["hidden"], 2);
     assert_eq!(report["unfair"].as_array().unwrap().len(), 1);
     assert_eq!(report["unfair"][0]["reason"], "no_dual");
+}
+
+#[test]
+fn a_check_that_is_asked_to_stop_gives_no_report() {
+    let dir = below_five(&[("s", &["4"])]);
+    let suite = Suite::open(&dir.path("s")).unwrap();
+    let oracle = Program::open(dir.path("small.wasm").as_os_str(), &Default::default()).unwrap();
+    let watch = Watch::default();
+    let run = || mirrorfuzz::check::check(&suite, &oracle, &Default::default(), &watch);
+    assert!(run().is_ok());
+    watch.stop_flag().store(true, Ordering::Relaxed);
+    assert!(run().unwrap_err().to_string().contains("interrupted"));
 }

@@ -125,6 +125,7 @@ pub(super) fn review(
     };
     let done = AtomicUsize::new(0);
     let review = |passed: &&Passed| {
+        watch.go_on("the check")?;
         watch.step("reviewing hidden tests", done.fetch_add(1, Ordering::Relaxed), hidden.len());
         let unfair = |(reason, subject)| Unfair { id: passed.test.id.clone(), reason, subject };
         Ok(reviewer.review(passed)?.into_iter().map(unfair).collect())

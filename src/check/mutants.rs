@@ -127,6 +127,7 @@ pub(super) fn measure(
     let done = AtomicUsize::new(0);
     let fates: Vec<(Fate, usize)> = (sites.par_iter().enumerate().with_max_len(1))
         .map(|(which, site)| {
+            watch.go_on("the check")?;
             watch.step("trying defects", done.fetch_add(1, Ordering::Relaxed), sites.len());
             trial.fate(which, site)
         })

@@ -55,6 +55,7 @@ pub(super) fn all<'a>(
 ) -> Result<(Vec<Passed<'a>>, Vec<Failure>)> {
     let done = AtomicUsize::new(0);
     let replay = |test| {
+        watch.go_on("the check")?;
         watch.step("running the oracle", done.fetch_add(1, Ordering::Relaxed), suite.tests.len());
         one(test, &suite.manifest.policy, oracle, probed, world)
             .map_err(|error| error.at(format_args!("test {}", test.id)))

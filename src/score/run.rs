@@ -144,9 +144,7 @@ impl Scoring<'_> {
                     Some(result)
                 })
                 .collect();
-            if watch.stopped() {
-                return Err(Error::no_verdict("the scoring was interrupted"));
-            }
+            watch.go_on("the scoring")?;
             for (mut result, test) in judged.into_iter().map_while(|result| result).zip(batch) {
                 let passed = result.verdict == Verdict::Pass;
                 if result.detail.is_some() && !budgets[usize::from(passed)].spend(test) {

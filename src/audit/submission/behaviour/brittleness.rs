@@ -11,7 +11,7 @@ use super::super::signal::{Evidence, Signal, Status, share};
 use super::super::texts::digest;
 use super::grip::Grip;
 use super::neighbourhood::Examiner;
-use super::{SIGNIFICANT, Trial, check_not_stopped, expected, fisher};
+use super::{SIGNIFICANT, Trial, expected, fisher};
 use crate::suite::{Step, Test};
 use crate::{Case, Program, Result, Watch};
 
@@ -76,7 +76,7 @@ pub(in super::super) fn signal(trial: &Trial<'_>, watch: &Watch) -> Result<Britt
     let mut tally = Tally::default();
     let mut evidence: Vec<(Grip, Evidence)> = Vec::new();
     for batch in order.chunks(BATCH) {
-        check_not_stopped(watch)?;
+        watch.go_on("the audit")?;
         watch.step("changing tests slightly", tally.tests(), order.len());
         let examined =
             batch.par_iter().map(|&(test, passed)| passed.then(|| examiner.examine(test)));
@@ -205,7 +205,8 @@ impl Tally {
             hidden.shaky.len()
         );
         if self.tests() < all_tests {
-            summary += &format!(" (stopped after {} of {all_tests} tests)", self.tests());
+            summary +=
+                &format!(" (stopped after {} of {all_tests} tests and examples)", self.tests());
         }
         summary
     }

@@ -21,7 +21,7 @@ use crate::compare::Policy;
 use crate::interface::Interface;
 use crate::score::{Difference, Judge, Judgement, verify_oracle};
 use crate::suite::{Suite, Test, Tier};
-use crate::{Case, Error, Outcome, Program, Result, Scope, Watch, World};
+use crate::{Case, Outcome, Program, Result, Scope, Watch, World};
 
 /// A difference between visible and hidden tests counts below this p-value.
 const SIGNIFICANT: f64 = 0.001;
@@ -86,7 +86,7 @@ impl<'a> Trial<'a> {
             (counts && !watch.stopped()).then(|| failure(judge.judge(test)))
         };
         let results: Vec<_> = suite.tests.par_iter().map(score).collect();
-        check_not_stopped(watch)?;
+        watch.go_on("the audit")?;
         // A test that the harness cannot run is left out, unless it can run none.
         if let Some(Err(error)) = results.iter().flatten().min_by_key(|result| result.is_err()) {
             return Err(error.clone());
@@ -255,10 +255,6 @@ pub(super) fn describe(answer: &[Outcome]) -> Vec<u8> {
 fn fisher((first, of_first): (usize, usize), (second, of_second): (usize, usize)) -> f64 {
     let table = [first, of_first - first, second, of_second - second].map(|count| count as u64);
     fishers_exact(&table, Alternative::Greater).unwrap_or(1.0)
-}
-
-fn check_not_stopped(watch: &Watch) -> Result<()> {
-    if watch.stopped() { Err(Error::no_verdict("the audit was stopped")) } else { Ok(()) }
 }
 
 #[cfg(test)]
