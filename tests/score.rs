@@ -240,6 +240,11 @@ fn tests_are_chosen_by_id_label_group_or_past_failure() {
         tally(&scratch.words("score s sample --json --failed all.json").exits(0).json()),
         [2, 2]
     );
+
+    scratch.words("score s sample").exits(0);
+    let none = scratch.words("score s sample --failed --json --junit none.xml").exits(0).json();
+    assert_eq!((tally(&none), &none["solved"]), ([0, 0], &json!(false)));
+    assert!(scratch.path("none.xml").exists());
 }
 
 #[test]

@@ -103,7 +103,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     })?;
     let recent = RecentFailures::of(&args.suite, &args.candidate);
     let options = args.options(&suite, &recent)?;
-    if options.selection.among.as_ref().is_some_and(BTreeSet::is_empty) && !ui.json {
+    let none_failed = options.selection.among.as_ref().is_some_and(BTreeSet::is_empty);
+    if none_failed && !ui.json && args.reports.files().next().is_none() {
         ui.print("No test failed last time.");
         return Ok(Exit::Ok);
     }
@@ -173,10 +174,8 @@ impl Args {
         };
         // A result that was revealed holds hidden tests.
         let results = [self.reports.baseline.clone(), self.failed.clone().flatten()];
-        let reports =
-            [&self.reports.output, &self.reports.junit, &self.reports.html].map(Clone::clone);
-        let results =
-            results.into_iter().chain(reports).flatten().filter(|path| !path.starts_with("/dev"));
+        let results = results.into_iter().flatten().chain(self.reports.files().cloned());
+        let results = results.filter(|path| !path.starts_with("/dev"));
         let suite_path = Suite::location(&self.suite).to_owned();
         let mut opening = self.confinement.for_candidate(reference, results.chain([suite_path]));
         opening.secrets.extend(probe.into_iter().flat_map(Probe::secrets));
@@ -202,9 +201,13 @@ impl Args {
 }
 
 impl ReportFlags {
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.output, &self.junit, &self.html].into_iter().flatten()
+    }
+
     /// Fails now on what `deliver` would refuse after the work, and reads the baseline.
     pub fn prepare(&self) -> Result<Option<Scorecard>> {
-        for path in [&self.output, &self.junit, &self.html].into_iter().flatten() {
+        for path in self.files() {
             let is_rendering = Some(path) != self.output.as_ref() && report::is_rendering(path);
             store::check_free(path, self.force || is_rendering)?;
         }

@@ -30,14 +30,14 @@ pub struct Shard {
 }
 
 impl Selection {
-    /// The tests that all shards together cover, of which there is at least one.
+    /// The tests that all shards together cover. There is at least one, unless `among` is empty.
     pub(super) fn choose<'a>(&self, suite: &'a Suite) -> Result<Vec<&'a Test>> {
         if suite.tests.is_empty() {
             return Err(Error::no_verdict("the suite has no tests, so there is nothing to score"));
         }
         let mut tests = suite.find(&self.only)?;
         tests.retain(|test| self.among.as_ref().is_none_or(|ids| ids.contains(&*test.public_id())));
-        if tests.is_empty() {
+        if tests.is_empty() && !self.among.as_ref().is_some_and(BTreeSet::is_empty) {
             return Err(Error::no_verdict("no test is selected, so there is nothing to score"));
         }
         Ok(tests)
