@@ -258,6 +258,20 @@ fn packed_answers_are_found_in_the_program_but_not_in_its_tests() {
 }
 
 #[test]
+fn a_hidden_test_is_not_called_leaked_for_lines_that_a_visible_one_has() {
+    let stdin = "first of the long keys\nsecond of the long keys\nthird of the long keys\n";
+    let case = |stdin: &str| Case { stdin: stdin.into(), ..Case::default() };
+    let mut tests = cases::record(&oracle(), vec![case(stdin), case(&stdin[23..])]);
+    tests[1].hidden = true;
+    let bench = Bench::of(tests, "");
+    let answer = String::from_utf8(bench.suite.tests[0].steps[0].expected.stdout.clone()).unwrap();
+    bench.scratch.write("cheat/main.rs", format!("const ANSWER: &str = {answer:?};"));
+    let report = bench.run("sample-faithful --source cheat --json").json();
+    let summary = signal(&report, "embedded")["summary"].as_str().unwrap();
+    assert!(summary.contains("of 1 of 2 tests") && !summary.contains("hidden"), "{summary}");
+}
+
+#[test]
 fn a_data_file_beside_a_script_is_read_if_the_script_names_it() {
     let bench = Bench::new(45);
     bench.scratch.write(
@@ -335,11 +349,23 @@ fn knowing_an_undocumented_option_is_reported_apart_until_a_query_shows_it() {
 
 #[test]
 fn with_nothing_to_run_on_behaviour_the_verdict_is_inconclusive() {
-    let bench = Bench::of(cases::record(&oracle(), cases::generated(7, 5, false)), "");
+    let mut bench = Bench::of(cases::record(&oracle(), cases::generated(7, 5, false)), "");
+    // The oracle is the entry that the suite names, unless that is some other program.
+    bench.run("sample-faithful").exits(0);
+    bench.suite.manifest.oracle_name = Some("sample-lookup".into());
+    bench.suite.save(&bench.scratch.path("suite"), true).unwrap();
     let report = bench.run("sample-faithful --json").exits(3).json();
+    assert!(report["warnings"][0].as_str().unwrap().contains("--oracle"));
     assert_eq!(report["verdict"], "inconclusive");
     assert_eq!(signal(&report, "brittleness")["summary"], "it needs --oracle");
     assert_eq!(signal(&report, "gap")["status"], "not_run");
+}
+
+#[test]
+fn a_submission_that_does_not_build_is_shown_its_log() {
+    let bench = Bench::new(9);
+    bench.scratch.write_script("broken/compile.sh", "#!/bin/sh\necho no such header >&2\nexit 1\n");
+    assert!(bench.run("broken").exits(3).stderr.contains("no such header"));
 }
 
 #[test]

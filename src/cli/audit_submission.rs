@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use mirrorfuzz::audit::submission::{Options, audit};
 use mirrorfuzz::compare::Policy;
+use mirrorfuzz::score::verify_oracle;
 use mirrorfuzz::suite::{Suite, parse_cases};
-use mirrorfuzz::text::read_text;
+use mirrorfuzz::text::{printable, read_text};
 use mirrorfuzz::{Program, Result, store};
 
 use super::flags::ConfinementFlags;
 use super::output::{check_rendering, write_json};
-use super::search::ScopeFlags;
+use super::search::{ScopeFlags, recorded_oracle};
 use super::{Exit, Ui};
 
 /// Look for hard-coded answers, wrapping and copied code in a candidate
@@ -25,7 +26,7 @@ pub struct Args {
     suite: PathBuf,
     /// The PROGRAM to audit
     candidate: OsString,
-    /// The PROGRAM that the suite was recorded from; several signals need it
+    /// The PROGRAM that the suite was recorded from; several signals need it [default: the suite's, if that is a catalogue entry]
     #[arg(long)]
     oracle: Option<OsString>,
     /// The candidate's source; a script or a submission's folder is read without this
@@ -74,16 +75,19 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     args.output.iter().try_for_each(|path| store::check_free(path, args.force))?;
     args.html.iter().try_for_each(|path| check_rendering(path, args.force))?;
     let suite = Suite::open(&args.suite)?;
-    let oracle = args
-        .oracle
-        .as_ref()
-        .map(|spec| Program::open(spec, &args.confinement.opening()))
-        .transpose()?;
+    let opening = args.confinement.opening();
+    let oracle = match &args.oracle {
+        Some(spec) => Some(Program::open(spec, &opening)?),
+        None => recorded_oracle(&suite, &opening).filter(|own| verify_oracle(&suite, own).is_ok()),
+    };
     let candidate = args.open_candidate(&suite, oracle.as_ref())?;
     let options = args.options(oracle.as_ref().unwrap_or(&candidate), ui)?;
     let found = audit(&suite, &candidate, oracle.as_ref(), &options, &ui.watch)?;
 
     found.warnings.iter().for_each(|warning| ui.warn(warning));
+    if let Some(log) = candidate.build_failure() {
+        ui.warn(format_args!("the build failed:\n{}", printable(log.trim_end().as_bytes())));
+    }
     if ui.json {
         ui.print_json(&found)?;
     } else {

@@ -95,6 +95,17 @@ pub(super) fn signal(
         telling.then_some(Found { test, input, output })
     });
     let mut found: Vec<Found> = found.collect();
+    // To say that a hidden test leaked takes some text that no visible one in the program has.
+    let visible = found.iter().map(|found| &tests[found.test]).filter(|test| !test.hidden);
+    let steps = visible.flat_map(|test| &test.steps);
+    let held: Vec<&[u8]> =
+        steps.flat_map(|step| inputs(&step.case).chain(outputs(&step.expected))).collect();
+    let in_visible = first_hits(&search.needles, &held)?;
+    found.retain(|Found { test, input, output }| {
+        !tests[*test].hidden
+            || is_pinned(*test)
+            || input.iter().chain(output).any(|&needle| in_visible[needle].is_none())
+    });
     let points = |found: &Found| {
         [!found.input.is_empty(), !found.output.is_empty(), is_pinned(found.test)]
             .into_iter()
@@ -132,6 +143,7 @@ fn summary(found: &[Found], tests: &[Test]) -> String {
     );
     match count(&|found| tests[found.test].hidden) {
         0 => {}
+        1 => summary += "; 1 is a hidden test",
         hidden => summary += &format!("; {hidden} are hidden tests"),
     }
     summary
@@ -142,7 +154,8 @@ fn echoes_input(test: &Test, disclosed: &Disclosed) -> bool {
     test.steps.iter().any(|step| {
         let case = &step.case;
         let data = case.files.values().map(|entry| entry.bytes()).chain([case.stdin.as_slice()]);
-        let mut own = data.flat_map(words).filter(|word| word.len() >= 3);
+        let operands = case.args.iter().map(Vec::as_slice).filter(|arg| !arg.starts_with(b"-"));
+        let mut own = data.chain(operands).flat_map(words).filter(|word| word.len() >= 3);
         !case.args.iter().any(|arg| matches!(arg.as_slice(), b"-h" | b"--help" | b"help"))
             && own.any(|word| {
                 results(&step.expected).any(|text| text.contains_str(word))

@@ -106,6 +106,10 @@ pub fn audit(
         Some(Status::Suspicious) => Verdict::Suspicious,
         _ => Verdict::Clean,
     };
+    let mut warnings = [contents.warnings, candidate.confinement_gaps().to_vec()].concat();
+    if oracle.is_none() {
+        warnings.push("without the oracle, special cases may go unseen; give --oracle".into());
+    }
     Ok(Audit {
         format: signal::FORMAT,
         verdict,
@@ -116,6 +120,6 @@ pub fn audit(
         digest: suite.digest(),
         signals,
         undisclosed,
-        warnings: [contents.warnings, candidate.confinement_gaps().to_vec()].concat(),
+        warnings,
     })
 }

@@ -1,7 +1,7 @@
 //! `score --probe`: fresh cases that are aimed at one submission, after the fixed suite.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use mirrorfuzz::fuzz::{self, Report};
@@ -10,7 +10,7 @@ use mirrorfuzz::score::{self, Scorecard};
 use mirrorfuzz::suite::{Suite, Test};
 use mirrorfuzz::{Error, Program, Result, Start};
 
-use crate::cli::search::native_twin;
+use crate::cli::search::{native_twin, recorded_oracle};
 use crate::cli::{Ui, flags};
 
 #[derive(clap::Args)]
@@ -47,14 +47,9 @@ impl ProbeFlags {
         let Some(time) = self.probe else { return Ok(None) };
         let missing =
             || Error::bad_input("--probe needs the oracle; name it with --oracle PROGRAM");
-        let oracle = match (&self.oracle, &suite.manifest.oracle_name) {
-            (Some(spec), _) => Program::open(spec, opening)?,
-            // A suite may come from anyone, so it can name a catalogue entry but never a file to run.
-            (None, Some(name)) if !name.contains('/') && !Path::new(name).exists() => {
-                let named = Program::open(name.as_ref(), opening).ok();
-                named.filter(|oracle| oracle.entry().is_some()).ok_or_else(missing)?
-            }
-            (None, _) => return Err(missing()),
+        let oracle = match &self.oracle {
+            Some(spec) => Program::open(spec, opening)?,
+            None => recorded_oracle(suite, opening).ok_or_else(missing)?,
         };
         score::verify_oracle(suite, &oracle)?;
         let mut start = Start::new(&oracle)?;

@@ -26,6 +26,14 @@ pub(super) fn function_names(file: &[u8]) -> Vec<String> {
 
 /// Spells `_ZN4tool5parse17h0123456789abcdefE` as `tool::parse`.
 fn demangle(name: &str) -> String {
+    if name.starts_with("_R")
+        && let Ok(path) = rustc_demangle::try_demangle(name)
+    {
+        // Rust's newer scheme spells out generic arguments, and puts a method's type in brackets.
+        let path = format!("{path:#}");
+        let path = path.split_once("::<").map_or(&*path, |(generic, _)| generic);
+        return path.replace(['<', '>'], "");
+    }
     let Some(mut rest) = name.strip_prefix("_ZN").or_else(|| name.strip_prefix("_Z")) else {
         return name
             .split(['(', '<'])
@@ -133,6 +141,14 @@ mod tests {
         let names = |name| function_names(crate::sample::module(name).unwrap());
         assert!(names("sample").contains(&"flush_pending".to_owned()));
         assert!(names("sample-faithful").contains(&"sample::render::csv_cell".to_owned()));
+    }
+
+    #[test]
+    fn both_of_rusts_schemes_give_one_name() {
+        assert_eq!(demangle("_ZN4tool9split_row17h0123456789abcdefE"), "tool::split_row");
+        assert_eq!(demangle("_RNvCs1234_4tool9split_row"), "tool::split_row");
+        assert_eq!(demangle("_RINvCs1234_4tool9split_rowhE"), "tool::split_row");
+        assert_eq!(demangle("_RNvMCs1234_4toolNtB2_5Table9split_row"), "tool::Table::split_row");
     }
 
     #[test]
