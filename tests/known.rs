@@ -71,6 +71,8 @@ fn an_added_finding_passes_the_gate_until_it_goes_stale() {
 
     let gated = fuzz(&scratch, &["--known", "known.toml", "--deny-stale"]).exits(0).json();
     assert_eq!(gated["fixed"], Value::Array(Vec::new()));
+    assert_eq!(gated["dormant"][0]["status"], "known");
+    assert_eq!(scratch.sh("mirrorfuzz known list --json").exits(0).json()["known"][0]["line"], 3);
     std::fs::copy(scratch.path("length"), scratch.path("rewrite")).unwrap();
     let stale = fuzz(&scratch, &["--known", "known.toml"]).exits(0).json();
     assert_eq!(
@@ -78,6 +80,7 @@ fn an_added_finding_passes_the_gate_until_it_goes_stale() {
         (&true.into(), &3.into())
     );
     fuzz(&scratch, &["--known", "known.toml", "--deny-stale"]).exits(1);
+    add().refuses(&["is fixed"]);
 }
 
 #[test]

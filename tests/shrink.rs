@@ -29,6 +29,16 @@ fn the_kind_of_difference_is_kept_where_a_smaller_case_has_another() {
 }
 
 #[test]
+fn a_case_keeps_what_it_needs_to_pass_the_screens() {
+    let scratch = Scratch::new();
+    let oracle = "#!/bin/sh\ncase $* in *fixed*) echo 7;; *) od -An -N8 -x /dev/urandom;; esac\n";
+    scratch.write_script("oracle", oracle);
+    scratch.write_script("rewrite", "#!/bin/sh\necho wrong\n");
+    let ran = scratch.sh("mirrorfuzz shrink ./oracle ./rewrite --json -- one fixed two");
+    assert_eq!(ran.exits(1).json()["finding"]["command"], "oracle fixed");
+}
+
+#[test]
 fn a_case_with_no_difference_or_no_verdict_is_not_shrunk() {
     let scratch = Scratch::new();
     let agreed = scratch.run_with_stdin(["shrink", "sample", "sample-faithful", "--", "-i"], FRUIT);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mirrorfuzz::Result;
-use mirrorfuzz::fuzz::Known;
+use mirrorfuzz::fuzz::{Entry, Known};
 use mirrorfuzz::report::Table;
 use mirrorfuzz::text::{printable, shell};
 use serde_json::json;
@@ -73,7 +73,14 @@ fn list(file: &Path, ui: &Ui) -> Result<()> {
     let (known, warnings) = Known::read(file)?;
     warnings.iter().for_each(|warning| ui.warn(warning));
     if ui.json {
-        return ui.print_json(&json!({ "known": known.entries() }));
+        let with_line = |entry: &Entry| {
+            let mut row = json!(entry);
+            row["line"] = entry.line().into();
+            row
+        };
+        return ui.print_json(
+            &json!({ "known": Vec::from_iter(known.entries().iter().map(with_line)) }),
+        );
     }
     let mut table = Table::new(["line", "effect", "reason"]);
     for entry in known.entries() {

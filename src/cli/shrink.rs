@@ -94,7 +94,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         ui.print(render::finding(finding));
         ui.print(format!("\nFrom {} bytes to {}.", case.size(), finding.example.size));
     } else {
-        ui.print("The programs agree on this case, so there is nothing to shrink.");
+        let but = if options.known.entries().is_empty() { "" } else { " but for what is known" };
+        ui.print(format!("The programs agree on this case{but}, so there is nothing to shrink."));
     }
     let Some(finding) = finding else { return Ok(Exit::Ok) };
     if let Some(path) = &args.output {

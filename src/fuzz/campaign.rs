@@ -254,6 +254,7 @@ impl<'a> Campaign<'a> {
             edges: self.search.corpus.edges_seen,
             findings: with(&[Status::New, Status::Open, Status::Regressed]),
             fixed: with(&[Status::Fixed]),
+            dormant: with(&[Status::Known, Status::SetAside]),
             known: known.collect(),
             screens: self.triage.screens(&self.search),
             resumed: self.resumed,

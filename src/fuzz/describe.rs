@@ -106,7 +106,13 @@ pub(super) fn test_of(finding: &Finding, expected: Outcome) -> Test {
     let Example { kind, summary, features, case, .. } = &finding.example;
     let mut test = Test::new(vec![Step { case: Case::clone(case), expected }]);
     test.name = format!("{kind}: {summary}");
-    test.labels = features.iter().filter(|term| term.starts_with('-')).cloned().collect();
+    test.labels = features.iter().filter(|term| looks_like_an_option(term)).cloned().collect();
     test.labels.insert(kind.name().into());
     test
+}
+
+/// A case that probes the parser may have such arguments as `---e`, which make no useful label.
+fn looks_like_an_option(term: &str) -> bool {
+    let name = term.strip_prefix("--").or_else(|| term.strip_prefix('-'));
+    name.is_some_and(|name| name.starts_with(char::is_alphanumeric))
 }

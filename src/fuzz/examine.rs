@@ -39,6 +39,15 @@ pub(super) struct Patience {
     pub in_all: u64,
 }
 
+/// What it takes for a smaller case to be kept.
+#[derive(Clone, Copy, PartialEq)]
+enum Steps {
+    /// It shows the difference once.
+    Trusted,
+    /// It also passes every screen, which costs several runs.
+    Confirmed,
+}
+
 /// One examination, with its costs and what it learned on the way.
 pub(super) struct Examiner<'a> {
     pub search: &'a Search<'a>,
@@ -71,10 +80,11 @@ impl<'a> Examiner<'a> {
             },
         };
         let seen = first.as_ref().map_or(seen, |specimen| &specimen.difference);
-        let (small, last_seen) = self.shrink(case, seen, effort)?;
+        let (small, last_seen) = self.shrink(case, seen, effort, Steps::Trusted)?;
         let verdict = match first {
             Some(first) if small == *case => Verdict::Differs(first),
             first => match (self.confirm(&small, Some(&last_seen))?, first) {
+                (Verdict::SetAside(_), Some(first)) => self.shrink_within_screens(first, effort)?,
                 (Verdict::Differs(specimen), _) | (_, Some(specimen)) => Verdict::Differs(specimen),
                 (other, None) => other,
             },
@@ -83,6 +93,16 @@ impl<'a> Examiner<'a> {
             self.survey(specimen, effort.between_gains)?;
         }
         Ok(verdict)
+    }
+
+    /// Shrinks a specimen whose smallest form was set aside, as when it lost the date that it gave.
+    fn shrink_within_screens(&mut self, large: Box<Specimen>, effort: Patience) -> Result<Verdict> {
+        let (small, seen) =
+            self.shrink(&large.case, &large.difference, effort, Steps::Confirmed)?;
+        Ok(match self.confirm(&small, Some(&seen))? {
+            found @ Verdict::Differs(_) => found,
+            _ => Verdict::Differs(large),
+        })
     }
 
     /// Runs a case without probes and under the full limits, and makes sure that what it shows is stable.
@@ -208,6 +228,7 @@ impl<'a> Examiner<'a> {
         case: &Case,
         seen: &Difference,
         effort: Patience,
+        steps: Steps,
     ) -> Result<(Case, Difference)> {
         let Self { search, pair, is_late, .. } = *self;
         let (kind, last_run) = (seen.kind(), self.runs + effort.in_all);
@@ -232,6 +253,14 @@ impl<'a> Examiner<'a> {
                 if kind == Kind::Flaky
                     || seen.symptom.lives_on(&found.symptom, found.outcomes.each_ref())
                 {
+                    if steps == Steps::Confirmed {
+                        let mut examiner = Examiner::new(search, pair, is_late);
+                        let verdict = examiner.confirm(case, Some(&found))?;
+                        *runs += examiner.runs;
+                        if !matches!(verdict, Verdict::Differs(_)) {
+                            return Ok(false);
+                        }
+                    }
                     last_seen = found;
                     gives_up = last_run.min(*runs + effort.between_gains);
                     return Ok(true);

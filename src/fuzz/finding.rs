@@ -33,6 +33,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The findings of earlier runs that no longer show.
     pub fixed: Vec<Finding>,
+    /// Those of earlier runs that a known difference now covers, or that a screen now sets aside.
+    pub dormant: Vec<Finding>,
     /// What became of each known difference.
     pub known: Vec<KnownUse>,
     /// How many cases each screen set aside.

@@ -185,7 +185,9 @@ fn headline(report: &Report) -> (Tone, String) {
         } else {
             ""
         };
-        return (Tone::Good, format!("No differences{beyond} in {}.", cases(report.compared)));
+        // A case may differ in the search, and then be set aside or agree under the full limits.
+        let which = if report.differing > 0 { "confirmed differences" } else { "differences" };
+        return (Tone::Good, format!("No {which}{beyond} in {}.", cases(report.compared)));
     }
     let kinds: Vec<String> = tally(report).map(|(kind, count)| format!("{kind} {count}")).collect();
     (Tone::Bad, format!("{}: {}.", counted(report.findings.len(), "finding"), kinds.join(", ")))
@@ -211,12 +213,17 @@ fn facts(report: &Report) -> Vec<(&'static str, String)> {
         ));
     }
     if report.resumed {
-        let count = |status| report.findings.iter().filter(|found| found.status == status).count();
+        let all = || report.findings.iter().chain(&report.dormant);
+        let count = |status| all().filter(|found| found.status == status).count();
         let [new, open, back] = [Status::New, Status::Open, Status::Regressed].map(count);
-        facts.push((
-            "resumed",
-            format!("{new} new, {open} still open, {back} came back, {} fixed", report.fixed.len()),
-        ));
+        let mut fates =
+            format!("{new} new, {open} still open, {back} came back, {} fixed", report.fixed.len());
+        for (status, fate) in [(Status::Known, "known"), (Status::SetAside, "set aside")] {
+            if count(status) > 0 {
+                fates += &format!(", {} {fate}", count(status));
+            }
+        }
+        facts.push(("resumed", fates));
     }
     if !report.known.is_empty() {
         let (entries, stale) = (report.known.len(), report.stale().count());

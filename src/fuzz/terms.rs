@@ -29,8 +29,19 @@ pub(super) fn refused(case: &Case, generator: &Generator, line: &[u8]) -> Option
         let given = all_text(case);
         named.retain(|keyword| is_singled_out(keyword.as_bytes(), line, &given));
     }
+    let is_named = |spelling: &String| is_named(spelling) || is_named_by_getopt(spelling, line);
     named.extend(named_options(case, &generator.interface, is_named));
     <[String; 1]>::try_from(named).ok().map(|[term]| term)
+}
+
+/// Whether a line ends as getopt's do on a short option: `-- 'x'`, or `-- x` on the BSDs.
+fn is_named_by_getopt(spelling: &str, line: &[u8]) -> bool {
+    let Some(letter) = spelling.strip_prefix('-').filter(|rest| rest.len() == 1) else {
+        return false;
+    };
+    [format!(" -- '{letter}'"), format!(" -- {letter}")]
+        .iter()
+        .any(|end| line.ends_with(end.as_bytes()))
 }
 
 /// Whether a line names a word by itself, and not only within a longer quotation of what was given.
@@ -82,6 +93,8 @@ pub(super) mod tests {
             refused(&Case::with_args(args.split(' ')), &generator(), line.as_bytes())
         };
         assert_eq!(named("-w", "no such option: '-w'").unwrap(), "--wide");
+        assert_eq!(named("-wm fast", "invalid option -- 'w'").unwrap(), "--wide");
+        assert_eq!(named("-wm fast", "illegal option -- m").unwrap(), "--mode");
         assert_eq!(named("fast", "fast is not defined").unwrap(), "fast");
         assert_eq!(named("-m fast", "bad value 'fast' for --mode").unwrap(), "--mode");
         assert_eq!(named("-w --wide", "--wide is given twice"), None);

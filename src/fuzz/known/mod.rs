@@ -9,8 +9,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use self::entry::Entry;
-use super::Kind;
 use super::folder::{Ledger, Record};
+use super::{Kind, Status};
 use crate::compare::{Mismatch, Policy};
 use crate::interface::Interface;
 use crate::{Case, Error, Outcome, Result, store, text};
@@ -90,7 +90,12 @@ impl Known {
         if reason.trim().is_empty() {
             return Err(Error::bad_input("a known difference needs a reason"));
         }
-        let mut entries = find_record(folder, id)?.entries;
+        let Record { finding, mut entries } = find_record(folder, id)?;
+        if finding.status == Status::Fixed {
+            return Err(Error::bad_input(format!(
+                "the finding {id} is fixed, so an entry for it would only hide its return"
+            )));
+        }
         let (old, mut source) = match path.exists() {
             true => (Self::read(path)?.0, text::read_text(path)?),
             false => (Self::default(), format!("format = {FORMAT}\n")),
@@ -183,14 +188,20 @@ fn find_record(folder: &Path, id: &str) -> Result<Record> {
             "{place} holds no campaign; give the folder that `mirrorfuzz fuzz -o` wrote"
         ))
     })?;
-    let mut found = ledger.findings.into_iter().filter(|record| record.finding.id.starts_with(id));
-    match (found.next(), found.next()) {
-        (Some(record), None) => Ok(record),
-        (None, _) => Err(Error::bad_input(format!(
-            "{place} has no finding `{id}`; `mirrorfuzz suite list {place}` shows their ids"
-        ))),
-        _ => Err(Error::bad_input(format!("`{id}` starts the ids of several findings in {place}"))),
+    let mut found = ledger.findings;
+    found.retain(|record| record.finding.id.starts_with(id));
+    if found.len() > 1 {
+        let ids = Vec::from_iter(found.iter().take(4).map(|record| &*record.finding.id)).join(", ");
+        let count = found.len();
+        return Err(Error::bad_input(format!(
+            "`{id}` starts {count} ids in {place}, such as {ids}"
+        )));
     }
+    found.pop().ok_or_else(|| {
+        Error::bad_input(format!(
+            "{place} has no finding `{id}`; `mirrorfuzz suite list {place}` shows their ids"
+        ))
+    })
 }
 
 #[cfg(test)]
