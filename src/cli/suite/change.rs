@@ -148,10 +148,10 @@ impl Target {
         }
     }
 
-    /// Makes a change, and says of each test that it was `done`.
+    /// Makes a change, and names the tests that it is `done` to, or in a dry run would `verb`.
     fn curate(
         &self,
-        done: &str,
+        [verb, done]: [&str; 2],
         ui: &Ui,
         change: impl FnOnce(&mut Suite) -> Result<Curated>,
     ) -> Result<()> {
@@ -167,6 +167,7 @@ impl Target {
             return ui.print_json(&standing.with(curated));
         }
         let tests = counted(curated.tests.len(), "test");
+        let done = if self.dry_run { &format!("Would {verb}") } else { done };
         ui.print(
             format!("{done} {tests}: {}", listed(&curated.tests)).trim_end_matches([':', ' ']),
         );
@@ -211,7 +212,7 @@ impl Add {
         let opening = self.confinement.opening();
         let oracle = self.oracle.map(|oracle| Program::open(&oracle, &opening)).transpose()?;
         let change = self.marks.change();
-        self.target.curate("Added", ui, |suite| {
+        self.target.curate(["add", "Added"], ui, |suite| {
             if let Some(oracle) = &oracle {
                 verify_oracle(suite, oracle)?;
                 drafts.iter_mut().for_each(Draft::forget_outcomes);
@@ -235,7 +236,7 @@ fn chosen_drafts(from: &Path, only: &[String]) -> Result<Vec<Draft>> {
 
 impl Drop {
     pub fn run(self, ui: &Ui) -> Result<()> {
-        self.target.curate("Dropped", ui, |suite| suite.drop_tests(&self.tests))
+        self.target.curate(["drop", "Dropped"], ui, |suite| suite.drop_tests(&self.tests))
     }
 }
 
@@ -248,7 +249,7 @@ impl Relabel {
                 "say what to change: --label, --remove, --name, --tier, --hidden, --visible or --dual",
             ));
         }
-        self.target.curate("Changed", ui, |suite| suite.relabel(&self.tests, &change))
+        self.target.curate(["change", "Changed"], ui, |suite| suite.relabel(&self.tests, &change))
     }
 }
 
