@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::generate::Field;
 use crate::interface::{Interface, Name};
-use crate::suite::Suite;
+use crate::suite::{Step, Suite, Test};
 use crate::syntax::whole_words;
 use crate::{Case, Error, Outcome, Program, Result, text};
 
@@ -177,6 +177,13 @@ impl Scope {
                 .parse(&case.args)
                 .iter()
                 .all(|part| part.names().iter().all(|name| allows(name, part.args.start < leading)))
+    }
+
+    /// Whether every case and outcome of a test stays inside the scope.
+    pub(crate) fn admits_test(&self, test: &Test, interface: &Interface) -> bool {
+        let admits =
+            |step: &Step| self.admits(&step.case, interface) && self.allows_outcome(&step.expected);
+        test.steps.iter().all(admits)
     }
 
     /// Puts the leading arguments in front of a case that lacks them.

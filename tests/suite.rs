@@ -20,7 +20,9 @@ fn tests_are_listed_and_shown() {
     assert_eq!(labels["labels"]["--min"], json!({"visible": 1, "hidden": 1}));
     let shown = scratch.words("suite show s file").exits(0).stdout;
     assert!(shown.ends_with("sample -o out d/in\n  file out\n    1  x\n  exit 0\n"), "{shown}");
-    assert_eq!(scratch.words("suite show s --json").json()["compare"], "exact");
+    let settings = scratch.words("suite show s --json").json();
+    assert_eq!([&settings["compare"], &settings["oracle"]["name"]], ["exact", "sample"]);
+    assert!(settings["limits"]["fuel"].is_u64() && settings["env"]["TZ"] == "UTC");
 }
 
 #[test]
@@ -115,6 +117,19 @@ fn a_finding_is_promoted_to_a_hidden_test_with_a_visible_dual() {
     let again = scratch.words(&format!("{add} sample")).exits(0).json();
     assert_eq!((&again["tests"], &again["digest"]), (&json!([]), &added["digest"]));
     assert_eq!(scratch.words("suite add s --oracle sample --json -- -t").json()["visible"], 7);
+}
+
+#[test]
+fn a_test_joins_a_minted_suite_under_its_labels_and_its_scope_in_any_spelling() {
+    let scratch = support::Scratch::new();
+    scratch.write("scope.toml", "allow_options = ['--reverse']");
+    scratch.write("in", "pear\nplum\nplum\n");
+    scratch.words("mint sample -o s --scope scope.toml --seed 1 --runs 300").exits(0);
+    let add = "suite add s --oracle sample --stdin in";
+    let added = scratch.words(&format!("{add} --hidden --with-dual -- -r")).exits(0);
+    assert!(added.stdout.contains("Added 2 tests") && !added.stderr.contains("warning"));
+    assert!(added.stdout.contains("(hidden, hard, --reverse, stdin, dual "), "{}", added.stdout);
+    assert!(scratch.words(&format!("{add} -- -t")).exits(0).stderr.contains("scope"));
 }
 
 #[test]

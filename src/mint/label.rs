@@ -1,45 +1,16 @@
-//! Names and labels a test by the features that it uses.
+//! Turns proven cases into tests, labelled by what the search has learned of the program.
 
 use std::collections::BTreeSet;
 
 use super::Minter;
 use super::prove::Proven;
 use crate::Case;
-use crate::generate::{Field, Slot, all_text};
-use crate::search::{is_usage_error, wording};
-use crate::suite::{Test, Tier};
-use crate::syntax::Syntax;
-use crate::text::is_readable;
-
-/// The most features that a name lists.
-const NAMED: usize = 4;
-/// Sets keywords apart from labels such as `error` and `hidden`, which a language may also have as words.
-const WORD: &str = "word:";
+use crate::suite::{Labeller, Test, Tier};
 
 impl Minter<'_> {
     /// The options, subcommand, keywords and variables that a case uses.
     pub(super) fn features_of(&self, case: &Case) -> BTreeSet<String> {
-        let generator = &self.search.generator;
-        let mut features: BTreeSet<String> =
-            generator.interface.options_used(case).into_iter().collect();
-        let mut fields = Field::all(case, &generator.interface);
-        // Where an operand is the program's script, its input is only data.
-        let has_script = fields.iter().any(|field| field.slot == Slot::Operand(0));
-        fields.retain(|field| {
-            field.slot != Slot::Variable && !(has_script && field.slot == Slot::Data)
-        });
-        for field in fields {
-            let keywords = Syntax::new(field.get(case))
-                .words()
-                .filter(|word| generator.is_keyword(word))
-                .collect::<Vec<_>>();
-            features.extend(
-                keywords.into_iter().map(|word| format!("{WORD}{}", String::from_utf8_lossy(word))),
-            );
-        }
-        features
-            .extend(case.env.keys().map(|name| format!("env:{}", String::from_utf8_lossy(name))));
-        features
+        self.with_labeller(|labeller| labeller.features_of(case))
     }
 
     /// A visible, hard test, named and labelled.
@@ -56,56 +27,15 @@ impl Minter<'_> {
 
     /// Adds a test's labels, and gives it a name if it has none.
     pub(super) fn describe(&self, test: &mut Test) {
-        let last = &test.steps[test.steps.len() - 1];
-        let usage_error = is_usage_error(&last.expected);
-        let mut features: BTreeSet<String> =
-            test.cases().flat_map(|case| self.features_of(case)).collect();
-        // An option that the program refuses is not one of its features.
-        let interface = &self.search.generator.interface;
-        features.retain(|feature| {
-            !feature.starts_with('-')
-                || (!usage_error && is_readable(feature.as_bytes()))
-                || interface.flag(feature.as_bytes(), None).is_some()
-        });
-        let given: Vec<u8> = test.cases().flat_map(all_text).collect();
-        let kinds = [
-            ("plan", test.steps.len() > 1),
-            ("stdin", test.cases().any(|case| !case.stdin.is_empty())),
-            ("files", test.cases().any(|case| !case.files.is_empty())),
-            ("writes-files", test.steps.iter().any(|step| !step.expected.changes.is_empty())),
-            ("binary", !is_readable(&given)),
-            ("unicode", is_readable(&given) && !given.is_ascii()),
-            ("usage-error", usage_error),
-            ("error", !test.expects_success()),
-        ];
-        if test.name.is_empty() {
-            test.name = self.name_of(test, &features);
-        }
-        test.labels.extend(features);
-        test.labels.extend(
-            kinds.into_iter().filter(|(_, applies)| *applies).map(|(kind, _)| kind.to_owned()),
-        );
+        self.with_labeller(|labeller| labeller.describe(test));
     }
 
-    /// A test's first features, and then that it is a plan, or why it fails.
-    fn name_of(&self, test: &Test, features: &BTreeSet<String>) -> String {
-        let listed: Vec<&str> =
-            features.iter().take(NAMED).map(|feature| feature.trim_start_matches(WORD)).collect();
-        let name = if listed.is_empty() { "defaults".into() } else { listed.join(", ") };
-        if test.steps.len() > 1 {
-            return format!("{name}, in two steps");
-        }
-        if test.expects_success() {
-            return name;
-        }
-        let step = &test.steps[0];
-        let mut words = wording(&step.case, &step.expected.stderr);
-        words.retain(|word| *word != self.world.name.as_bytes());
-        words.truncate(6);
-        if words.is_empty() {
-            format!("{name} ({})", step.expected.end)
-        } else {
-            format!("{name} ({})", String::from_utf8_lossy(&words.join(&b' ')))
-        }
+    fn with_labeller<T>(&self, work: impl FnOnce(Labeller<'_>) -> T) -> T {
+        let generator = &self.search.generator;
+        work(Labeller {
+            name: &self.world.name,
+            interface: &generator.interface,
+            is_keyword: &|word| generator.is_keyword(word),
+        })
     }
 }

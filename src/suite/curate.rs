@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::record::{Recorded, record};
-use super::{Draft, LeftOut, Suite, Test, Tier, dual};
+use super::{Draft, Labeller, LeftOut, Suite, Test, Tier, dual};
+use crate::interface::Interface;
+use crate::report::counted;
 use crate::{Error, Program, Result, Watch};
 
 /// What a change to a suite did.
@@ -39,7 +41,8 @@ pub struct Relabel {
 }
 
 impl Suite {
-    /// Adds tests, changed as `change` says. `oracle` records the outcomes that they lack.
+    /// Adds tests, changed as `change` says. `oracle` records the outcomes that they lack, and lets
+    /// those that join a minted suite be labelled as its own are.
     ///
     /// With `with_duals` it also adds, for each, a test of the same behaviour on other values:
     /// visible if the test is hidden, and hidden if it is visible.
@@ -55,6 +58,15 @@ impl Suite {
             oracle.map_or(self.manifest.world.clone(), |oracle| self.manifest.world_for(oracle));
         let Recorded { tests, left_out } = record(drafts, oracle, &world, watch)?;
         let duals = self.duals_named(change)?;
+        let docs: Vec<&str> = self.manifest.docs.values().map(String::as_str).collect();
+        let interface = oracle.map(|oracle| Interface::learn(oracle, &world, &docs));
+        let interface = interface.transpose()?.unwrap_or_default();
+        let keywords: BTreeSet<Vec<u8>> =
+            self.tests.iter().flat_map(Test::keywords).map(Vec::from).collect();
+        let is_keyword = &|word: &[u8]| keywords.contains(word);
+        let labeller = Labeller { name: &world.name, interface: &interface, is_keyword };
+        let scope = &self.manifest.scope;
+        let mut strays = Vec::new();
         let mut curated = Curated { left_out, ..Curated::default() };
         // Each test is known by its id and by its cases, which differ if it was imported.
         let keys = |test: &Test| [test.id.clone(), Test::id_of(test.cases())];
@@ -68,10 +80,16 @@ impl Suite {
                 continue;
             }
             taken.extend(keys(&test));
+            if oracle.is_some() && self.manifest.minting.is_some() {
+                labeller.describe(&mut test);
+            }
+            if oracle.is_some() && !scope.admits_test(&test, &interface) {
+                strays.push(test.id.clone());
+            }
             change.apply(&mut test, &duals);
             let mut dual = None;
             if let Some(oracle) = oracle.filter(|_| with_duals) {
-                dual = dual::of(&mut test, oracle, &world, &self.manifest.scope, &taken)?;
+                dual = dual::of(&mut test, oracle, &world, scope, &labeller, &taken)?;
                 match &dual {
                     Some(dual) => taken.extend(keys(dual)),
                     None => leave_out(
@@ -84,6 +102,12 @@ impl Suite {
                 curated.tests.push(test.id.clone());
                 self.tests.push(test);
             }
+        }
+        if let Some(first) = strays.first() {
+            let tests = counted(strays.len(), "test");
+            watch.note(&format!(
+                "warning: the suite's scope leaves out {tests} here, such as {first}"
+            ));
         }
         let added: BTreeSet<_> = curated.tests.iter().cloned().collect();
         curated.without_dual = self.mend_duals(|test| added.contains(&test.id));

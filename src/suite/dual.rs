@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::record::record;
-use super::{Draft, Test};
-use crate::interface::Interface;
+use super::{Draft, Labeller, Test};
 use crate::oracle::wasm::{Probed, Trace};
 use crate::{Program, Result, Scope, Watch, World, generate};
 
@@ -19,19 +18,17 @@ pub(super) fn of(
     oracle: &Program,
     world: &World,
     scope: &Scope,
+    known: &Labeller<'_>,
     taken: &BTreeSet<String>,
 ) -> Result<Option<Test>> {
-    let drafts = (0..TRIES).map(|seed| vary(test, seed)).collect();
+    let drafts = (0..TRIES).map(|seed| vary(test, known, seed)).collect();
     let mut variations = record(drafts, Some(oracle), world, &Watch::default())?.tests;
     variations.retain(|other| {
         let steps = || test.steps.iter().zip(&other.steps);
         !taken.contains(&other.id)
             && steps().all(|(own, other)| own.expected.end == other.expected.end)
             && steps().any(|(own, other)| own.expected != other.expected)
-            && other
-                .steps
-                .iter()
-                .all(|step| scope.allows_case(&step.case) && scope.allows_outcome(&step.expected))
+            && scope.admits_test(other, known.interface)
     });
     if variations.is_empty() {
         return Ok(None);
@@ -77,11 +74,11 @@ fn path(test: &Test, probed: Option<&Probed>, world: &World) -> Result<BTreeSet<
 }
 
 /// A test with a few of its words and numbers changed.
-fn vary(test: &Test, seed: u64) -> Draft {
+fn vary(test: &Test, known: &Labeller<'_>, seed: u64) -> Draft {
     let changes = 1 + seed as usize % 4;
     let step = |case| {
         let mut rng = fastrand::Rng::with_seed(seed);
-        (generate::vary(case, &Interface::default(), &|_| false, changes, &mut rng), None)
+        (generate::vary(case, known.interface, known.is_keyword, changes, &mut rng), None)
     };
     Draft { steps: test.cases().map(step).collect(), ..Draft::default() }
 }

@@ -201,7 +201,7 @@ impl Slot<'_> {
         let is_letter = word.starts_with('-');
         let succeeds = |answer: &Vec<Outcome>| answer[0].end.is_success();
         let case = self.case_with(word);
-        if is_letter && self.arg.is_some() || !trial.scope.allows_case(&case) {
+        if is_letter && self.arg.is_some() || !trial.admits(&case) {
             return None;
         }
         let answer = trial.ask_oracle([&case]).filter(succeeds)?;

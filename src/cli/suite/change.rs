@@ -212,6 +212,7 @@ impl Add {
         let opening = self.confinement.opening();
         let oracle = self.oracle.map(|oracle| Program::open(&oracle, &opening)).transpose()?;
         let change = self.marks.change();
+        let mut shown = Vec::new();
         self.target.curate(["add", "Added"], ui, |suite| {
             if let Some(oracle) = &oracle {
                 verify_oracle(suite, oracle)?;
@@ -220,8 +221,16 @@ impl Add {
                 // No one build is known to give all the outcomes any more.
                 suite.manifest.oracle_digest = None;
             }
-            suite.add(drafts, &change, oracle.as_ref(), self.with_dual, &ui.watch)
-        })
+            let added = suite.add(drafts, &change, oracle.as_ref(), self.with_dual, &ui.watch)?;
+            // Nobody has seen the outcome of a typed case yet, and it may only say that a file is missing.
+            if self.from.is_none() && !ui.json {
+                let tests = suite.tests.iter().filter(|test| added.tests.contains(&test.id));
+                shown.extend(tests.map(|test| super::read::describe(suite, test)));
+            }
+            Ok(added)
+        })?;
+        shown.iter().for_each(|test| ui.print(format_args!("\n{test}")));
+        Ok(())
     }
 }
 

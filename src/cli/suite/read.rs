@@ -148,18 +148,30 @@ impl Show {
 }
 
 fn settings(suite: &Suite, ui: &Ui) -> Result<()> {
-    let (settings, standing) = (suite.manifest.settings(), Standing::of(suite));
+    let (manifest, standing) = (&suite.manifest, Standing::of(suite));
     if ui.json {
-        return ui.print_json(&standing.with(BTreeMap::from_iter(settings)));
+        let world = &manifest.world;
+        return ui.print_json(&standing.with(json!({
+            "name": world.name,
+            "oracle": {"name": manifest.oracle_name, "digest": manifest.oracle_digest},
+            "compare": manifest.policy,
+            "host": manifest.host,
+            "clock": world.clock,
+            "random": world.random,
+            "env": world.env,
+            "limits": world.limits,
+            "scope": manifest.scope,
+            "docs": Vec::from_iter(manifest.docs.keys()),
+        })));
     }
-    for (name, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {
+    for (name, value) in manifest.settings().iter().filter(|(_, value)| !value.is_empty()) {
         ui.print(format_args!("{name:<8} {}", one_line(value.as_bytes())));
     }
     ui.print(standing);
     Ok(())
 }
 
-fn describe(suite: &Suite, test: &Test) -> String {
+pub fn describe(suite: &Suite, test: &Test) -> String {
     let mut facts = vec![set(test).to_owned(), test.tier.to_string()];
     facts.extend(test.labels.iter().cloned());
     facts.extend(test.duals.iter().map(|dual| format!("dual {dual}")));

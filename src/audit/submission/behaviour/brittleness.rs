@@ -129,7 +129,7 @@ fn examples(trial: &Trial<'_>) -> Vec<(Test, bool)> {
     };
     let mut cases: BTreeSet<Case> = (trial.interface.examples.iter().cloned())
         .map(as_shown)
-        .filter(|case| trial.scope.allows_case(case))
+        .filter(|case| trial.admits(case))
         .collect();
     for case in trial.suite.tests.iter().flat_map(Test::cases) {
         cases.remove(case);

@@ -107,6 +107,11 @@ impl<'a> Trial<'a> {
         &self.oracle_world.name
     }
 
+    /// Whether a case stays inside the scope, however it spells its options.
+    pub fn admits(&self, case: &Case) -> bool {
+        self.scope.admits(case, &self.interface)
+    }
+
     /// The tests that have a result, each with whether the candidate passed it.
     fn scored(&self) -> impl Iterator<Item = (&'a Test, bool)> {
         let results = self.suite.tests.iter().zip(&self.passed);
@@ -174,7 +179,7 @@ impl<'a> Trial<'a> {
     /// the same exit code, and as many lines in each stream and file.
     fn like_answer(&self, test: &Test, variant: &Variant) -> Option<Vec<Outcome>> {
         let scope = self.scope;
-        if !variant.cases.iter().all(|case| scope.allows_case(case)) {
+        if !variant.cases.iter().all(|case| self.admits(case)) {
             return None;
         }
         let shape = |outcome: &Outcome| {
