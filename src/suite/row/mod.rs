@@ -151,7 +151,9 @@ mod tests {
         for (line, cause) in [
             (r#"{"args": ["a""#, "ends too early"),
             (r#"["-n"]"#, "one JSON object"),
-            (r#"{"argv": ["-n"]}"#, "none of the keys"),
+            (r#"{"command": ["-n"]}"#, "none of the keys"),
+            (r#"{"argv": ["-n"], "stdin": "a"}"#, "write `args`"),
+            (r#"{"args": ["-n"], "input": "a"}"#, "write `stdin`"),
             (r#"{"args": "-n 5"}"#, "expected a sequence"),
             (r#"{"args": ["\u0000"]}"#, "NUL"),
             (r#"{"files": {"../x": ""}}"#, "holds `..`"),

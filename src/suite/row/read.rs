@@ -33,6 +33,10 @@ struct Row {
     stdout: Option<Bytes>,
     stderr: Option<Bytes>,
     returncode: Option<ReturnCode>,
+    /// What people write for `args` and `stdin`. Ignoring these would record another case than was meant.
+    argv: Option<IgnoredAny>,
+    arguments: Option<IgnoredAny>,
+    input: Option<IgnoredAny>,
 }
 
 /// An exit code modulo 256. A table library may have saved 1 as `1.0` or `"1"`.
@@ -140,6 +144,16 @@ impl Row {
     fn step(&mut self) -> Result<(Case, Option<Outcome>)> {
         if self.steps.is_some() {
             return Err(Error::bad_input("a step cannot have steps of its own"));
+        }
+        let slips = [
+            ("argv", self.argv.take(), "args", self.args.is_none()),
+            ("arguments", self.arguments.take(), "args", self.args.is_none()),
+            ("input", self.input.take(), "stdin", self.stdin.is_none()),
+        ];
+        for (slip, given, key, is_missing) in slips {
+            if given.is_some() && is_missing {
+                return Err(Error::bad_input(format!("a case has no key `{slip}`; write `{key}`")));
+            }
         }
         let env = self.env.take().unwrap_or_default().0.into_iter();
         let files = nodes(self.files.take())?.into_iter();
