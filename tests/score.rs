@@ -327,3 +327,16 @@ fn a_submission_that_does_not_build_fails_every_test_whatever_its_tier() {
     assert_eq!((tally(&result), &result["invalid"]), ([0, 6], &json!(0)));
     assert!(scratch.read("r.html").contains("no compiler"));
 }
+
+#[test]
+fn a_traceback_is_summed_up_by_its_exception() {
+    let scratch = sample_suite();
+    let said = b"Traceback (most recent call last):\n  File \"main.py\"\nKeyError: 'top'\n";
+    let body = format!(
+        "(call $write (i32.const 2) (i32.const {})) (call $exit (i32.const 1))",
+        said.len()
+    );
+    scratch.write_module("raises.wasm", said, &body);
+    let result = scratch.words("score s raises.wasm --only count --json").exits(1).json();
+    assert_eq!(result["tests"][0]["message"], "KeyError: 'top'");
+}

@@ -111,9 +111,14 @@ impl<'a> Entries<'a> {
     }
 }
 
-/// The first line of standard error, or if there is none, how the run ended.
+/// The line of standard error that says what went wrong, or if there is none, how the run ended.
 fn message(Difference { actual, .. }: &Difference) -> String {
-    let start = &actual.stderr[..actual.stderr.len().min(LONGEST_MESSAGE)];
+    let mut said = actual.stderr.as_slice();
+    // Python names the exception last.
+    if said.starts_with(b"Traceback (most recent call last)") {
+        said = said.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or(said);
+    }
+    let start = &said[..said.len().min(LONGEST_MESSAGE)];
     match start.trim_ascii_start().split(|&byte| byte == b'\n').next() {
         Some(line) if line.len() == LONGEST_MESSAGE => one_line(line) + "…",
         Some(line) if !line.is_empty() => one_line(line),
