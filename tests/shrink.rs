@@ -39,6 +39,17 @@ fn a_case_keeps_what_it_needs_to_pass_the_screens() {
 }
 
 #[test]
+fn the_printed_replay_can_be_pasted_although_an_argument_holds_a_line_break() {
+    let scratch = Scratch::new();
+    scratch.write_script("oracle", "#!/bin/sh\necho one\n");
+    scratch
+        .write_script("rewrite", "#!/bin/sh\ncase $1 in *'\n'*) echo two;; *) echo one;; esac\n");
+    let shown = scratch.run(["shrink", "./oracle", "./rewrite", "--", "a\nb"]).exits(1).stdout;
+    let replay = shown.split_once("replay: ").unwrap().1.split_once("\n\nFrom").unwrap().0;
+    assert_eq!(scratch.sh(replay).stdout, "two\n", "{replay}");
+}
+
+#[test]
 fn a_case_with_no_difference_or_no_verdict_is_not_shrunk() {
     let scratch = Scratch::new();
     let agreed = scratch.run_with_stdin(["shrink", "sample", "sample-faithful", "--", "-i"], FRUIT);

@@ -7,7 +7,7 @@ use crate::report::junit::{self, Entry, State};
 use crate::report::terminal::{self, dim, plain, strong};
 use crate::report::{Table, Tone, counted};
 use crate::score::Scorecard;
-use crate::text::{one_line, printable};
+use crate::text::one_line;
 
 /// How many more cases of one cause a terminal shows.
 const OTHERS_SHOWN: usize = 2;
@@ -71,13 +71,13 @@ pub fn finding(finding: &Finding) -> String {
         terminal::command(&finding.example.command),
         terminal::diff(&finding.diff),
     ];
-    let replay = printable(finding.replay.candidate.as_bytes());
-    lines.push(format!("  {}", dim(&format!("replay: {replay}"))));
+    // An argument may hold a line break, which must stay one for the command to be pasted.
+    let aside =
+        |text: String| format!("  {}", Vec::from_iter(text.split('\n').map(dim)).join("\n"));
+    lines.push(aside(format!("replay: {}", finding.replay.candidate)));
     lines.extend(functions(finding).map(|line| format!("  {}", dim(&line))));
     let others = finding.others.iter().take(OTHERS_SHOWN);
-    lines.extend(
-        others.map(|other| format!("  {}", dim(&format!("also: {}", clipped(&other.command))))),
-    );
+    lines.extend(others.map(|other| aside(format!("also: {}", clipped(&other.command)))));
     lines.join("\n")
 }
 
