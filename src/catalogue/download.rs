@@ -97,17 +97,24 @@ fn get(url: &str) -> io::Result<Box<dyn Read>> {
 }
 
 /// Copies a stream, and returns its SHA-256.
-fn copy_hashed(from: impl Read, mut to: impl Write, progress: impl Fn(u64)) -> io::Result<String> {
-    let (mut from, mut hasher) = (from.take(MOST_BYTES), Sha256::new());
+fn copy_hashed(
+    mut from: impl Read,
+    mut to: impl Write,
+    progress: impl Fn(u64),
+) -> io::Result<String> {
+    let mut hasher = Sha256::new();
     let (mut buffer, mut total) = (vec![0; 1 << 16], 0);
     loop {
         let count = from.read(&mut buffer)?;
         if count == 0 {
             return Ok(format!("{:x}", hasher.finalize()));
         }
+        total += count as u64;
+        if total > MOST_BYTES {
+            return Err(io::Error::other(format!("it is larger than {} GiB", MOST_BYTES >> 30)));
+        }
         hasher.update(&buffer[..count]);
         to.write_all(&buffer[..count])?;
-        total += count as u64;
         progress(total);
     }
 }
