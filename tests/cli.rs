@@ -87,3 +87,10 @@ fn no_color_turns_colours_off() {
     assert!(has_colour("env -u NO_COLOR CLICOLOR_FORCE=1"));
     assert!(!has_colour("CLICOLOR_FORCE=1 NO_COLOR=1"));
 }
+
+#[test]
+fn a_misspelled_program_is_told_the_nearest_name() {
+    let scratch = Scratch::new();
+    scratch.run(["mint", "sampel", "-o", "s"]).refuses(&["did you mean `sample`"]);
+    scratch.run(["mint", "nothing-like-it", "-o", "s"]).refuses(&["build --list"]);
+}

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use mirrorfuzz::Result;
 use mirrorfuzz::check::{self, Options};
 use mirrorfuzz::suite::Suite;
-use mirrorfuzz::{Program, Result};
 
 use super::flags::ConfinementFlags;
+use super::search::needed_oracle;
 use super::{Exit, Ui};
 
 /// Measure a suite's strength and fairness
@@ -20,9 +21,9 @@ use super::{Exit, Ui};
 pub struct Args {
     /// A suite, or a MirrorCode .jsonl
     suite: PathBuf,
-    /// The PROGRAM whose behaviour the tests record; coverage and defects need a module
+    /// The PROGRAM whose behaviour the tests record; coverage and defects need a module [default: the suite's, if that is a catalogue entry]
     #[arg(long, value_name = "ORACLE")]
-    oracle: OsString,
+    oracle: Option<OsString>,
     /// How many defects to plant; 0 skips them
     #[arg(long, value_name = "N", default_value_t = Options::default().mutants)]
     mutants: usize,
@@ -47,7 +48,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let suite = Suite::open(&args.suite)?;
-    let oracle = Program::open(&args.oracle, &args.confinement.opening())?;
+    let oracle = needed_oracle(args.oracle.as_deref(), &suite, &args.confinement.opening())?;
     let mut options = Options::default();
     (options.mutants, options.seed, options.exhaustive) =
         (args.mutants, args.seed, args.exhaustive);

@@ -32,7 +32,7 @@ pub struct Args {
     /// The most tests to write; the strongest are chosen
     #[arg(long, value_name = "N", default_value = "2000", value_parser = flags::positive)]
     tests: u64,
-    /// The percentage of tests to hide
+    /// The share of tests to hide, written as 34, 34% or 0.34
     #[arg(long, value_name = "PERCENT", default_value = "34", value_parser = share)]
     hidden: f64,
     /// Your own cases, to carry through unchanged: a .jsonl, a suite, or the findings of `fuzz`

@@ -17,7 +17,7 @@ pub struct Args {
     /// Results of `score` and of `audit target --json`, or folders of them
     #[arg(required = true, value_name = "RESULT")]
     results: Vec<PathBuf>,
-    /// Write CSV to FILE, or with no FILE, print it in place of the tables
+    /// Write CSV to FILE, or with no FILE, print it in place of the tables; put it after the results
     #[arg(long, value_name = "FILE")]
     csv: Option<Option<PathBuf>>,
     /// Write one self-contained HTML page

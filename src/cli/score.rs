@@ -34,7 +34,7 @@ pub struct Args {
     /// Score only the tests with this id or label, or in this group
     #[arg(long, value_name = "ID|LABEL", allow_hyphen_values = true)]
     only: Vec<String>,
-    /// Score only the tests that failed last time, or that fail in RESULT
+    /// Score only the tests that failed last time, or that fail in RESULT; put it after CANDIDATE
     #[arg(long, value_name = "RESULT")]
     failed: Option<Option<PathBuf>>,
     /// Stop at the first test that fails

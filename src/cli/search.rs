@@ -1,6 +1,6 @@
 //! What the commands that search share: their flags, default programs and the command that replays them.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use mirrorfuzz::interface::Interface;
 use mirrorfuzz::program::Opening;
 use mirrorfuzz::suite::Suite;
 use mirrorfuzz::text::shell;
-use mirrorfuzz::{Program, Result, Scope, Start, catalogue};
+use mirrorfuzz::{Error, Program, Result, Scope, Start, catalogue};
 
 use super::Ui;
 use super::flags::{self, LimitFlags};
@@ -26,7 +26,7 @@ pub struct SearchFlags {
     /// Leave out the corpus, docs and scope that a catalogue entry brings
     #[arg(long)]
     bare: bool,
-    /// How long the whole command may take [default: 60s, unless --runs is given]
+    /// How long the command may take, not counting a module's first compiling [default: 60s, unless --runs is given]
     #[arg(long, value_name = "TIME", value_parser = flags::duration)]
     time: Option<Duration>,
     /// How many cases to try; with --seed, this gives the same result every time
@@ -108,6 +108,16 @@ fn warn_of_unknown_allowed(oracle: &Program, start: &Start, ui: &Ui) -> Result<(
         ));
     }
     Ok(())
+}
+
+/// The oracle that `--oracle` names, or else the suite's own.
+pub fn needed_oracle(named: Option<&OsStr>, suite: &Suite, opening: &Opening) -> Result<Program> {
+    match named {
+        Some(spec) => Program::open(spec, opening),
+        None => recorded_oracle(suite, opening).ok_or_else(|| {
+            Error::bad_input("this needs the suite's oracle; name it with --oracle PROGRAM")
+        }),
+    }
 }
 
 /// The catalogue entry that a suite was recorded from, if that is built.

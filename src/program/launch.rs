@@ -83,10 +83,22 @@ pub(super) fn find(spec: &OsStr, opening: &Opening) -> Result<Found> {
 fn not_found(path: &Path) -> Error {
     let cause = if path.is_dir() {
         "this folder is not a program: it holds no compile.sh, program.toml, executable or main.py"
+            .into()
     } else {
-        "no such file, and no catalogue entry has this name; see `mirrorfuzz build --list`"
+        let advice = match entry_named_like(&path.to_string_lossy()) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => "see `mirrorfuzz build --list`".into(),
+        };
+        format!("no such file, and no catalogue entry has this name; {advice}")
     };
     Error::bad_input(cause).at(path.display())
+}
+
+fn entry_named_like(name: &str) -> Option<String> {
+    let recipes = catalogue::Recipe::all().unwrap_or_default();
+    let names: Vec<&str> =
+        recipes.iter().map(catalogue::Recipe::name).chain([sample::NAME]).collect();
+    similar::get_close_matches(name, &names, 1, 0.75).first().map(|&name| name.to_owned())
 }
 
 /// The path that `build` prints is a bare file, whose name and library are in the manifest beside it.

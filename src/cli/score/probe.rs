@@ -8,9 +8,9 @@ use mirrorfuzz::fuzz::{self, Report};
 use mirrorfuzz::program::Opening;
 use mirrorfuzz::score::{self, Scorecard};
 use mirrorfuzz::suite::{Suite, Test};
-use mirrorfuzz::{Error, Program, Result, Start};
+use mirrorfuzz::{Program, Result, Start};
 
-use crate::cli::search::{native_twin, recorded_oracle};
+use crate::cli::search::{native_twin, needed_oracle};
 use crate::cli::{Ui, flags};
 
 #[derive(clap::Args)]
@@ -45,12 +45,7 @@ impl ProbeFlags {
     /// The probe that was asked for, if any.
     pub fn open(&self, suite: &Suite, opening: &Opening) -> Result<Option<Probe>> {
         let Some(time) = self.probe else { return Ok(None) };
-        let missing =
-            || Error::bad_input("--probe needs the oracle; name it with --oracle PROGRAM");
-        let oracle = match &self.oracle {
-            Some(spec) => Program::open(spec, opening)?,
-            None => recorded_oracle(suite, opening).ok_or_else(missing)?,
-        };
+        let oracle = needed_oracle(self.oracle.as_deref(), suite, opening)?;
         score::verify_oracle(suite, &oracle)?;
         let mut start = Start::new(&oracle)?;
         let manifest = &suite.manifest;
