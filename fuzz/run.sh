@@ -31,4 +31,5 @@ case $name in
     printf 'Usage: x [OPTIONS] <COMMAND>\n\nCommands:\n  cut  Cuts\n\nOptions:\n  -c, --color <WHEN>  [possible values: on, off]\n\0cut\0-con' > "$corpus/seed-help"
     ;;
 esac
-exec "$target" "$corpus" -artifact_prefix=fuzz/target/ -timeout=25 "${@:2}"
+# Left to itself, libFuzzer takes ten minutes to try inputs of 50 bytes, which draw only tiny modules.
+exec "$target" "$corpus" -artifact_prefix=fuzz/target/ -timeout=25 -len_control=0 "${@:2}"
