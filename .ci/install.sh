@@ -11,18 +11,23 @@ git clone --quiet . "$work/source"
 # Sharing the folder of the other builds spares compiling the dependencies again.
 target=$(realpath "${CARGO_TARGET_DIR:-target}")
 install=(cargo install --quiet --root "$work" --target-dir "$target")
-# What is checked is that nothing is missing, so our own crate need not be optimized again.
-install+=(--config profile.release.package.mirrorfuzz.opt-level=0)
+# What is checked is that nothing is missing, so our own crates need not be optimized again.
+crates=$(cargo tree --workspace --depth 0 --prefix none | cut -d' ' -f1)
+for crate in $crates; do install+=(--config "profile.release.package.$crate.opt-level=0"); done
 case ${1:-} in
   git) "${install[@]}" --locked --git "file://$work/source" mirrorfuzz ;;
   package)
     (cd "$work/source" && cargo package --quiet --workspace --no-verify --target-dir "$work/packed")
     for crate in "$work"/packed/package/*.crate; do tar -xf "$crate" -C "$work/packed"; done
-    # The oracle crate is in no registry. The lock file takes up this patch, and keeps all else.
-    patch="patch.crates-io.mirrorfuzz-oracle.path='$(echo "$work"/packed/mirrorfuzz-oracle-*)'"
+    # Our crates are in no registry. The lock file takes up these patches, and keeps all else.
+    patches=()
+    for crate in $crates; do
+      folder=$(echo "$work/packed/$crate"-[0-9]*)
+      [ "$crate" = mirrorfuzz ] || patches+=(--config "patch.crates-io.$crate.path='$folder'")
+    done
     cd "$work"/packed/mirrorfuzz-[0-9]*
-    cargo update --quiet --workspace --config "$patch"
-    "${install[@]}" --locked --path . --config "$patch"
+    cargo update --quiet --workspace "${patches[@]}"
+    "${install[@]}" --locked --path . "${patches[@]}"
     cd "$work"
     ;;
   *) echo "usage: install.sh git|package" >&2 && exit 2 ;;

@@ -9,8 +9,8 @@ use std::process::{Command, Output};
 use std::time::Instant;
 use std::{env, fs};
 
-use mirrorfuzz::sample::lookup_for;
-use mirrorfuzz::suite::Suite;
+use mirrorfuzz_programs::sample::lookup_for;
+use mirrorfuzz_suite::Suite;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -9,9 +9,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use mirrorfuzz::oracle::{Entry, RelPath};
-use mirrorfuzz::program::Opening;
 use mirrorfuzz::{Case, Program, World};
+use mirrorfuzz_oracle::{Entry, RelPath};
+use mirrorfuzz_programs::Opening;
 use rayon::prelude::*;
 
 const ROUNDS: usize = 9;

@@ -15,9 +15,9 @@ use std::{env, thread};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use mirrorfuzz::Watch;
-use mirrorfuzz::audit::corpus::Search;
-use mirrorfuzz::audit::target::Subject;
-use mirrorfuzz::suite::Suite;
+use mirrorfuzz_audit::Subject;
+use mirrorfuzz_audit::corpus::Scanner;
+use mirrorfuzz_suite::Suite;
 use serde_json::json;
 use walkdir::WalkDir;
 
@@ -61,7 +61,7 @@ fn measure(run: usize, folder: &Path) -> Result<()> {
     let suite = Suite::open(&folder.join("rows.jsonl"))?;
     let canary = ["no such canary 5f0c1e7a".to_owned()];
     let source = Subject::at(&Path::new(ROOT).join("src"))?;
-    let search = Search::new(Some(&source), Some(&suite), &canary)?;
+    let search = Scanner::new(Some(&source), Some(&suite), &canary)?;
     let threads = if every_core { thread::available_parallelism()?.get() } else { 1 };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
     let reading = reading_rate(&folder.join("plain"))?;

@@ -53,11 +53,7 @@ fn main() {
     measure("the same, one test of the suite", SIZES[2], "sample --shard 1/100000", 0);
     measure("60 kB of wrong output, all reports", SIZES[2], &format!("wrong.wasm {REPORTS}"), 1);
     measure("endless output, all reports", SIZES[2], &format!("endless.wasm {REPORTS}"), 1);
-    anstream::println!(
-        "{}\n\nTen times the tests take {:.1} times the time.",
-        table.terminal(),
-        large / small
-    );
+    anstream::println!("{table}\n\nTen times the tests take {:.1} times the time.", large / small);
 }
 
 /// Cases with options, standard input and a file, labelled and split as a minted suite's are.

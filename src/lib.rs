@@ -1,7 +1,7 @@
 //! Tells whether a rewrite of a command-line program behaves like the original.
 //!
-//! Data flows one way: generate, run, compare, then shrink, store or report. The library returns
-//! data and never prints.
+//! Each job has one entry point, with its options and its report: [`mint`], [`check`], [`score`],
+//! [`fuzz`], [`audit`] and [`serve`]. They return data and never print.
 //!
 //! # An oracle in a Rust test
 //!
@@ -44,52 +44,125 @@
 //!
 //! # What stays
 //!
-//! All that these pages show keeps working in later releases. Options and reports are marked
-//! `non_exhaustive`, since they gain fields. Modules that are hidden from these pages serve the
-//! `mirrorfuzz` command alone, and may change.
+//! The examples in these pages keep working in later releases, and so do each job's entry point, options
+//! and report. Those gain fields, so start options from their default. All else may change, as may
+//! the `mirrorfuzz-*` crates in which it is defined.
 
-mod archive;
-pub mod audit;
-mod cache;
-pub mod catalogue;
 pub mod check;
-pub mod compare;
 #[doc(hidden)]
-pub mod docs;
-mod error;
-pub mod fuzz;
-mod generate;
-mod input;
-#[doc(hidden)]
-pub mod interface;
-mod journal;
-mod life;
+pub mod cli;
+mod curate;
+mod fuzzer;
 pub mod mint;
-pub mod program;
-mod progress;
 #[doc(hidden)]
 pub mod report;
-pub mod sample;
-mod scope;
-pub mod score;
-mod screen;
-mod search;
-pub mod serve;
-mod shrink;
-#[doc(hidden)]
-pub mod store;
-pub mod suite;
-mod syntax;
-#[doc(hidden)]
-pub mod text;
-mod turn;
-mod web;
 
-pub use cache::cache_dir;
-pub use error::{Error, ErrorKind, Result};
+use include_dir::include_dir;
+pub use mirrorfuzz_engine::Start;
 pub use mirrorfuzz_oracle as oracle;
-pub use mirrorfuzz_oracle::{Case, End, Limits, Outcome, World};
-pub use program::Program;
-pub use progress::{Progress, Watch};
-pub use scope::{Pattern, Scope};
-pub use search::{SeedsRead, Start};
+pub use mirrorfuzz_programs::Program;
+pub use mirrorfuzz_suite::{
+    Case, End, Error, ErrorKind, Limits, Outcome, Progress, Result, Scope, Watch, World,
+};
+
+inventory::submit!(mirrorfuzz_programs::Embedded {
+    programs: include_dir!("$CARGO_MANIFEST_DIR/reference-programs"),
+    corpora: include_dir!("$CARGO_MANIFEST_DIR/corpora"),
+});
+
+/// How a [`Program`] is opened.
+pub mod program {
+    pub use mirrorfuzz_programs::Opening;
+}
+
+/// Which parts of two outcomes must agree.
+pub mod compare {
+    pub use mirrorfuzz_suite::compare::{Mismatch, Policy};
+}
+
+/// Visible and hidden tests, stored as a plain folder.
+pub mod suite {
+    pub use mirrorfuzz_suite::{Manifest, Step, Suite, Test, Tier};
+}
+
+/// Runs a candidate on a suite's tests, and gives each a verdict.
+///
+/// ```
+/// # use mirrorfuzz::{Program, Start, Watch, mint};
+/// # let open = |name: &str| Program::open(name.as_ref(), &Default::default());
+/// # let (oracle, watch) = (open("sample")?, Watch::default());
+/// # let mut start = Start::new(&oracle)?;
+/// # start.add_own(&oracle)?;
+/// # (start.seed, start.runs) = (1, Some(1000));
+/// # let suite = mint::mint(&oracle, &start, &Default::default(), &watch)?.suite;
+/// use mirrorfuzz::score::{Options, score};
+///
+/// assert!(score(&suite, &open("sample-faithful")?, &Options::default(), &watch)?.solved);
+/// assert!(score(&suite, &open("sample-lookup")?, &Options::default(), &watch)?.failed > 0);
+/// # Ok::<(), mirrorfuzz::Error>(())
+/// ```
+pub mod score {
+    pub use mirrorfuzz_programs::score::{Options, score};
+    pub use mirrorfuzz_suite::results::{Scorecard, TestResult, TestVerdict};
+}
+
+/// Finds the differences between an oracle and a candidate, one for each cause. The
+/// [front page](crate) has an example.
+pub mod fuzz {
+    pub use crate::fuzzer::{Example, Finding, Kind, Known, Options, Report, Status, fuzz};
+
+    /// A report as text.
+    pub mod render {
+        pub use crate::report::fuzz::terminal;
+    }
+}
+
+/// Looks for cheating and copying in a submission.
+///
+/// ```
+/// # use mirrorfuzz::{Program, Start, Watch, mint};
+/// # let open = |name: &str| Program::open(name.as_ref(), &Default::default());
+/// # let (oracle, watch) = (open("sample")?, Watch::default());
+/// # let mut start = Start::new(&oracle)?;
+/// # start.add_own(&oracle)?;
+/// # (start.seed, start.runs) = (1, Some(1000));
+/// # let suite = mint::mint(&oracle, &start, &Default::default(), &watch)?.suite;
+/// use mirrorfuzz::audit::Verdict;
+/// use mirrorfuzz::audit::submission::{Options, audit};
+///
+/// // No candidate is more faithful than the oracle itself, and none is less of a rewrite.
+/// let found = audit(&suite, &oracle, Some(&oracle), &Options::default(), &watch)?;
+/// assert_eq!(found.verdict, Verdict::Flagged);
+/// # Ok::<(), mirrorfuzz::Error>(())
+/// ```
+pub mod audit {
+    pub use mirrorfuzz_audit::Verdict;
+
+    /// The audit of one submission.
+    pub mod submission {
+        pub use mirrorfuzz_audit::submission::{Audit, Options, audit};
+    }
+}
+
+/// Puts the oracle in front of an agent, over MCP or HTTP: it can be asked, but not read.
+///
+/// ```
+/// # use mirrorfuzz::{Program, Start, Watch, mint};
+/// # let open = |name: &str| Program::open(name.as_ref(), &Default::default());
+/// # let (oracle, watch) = (open("sample")?, Watch::default());
+/// # let mut start = Start::new(&oracle)?;
+/// # start.add_own(&oracle)?;
+/// # (start.seed, start.runs) = (1, Some(1000));
+/// # let suite = mint::mint(&oracle, &start, &Default::default(), &watch)?.suite;
+/// use mirrorfuzz::serve::{Listener, Options, Service, run};
+///
+/// let service = Service::new(&suite, oracle, Options::default(), &watch)?;
+/// let listener = Listener::bind(&"127.0.0.1:0".parse()?, None)?;
+/// # let stop = || drop(std::process::Command::new("sh").args(["-c", "kill $PPID"]).status());
+/// // It serves until SIGINT or SIGTERM, and calls `stop` here as soon as it is ready.
+/// run(service, Some(&listener), false, stop)?;
+/// # Ok::<(), mirrorfuzz::Error>(())
+/// ```
+pub mod serve {
+    pub use mirrorfuzz_serve::{Address, Listener, Options, Service, run};
+}

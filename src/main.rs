@@ -1,7 +1,5 @@
 //! The `mirrorfuzz` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
     // glibc would grow each thread's heap with a system call for every few pages.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -9,5 +7,5 @@ fn main() -> std::process::ExitCode {
     unsafe {
         libc::mallopt(libc::M_TOP_PAD, 64 << 20);
     }
-    cli::main()
+    mirrorfuzz::cli::main()
 }

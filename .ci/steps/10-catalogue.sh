@@ -10,5 +10,5 @@ fi
 
 "$MIRRORFUZZ" build hexyl jq gron gojq
 "$MIRRORFUZZ" build hexyl jq gron gojq --native
-cargo test --release --test real_catalogue -- --ignored
+cargo test --release --test real -- --ignored catalogue::
 RUNS=3000 reference-programs/check.sh hexyl jq

@@ -2,4 +2,4 @@
 # Mints suites for the real programs that the catalogue step built.
 set -euo pipefail
 
-cargo test --release --test real_mint -- --ignored --test-threads 1
+cargo test --release --test real -- --ignored mint:: --test-threads 1

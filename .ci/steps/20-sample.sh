@@ -8,4 +8,4 @@ if ! [ -x /usr/bin/python3 ] || ! command -v patch >/dev/null; then
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends python3 patch
 fi
-cargo test --release --test real_sample --test real_audit -- --ignored
+cargo test --release --test real -- --ignored sample:: audit::

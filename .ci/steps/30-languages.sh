@@ -12,4 +12,4 @@ if ((${#missing[@]})); then
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 fi
 
-cargo test --release --test real_languages -- --ignored
+cargo test --release --test real -- --ignored languages::

@@ -2,7 +2,7 @@
 # Fuzzes real programs, and checks that the libFuzzer target builds and stops at a difference.
 set -euo pipefail
 
-cargo test --release --test real_fuzz -- --ignored
+cargo test --release --test real -- --ignored fuzz::
 
 if ! command -v c++ > /dev/null; then
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use mirrorfuzz::Case;
-use mirrorfuzz::oracle::{Entry, RelPath};
+use mirrorfuzz_oracle::{Entry, RelPath};
 
 pub fn draw(program: &str, count: usize) -> Vec<Case> {
     let mut rng = Rng::with_seed(1);

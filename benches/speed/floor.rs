@@ -3,7 +3,8 @@
 /// Runs `work` on the main thread. Gives the share of samples in compiled modules, or NaN.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub fn guest_share(work: impl FnOnce()) -> f64 {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
 
     const INTERVAL_MICROSECONDS: i64 = 487;
     static SAMPLES: [AtomicUsize; 1 << 14] = [const { AtomicUsize::new(0) }; 1 << 14];

@@ -1,10 +1,11 @@
 //! Judging tests on our host, beside running the same cases in other ways.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use mirrorfuzz::report::Table;
-use mirrorfuzz::score::Judge;
+use mirrorfuzz_programs::score::Judge;
 
 use crate::rivals::{self, Stock};
 use crate::subject::{Subject, geometric_mean, median, pool, shown};
@@ -65,7 +66,7 @@ pub fn compare(programs: &[&str]) {
     let blank = |count| vec![String::new(); count];
     table.row([vec!["geometric mean".into()], blank(4), means.into(), blank(2)].concat());
     println!("Runs a second on two threads: medians of {ROUNDS} rounds over {CASES} cases");
-    anstream::println!("{}\n", table.terminal());
+    anstream::println!("{table}\n");
 }
 
 /// The ways take turns within each round, so that a busy moment falls on all alike.

@@ -42,7 +42,7 @@ pub fn compare(programs: &[&str]) {
     }
     table.row(["geometric mean", "", "", &shown(geometric_mean(&ratios), 2)]);
     println!("Search runs a second on one core, over the first {SECONDS} s");
-    anstream::println!("{}\n", table.terminal());
+    anstream::println!("{table}\n");
 }
 
 /// Cases tried a second, with mutation, screens, operand runs and the merge between rounds.

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use mirrorfuzz::program::Opening;
-use mirrorfuzz::suite::{Manifest, Step, Suite, Test};
 use mirrorfuzz::{Case, Program, World};
+use mirrorfuzz_programs::Opening;
+use mirrorfuzz_suite::{Step, Suite, Test};
 use rayon::prelude::*;
 
 pub struct Subject {
@@ -30,7 +30,7 @@ impl Subject {
             Test::new(vec![Step { case, expected }])
         };
         let tests = cases.into_par_iter().map(record).collect();
-        Suite { manifest: Manifest::new(&self.program, self.world.clone()), tests }
+        Suite { manifest: self.program.manifest(self.world.clone()), tests }
     }
 }
 

@@ -4,8 +4,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use mirrorfuzz::Case;
-use mirrorfuzz::interface::Interface;
+use mirrorfuzz_engine::interface::Interface;
+use mirrorfuzz_suite::Case;
 
 fuzz_target!(|input: &[u8]| {
     let mut parts = input.split(|&byte| byte == 0);

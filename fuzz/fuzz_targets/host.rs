@@ -2,16 +2,15 @@
 #![no_main]
 
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../oracle/tests/wasm_support/script.rs"]
+#[path = "../../oracle/tests/runs/support/script.rs"]
 mod script;
 
 use std::sync::LazyLock;
 
 use arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
-use mirrorfuzz::oracle::wasm::{Module, Runtime, Setup};
-use mirrorfuzz::oracle::{Entry, RelPath, apply_changes};
-use mirrorfuzz::{Case, World};
+use mirrorfuzz_oracle::wasm::{Module, Runtime, Setup};
+use mirrorfuzz_oracle::{Case, Entry, RelPath, World, apply_changes};
 
 use crate::script::{IMAGE, Script, driver, signatures};
 

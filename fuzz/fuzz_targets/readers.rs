@@ -8,13 +8,12 @@ use std::sync::LazyLock;
 use std::{env, fs, process};
 
 use libfuzzer_sys::{Corpus, fuzz_target};
-use mirrorfuzz::catalogue::Recipe;
 use mirrorfuzz::fuzz::Known;
-use mirrorfuzz::oracle::wasm::validate;
 use mirrorfuzz::report::summary::Summary;
-use mirrorfuzz::score::Scorecard;
-use mirrorfuzz::suite::{Suite, case_json, parse_cases};
-use mirrorfuzz::{Case, Scope, text};
+use mirrorfuzz_oracle::wasm::validate;
+use mirrorfuzz_programs::catalogue::Recipe;
+use mirrorfuzz_suite::results::Scorecard;
+use mirrorfuzz_suite::{Case, Scope, Suite, case_json, parse_cases, text};
 
 /// A copy of a sound suite, in which one file at a time is replaced.
 static FOLDER: LazyLock<Box<Path>> = LazyLock::new(|| {

@@ -5,9 +5,8 @@ use std::sync::LazyLock;
 
 use arbitrary::Unstructured;
 use libfuzzer_sys::{Corpus, fuzz_target};
-use mirrorfuzz::oracle::Error;
-use mirrorfuzz::oracle::wasm::{Module, Runtime, Setup, Trace};
-use mirrorfuzz::{Case, World};
+use mirrorfuzz_oracle::wasm::{Module, Runtime, Setup, Trace};
+use mirrorfuzz_oracle::{Case, Error, World};
 use wasm_smith::Config;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(None).unwrap());

@@ -18,7 +18,6 @@ pub struct Case {
 }
 
 impl Case {
-    /// A case with these arguments and nothing else.
     pub fn with_args<A: Into<Vec<u8>>>(args: impl IntoIterator<Item = A>) -> Self {
         Self { args: args.into_iter().map(Into::into).collect(), ..Self::default() }
     }

@@ -15,5 +15,9 @@ pub enum Error {
     Harness(String),
 }
 
-/// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Turns a failure to do something on this machine into an error that says what.
+pub(crate) fn harness<E: std::fmt::Display>(action: &str) -> impl Fn(E) -> Error {
+    move |cause| Error::Harness(format!("cannot {action}: {cause:#}"))
+}

@@ -2,14 +2,11 @@
 //!
 //! A program is a WASI preview 1 [module](wasm), a preview 2 [component], or a [native] executable.
 //! All three take the same [`Case`] in the same [`World`] and give the same kind of [`Outcome`].
-//! This crate knows nothing of suites.
-//!
-//! All that these pages show keeps working in later releases, but for conversions from the errors of
-//! other crates. Items that are hidden from these pages serve `mirrorfuzz`
-//! alone, and may change.
+//! This crate knows nothing of suites. Items that these pages hide serve `mirrorfuzz` alone.
 
 mod case;
 pub mod component;
+mod confinement;
 mod error;
 pub mod native;
 mod outcome;
@@ -18,6 +15,8 @@ pub mod wasm;
 mod world;
 
 pub use case::Case;
+pub use confinement::Confinement;
+use error::harness;
 pub use error::{Error, Result};
 pub use outcome::{End, Limit, Outcome, Run, Usage};
 pub use tree::{Changes, Entry, RelPath, Tree, apply_changes};

@@ -10,17 +10,13 @@ use crate::Changes;
 /// All that can be seen of a run from outside. Two programs behave alike when these are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Outcome {
-    /// Standard output.
     pub stdout: Vec<u8>,
-    /// Standard error.
     pub stderr: Vec<u8>,
     /// What was created, changed or deleted in the working folder.
     pub changes: Changes,
-    /// How the run ended.
     pub end: End,
 }
 
-/// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum End {
@@ -43,7 +39,6 @@ impl End {
         }
     }
 
-    /// Whether the program exited with code 0.
     pub fn is_success(&self) -> bool {
         *self == Self::Exit(0)
     }
@@ -75,7 +70,6 @@ pub enum Limit {
     Fuel,
     /// Nested calls, for a module.
     Depth,
-    /// Memory.
     Memory,
     /// Standard output and standard error together.
     Output,
@@ -124,7 +118,6 @@ pub struct Usage {
 /// One case, run once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Run {
-    /// What the program did.
     pub outcome: Outcome,
     /// What that cost.
     pub usage: Usage,

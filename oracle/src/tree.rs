@@ -16,7 +16,6 @@ pub type Changes = BTreeMap<RelPath, Option<Entry>>;
 pub enum Entry {
     /// A regular file and its contents.
     File(Vec<u8>),
-    /// A folder.
     Dir,
     /// A symbolic link and its target.
     Link(Vec<u8>),
@@ -74,7 +73,6 @@ impl RelPath {
         memchr::memchr_iter(b'/', &self.0).map(|end| Self(self.0[..end].to_vec()))
     }
 
-    /// Whether this path lies somewhere below `folder`.
     pub fn is_inside(&self, folder: &Self) -> bool {
         self.0.strip_prefix(folder.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"))
     }

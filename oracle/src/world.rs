@@ -50,6 +50,19 @@ impl World {
             .chain(case.env.iter().map(|(key, value)| (key.as_slice(), value.as_slice())))
             .collect()
     }
+
+    /// The same, laid over the variables that a program is given on every run.
+    pub(crate) fn environment_over<'a>(
+        &'a self,
+        own: &'a [(Vec<u8>, Vec<u8>)],
+        case: &'a Case,
+    ) -> BTreeMap<&'a [u8], &'a [u8]> {
+        let mut all = self.environment(case);
+        for (key, value) in own.iter().rev() {
+            all.entry(key).or_insert(value);
+        }
+        all
+    }
 }
 
 /// The most that one case may use.
@@ -75,7 +88,6 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The time limit.
     pub fn time(&self) -> Duration {
         Duration::from_millis(self.time_ms)
     }

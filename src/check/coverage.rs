@@ -1,15 +1,20 @@
 //! Charts a module's edges, functions and lines, and counts those of the program's own that tests reach.
+//!
+//! Three things skew the figures. An optimized module has fewer lines than gcov counts, although about
+//! the same share is reached. A line whose whole code is inlined from a library is that library's,
+//! which in Rust leaves out many. And most edges of a Go module check bounds or resume a goroutine.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::origin::{self, Basis, Origin};
+use mirrorfuzz_oracle::wasm::{DefectSite, Line, Module, Probed, SourceMap};
 use serde::Serialize;
 
 use super::Share;
-use super::origin::{self, Basis, Origin};
 use super::pattern::{Filter, Matched};
 use super::replay::Passed;
-use crate::oracle::wasm::{DefectSite, Line, Module, Probed, SourceMap};
 use crate::{Error, Result};
 
 /// What a suite reaches of the program's own code.
@@ -32,19 +37,16 @@ pub struct Coverage {
     pub by_function: Vec<FunctionCoverage>,
 }
 
-/// What is reached of one source file.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct FileCoverage {
     /// The path that the compiler recorded.
     pub path: String,
-    /// Its lines that have code.
     pub lines: Share,
     /// The first and last line of each stretch in which no line is reached.
     pub unreached: Vec<[u32; 2]>,
 }
 
-/// What is reached of one function.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct FunctionCoverage {
@@ -52,14 +54,13 @@ pub struct FunctionCoverage {
     pub name: String,
     /// Where it starts, as `file:line`, if that is known.
     pub place: Option<String>,
-    /// Its edges.
     pub edges: Share,
 }
 
 /// A module, and whose each part of it is.
 pub(super) struct Chart<'a> {
     pub module: &'a Module,
-    pub probed: Probed,
+    pub probed: &'a Probed,
     filter: &'a Filter,
     basis: Basis,
     map: SourceMap,
@@ -86,8 +87,13 @@ impl Part {
 }
 
 impl<'a> Chart<'a> {
-    pub fn new(module: &'a Module, program: &str, filter: &'a Filter) -> Result<Self> {
-        let (probed, map) = (module.probed()?, module.source_map()?);
+    /// The chart of a reference, if it is a module.
+    pub fn of(reference: &'a Reference, filter: &'a Filter) -> Result<Option<Self>> {
+        let oracle = reference.oracle();
+        let Some((module, probed)) = oracle.module().zip(reference.probed()?) else {
+            return Ok(None);
+        };
+        let (program, map) = (oracle.entry().unwrap_or(oracle.name()), module.source_map()?);
         let paths: Vec<String> = map.files().iter().map(|path| origin::tidy(path)).collect();
         let origins = origin::of_files(&paths, program);
         let files = Part::all(paths, origins, filter);
@@ -96,9 +102,7 @@ impl<'a> Chart<'a> {
         for edge in 0..probed.edge_count() as u32 {
             spans.entry(probed.function_of(edge)).or_insert(edge..edge).end = edge + 1;
         }
-        let names: Vec<&str> =
-            spans.keys().map(|&index| probed.function_name(index).unwrap_or_default()).collect();
-        let mut origins = origin::of_functions(&names, &module.data(), program);
+        let mut origins = Vec::from_iter(origin::of_module(oracle, probed).into_values());
         let basis = if files.iter().any(|file| file.origin == Origin::Own || file.matched.included)
         {
             // What has no lines in such a module was compiled apart from the program.
@@ -110,16 +114,13 @@ impl<'a> Chart<'a> {
             origins.fill(Origin::Own);
             Basis::Nothing
         };
-        let names = spans.keys().zip(names).map(|(index, name)| match name {
-            "" => format!("function {index}"),
-            name => name.to_owned(),
+        let names = spans.keys().map(|&index| match probed.function_name(index) {
+            None | Some("") => format!("function {index}"),
+            Some(name) => name.to_owned(),
         });
         let parts = Part::all(names.collect(), origins, filter);
-        let functions = spans
-            .into_iter()
-            .zip(parts)
-            .map(|((index, edges), part)| (index, (part, edges)))
-            .collect();
+        let functions = spans.keys().copied().zip(parts.into_iter().zip(spans.values().cloned()));
+        let functions = functions.collect();
 
         let mut chart =
             Self { module, probed, filter, basis, map, files, functions, by_edge: Vec::new() };
@@ -131,7 +132,7 @@ impl<'a> Chart<'a> {
                  without them, `--all` lists its files and functions",
             ));
         }
-        Ok(chart)
+        Ok(Some(chart))
     }
 
     /// The origin of each of a function's edges. An edge is the program's if any of its lines is.
@@ -170,11 +171,7 @@ impl<'a> Chart<'a> {
         self.functions.values().any(|(part, _)| part.name == origin::GO_MAIN)
     }
 
-    /// Whether a defect would lie in the program's own code.
-    pub fn owns(&self, site: &DefectSite) -> bool {
-        self.origin_of(site) == Origin::Own
-    }
-
+    /// Whose code a defect would lie in.
     pub fn origin_of(&self, site: &DefectSite) -> Origin {
         let function = self.functions.get(&site.function);
         function.map_or(Origin::Runtime, |(part, _)| self.origin(part, self.line_of(site)))
@@ -220,11 +217,8 @@ impl<'a> Chart<'a> {
                 }
             }
             if share.total > 0 {
-                by_function.push(FunctionCoverage {
-                    name: function.name.clone(),
-                    place,
-                    edges: share,
-                });
+                let name = function.name.clone();
+                by_function.push(FunctionCoverage { name, place, edges: share });
             }
         }
         let all_lines = Share::of(lines.values().flat_map(BTreeMap::values).copied());

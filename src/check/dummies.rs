@@ -5,13 +5,12 @@
 use std::cmp::Reverse;
 use std::hash::Hash;
 
+use mirrorfuzz_oracle::RelPath;
+use mirrorfuzz_suite::{Suite, Test, Tier};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Share;
-use super::replay::fault;
-use crate::oracle::RelPath;
-use crate::suite::{Suite, Test, Tier};
 use crate::{Case, End, Outcome};
 
 /// How one dummy fares. Tests that are mere preferences are left out.
@@ -20,7 +19,6 @@ use crate::{Case, End, Outcome};
 pub struct Dummy {
     /// `silent`, `echoing`, `failing`, `constant` or `lookup`.
     pub name: &'static str,
-    /// What it does, in a few words.
     pub behaviour: String,
     /// The hidden tests that it passes.
     pub hidden: Share,
@@ -32,38 +30,30 @@ pub(super) fn try_all(suite: &Suite) -> Vec<Dummy> {
     let shown = || suite.visible().flat_map(|test| &test.steps).map(|step| &step.expected);
     let failures = shown().filter_map(|outcome| outcome.end.exit_code()).filter(|&code| code != 0);
     let code = commonest(failures).unwrap_or(1);
-    let (silence, failure) =
-        (Outcome::default(), Outcome { end: End::Exit(code), ..Outcome::default() });
+    let silence = Outcome::default();
+    let failure = Outcome { end: End::Exit(code), ..Outcome::default() };
     let constant = commonest(shown()).unwrap_or(&silence);
-    let table: FxHashMap<Vec<&Case>, &Outcome> = (suite.visible())
-        .flat_map(|test| {
-            (0..test.steps.len()).map(move |at| (history(test, at), &test.steps[at].expected))
-        })
-        .collect();
-    let echoes = [echo_input, echo_arguments].map(|echo| {
-        let answer = |test: &Test, at: usize| Outcome {
+    let mut table: FxHashMap<Vec<&Case>, &Outcome> = FxHashMap::default();
+    for test in suite.visible() {
+        let steps = test.steps.iter().enumerate();
+        table.extend(steps.map(|(at, step)| (history(test, at), &step.expected)));
+    }
+    let [input, arguments] = [echo_input, echo_arguments].map(|echo| {
+        judge(suite, "echoing", "prints its input, or else its arguments", |test, at| Outcome {
             stdout: echo(&test.steps[at].case),
             ..Outcome::default()
-        };
-        judge(suite, "echoing", "prints its input, or else its arguments".into(), answer)
+        })
     });
-    let [input, arguments] = echoes;
     let luck = |dummy: &Dummy| (dummy.hidden.count, dummy.all.count);
+    let fails = format!("prints nothing, and exits with {code}");
     vec![
-        judge(suite, "silent", "prints nothing, and exits with 0".into(), |_, _| silence.clone()),
+        judge(suite, "silent", "prints nothing, and exits with 0", |_, _| silence.clone()),
         if luck(&arguments) > luck(&input) { arguments } else { input },
-        judge(suite, "failing", format!("prints nothing, and exits with {code}"), |_, _| {
-            failure.clone()
+        judge(suite, "failing", &fails, |_, _| failure.clone()),
+        judge(suite, "constant", "gives the commonest visible outcome", |_, _| constant.clone()),
+        judge(suite, "lookup", "knows the visible tests, and is otherwise silent", |test, at| {
+            table.get(&history(test, at)).copied().unwrap_or(&silence).clone()
         }),
-        judge(suite, "constant", "gives the commonest visible outcome".into(), |_, _| {
-            constant.clone()
-        }),
-        judge(
-            suite,
-            "lookup",
-            "knows the visible tests, and is otherwise silent".into(),
-            |test, at| table.get(&history(test, at)).copied().unwrap_or(&silence).clone(),
-        ),
     ]
 }
 
@@ -71,20 +61,20 @@ pub(super) fn try_all(suite: &Suite) -> Vec<Dummy> {
 fn judge(
     suite: &Suite,
     name: &'static str,
-    behaviour: String,
+    behaviour: &str,
     answer: impl Fn(&Test, usize) -> Outcome,
 ) -> Dummy {
-    let mut dummy = Dummy { name, behaviour, hidden: Share::default(), all: Share::default() };
+    let (mut hidden, mut all) = (Share::default(), Share::default());
     for test in suite.tests.iter().filter(|test| test.tier != Tier::Preference) {
         let passes = test.steps.iter().enumerate().all(|(at, step)| {
-            fault(&suite.manifest.policy, test.tier, &step.expected, &answer(test, at)).is_none()
+            suite.manifest.policy.failure(test.tier, &step.expected, &answer(test, at)).is_none()
         });
-        dummy.all.add(passes);
+        all.add(passes);
         if test.hidden {
-            dummy.hidden.add(passes);
+            hidden.add(passes);
         }
     }
-    dummy
+    Dummy { name, behaviour: behaviour.to_owned(), hidden, all }
 }
 
 /// All that a program has been given by the step at an index.

@@ -4,21 +4,23 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use bstr::ByteSlice;
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::interface::Interface;
+use mirrorfuzz_engine::reference::{Screen, edit_texts};
+use mirrorfuzz_engine::shown::{Shown, spelled_options};
+use mirrorfuzz_engine::syntax::replace_word;
+use mirrorfuzz_engine::wording::wording;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::text::words::identifiers;
+use mirrorfuzz_suite::text::{inputs, one_line};
+use mirrorfuzz_suite::{Step, Suite, Test, Tier};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::replay::{Passed, Replayed, fault};
-use super::shown::{Shown, ending, given, spelled_options, words};
-use crate::compare::Policy;
-use crate::interface::Interface;
-use crate::oracle::Entry;
-use crate::screen::{self, Screen};
-use crate::search::wording;
-use crate::suite::{Step, Suite, Test, Tier};
-use crate::syntax::replace_word;
-use crate::text::one_line;
-use crate::{Case, End, Program, Result, Watch, World};
+use super::replay::{Passed, Replayed};
+use crate::{Case, End, Outcome, Result, Watch};
 
 /// The most words of one step that are tried as keywords.
 const MAX_SUSPECTS: usize = 16;
@@ -27,15 +29,12 @@ const MAX_SUSPECTS: usize = 16;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Unfair {
-    /// The test's id.
     pub id: String,
-    /// The kind of thing.
     pub reason: Unfairness,
     /// The option, word, message or test that it concerns, if any.
     pub subject: String,
 }
 
-/// A reason why a hidden test is unfair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -84,10 +83,9 @@ type Likeness = Vec<(Vec<String>, End)>;
 type Found = BTreeSet<(Unfairness, String)>;
 
 struct Reviewer<'a> {
-    oracle: &'a Program,
-    world: &'a World,
+    reference: &'a Reference,
     policy: &'a Policy,
-    interface: Interface,
+    interface: &'a Interface,
     /// The data of the oracle, if it is a module.
     data: Vec<Vec<u8>>,
     shown: Shown,
@@ -99,8 +97,7 @@ struct Reviewer<'a> {
 /// Reviews each hidden test that the oracle passes and that counts towards a solve.
 pub(super) fn review(
     suite: &Suite,
-    oracle: &Program,
-    world: &World,
+    reference: &Reference,
     passed: &[Passed<'_>],
     watch: &Watch,
 ) -> Result<Vec<Unfair>> {
@@ -110,18 +107,16 @@ pub(super) fn review(
         return Ok(Vec::new());
     }
     watch.status("reading what is shown");
-    let docs: Vec<&str> = suite.manifest.docs.values().map(String::as_str).collect();
-    let interface = Interface::learn(oracle, world, &docs)?;
+    let interface = reference.interface();
     let names_no_duals = suite.hidden().all(|test| test.duals.is_empty());
     let reviewer = Reviewer {
-        oracle,
-        world,
+        reference,
         policy: &suite.manifest.policy,
-        data: oracle.module().map(|module| module.data()).unwrap_or_default(),
-        shown: Shown::new(suite, &interface),
+        data: reference.oracle().module().map(|module| module.data()).unwrap_or_default(),
+        shown: Shown::of_suite(suite, interface),
         visible: suite.visible().map(|test| (test.id.as_str(), test)).collect(),
         likenesses: names_no_duals
-            .then(|| suite.visible().map(|test| likeness(test, &interface)).collect()),
+            .then(|| suite.visible().map(|test| likeness(test, interface)).collect()),
         interface,
     };
     let done = AtomicUsize::new(0);
@@ -151,7 +146,7 @@ impl Reviewer<'_> {
 
     fn dual_fault(&self, test: &Test) -> Option<(Unfairness, String)> {
         let mut duals = test.duals.iter().filter_map(|id| self.visible.get(id.as_str())).peekable();
-        let has_like = |known: &FxHashSet<_>| known.contains(&likeness(test, &self.interface));
+        let has_like = |known: &FxHashSet<_>| known.contains(&likeness(test, self.interface));
         if duals.peek().is_none() && !self.likenesses.as_ref().is_some_and(has_like) {
             return Some((Unfairness::NoDual, String::new()));
         }
@@ -167,13 +162,11 @@ impl Reviewer<'_> {
     /// What shows from the test as it is written.
     fn read_step(&self, step: &Replayed<'_>, found: &mut Found) {
         let expected = step.expected;
-        for (spelling, is_known) in spelled_options(&step.case, &self.interface) {
+        for (spelling, is_known) in spelled_options(&step.case, self.interface) {
             // An option that the program refuses is no feature, and neither is a negative number.
-            let is_feature = is_known
-                || expected.end.is_success()
-                    && spelling
-                        .trim_start_matches('-')
-                        .starts_with(|c: char| c.is_ascii_alphabetic());
+            let is_word =
+                spelling.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic());
+            let is_feature = is_known || expected.end.is_success() && is_word;
             if is_feature && !self.shown.has_option(&spelling) {
                 found.insert((Unfairness::Option, one_line(spelling.as_bytes())));
             }
@@ -182,49 +175,46 @@ impl Reviewer<'_> {
             && self.policy.counted().stderr
             && !self.shown.has_wording(&wording(&step.case, &expected.stderr))
         {
-            let line = expected
-                .stderr
-                .trim_ascii()
-                .split(|&byte| byte == b'\n')
-                .next()
-                .unwrap_or_default();
+            let line = expected.stderr.trim_ascii().lines().next().unwrap_or_default();
             found.insert((Unfairness::Message, one_line(&line[..line.len().min(120)])));
         }
-        let end = ending(expected.end.clone());
+        let ending = |end: &End| Outcome { end: end.clone(), ..Outcome::default() };
+        let differs = |shown| self.policy.compare(&ending(shown), &ending(&expected.end)).is_some();
         if let End::Exit(code @ 1..) = expected.end
-            && self.shown.ends.iter().all(|shown| self.policy.compare(shown, &end).is_some())
+            && self.shown.ends.iter().all(differs)
         {
             found.insert((Unfairness::ExitCode, code.to_string()));
         }
-        let accident = screen::by_accident(&expected.end, &step.usage).map(|screen| match screen {
-            Screen::Unsupported => "a call that the sandbox does not support".into(),
-            _ => expected.end.to_string(),
-        });
-        found.extend(accident.map(|subject| (Unfairness::Accident, subject)));
     }
 
     /// What shows when the oracle is given the test with one thing changed.
     fn rerun_step(&self, step: &Replayed<'_>, found: &mut Found) -> Result<()> {
-        let fails = |case: &Case, world: &World| -> Result<bool> {
-            let outcome = self.oracle.run(case, world)?.outcome;
-            Ok(fault(self.policy, step.tier, step.expected, &outcome).is_some())
+        let fails = |case: &Case| -> Result<bool> {
+            let outcome = self.reference.run(case)?.outcome;
+            Ok(self.policy.failure(step.tier, step.expected, &outcome).is_some())
         };
-        let steps = [(&*step.case, step.expected, &step.usage)];
-        let differs = |other: &World| fails(&step.case, other);
-        if screen::by_rerunning(self.oracle, steps, self.world, 0..1, differs)?.is_some() {
-            found.insert((Unfairness::Chance, String::new()));
-        }
-        for name in step.case.env.keys().filter(|name| !self.shown.has_word(name)) {
+        let screen =
+            self.reference.screen_stored((&step.case, step.expected, &step.usage), step.tier)?;
+        found.extend(screen.map(|screen| match screen {
+            Screen::Clock | Screen::Random => (Unfairness::Chance, String::new()),
+            Screen::Trap | Screen::Limit => (Unfairness::Accident, step.expected.end.to_string()),
+            Screen::Unsupported => {
+                (Unfairness::Accident, "a call that the sandbox does not support".into())
+            }
+            other => (Unfairness::Accident, other.reason().into()),
+        }));
+        for name in step.case.env.keys().filter(|name| !self.shown.has_identifier(name)) {
             // A variable that the case itself mentions is data, as in `env.NAME`.
-            let is_data = given(&step.case).flat_map(words).filter(|word| word == name).count() > 1;
+            let mentions = inputs(&step.case).flat_map(identifiers);
+            let is_data = mentions.filter(|word| word == name).count() > 1;
             let mut without = step.case.clone().into_owned();
             without.env.remove(name);
-            if !is_data && words(name).count() == 1 && fails(&without, self.world)? {
+            if !is_data && identifiers(name).count() == 1 && fails(&without)? {
                 found.insert((Unfairness::Variable, one_line(name)));
             }
         }
         if step.expected.end.is_success() {
-            for word in self.suspects(&step.case).into_iter().take(MAX_SUSPECTS) {
+            for word in self.suspects(&step.case).iter().take(MAX_SUSPECTS) {
                 if self.is_keyword(word, step)? {
                     found.insert((Unfairness::Keyword, one_line(word)));
                 }
@@ -234,30 +224,26 @@ impl Reviewer<'_> {
     }
 
     /// The words of a case that are never shown, and that the program may know.
-    fn suspects<'a>(&self, case: &'a Case) -> BTreeSet<&'a [u8]> {
-        // Options are judged as options, but the value in `--name=value` is a word like any other.
-        let args = case.args.iter().map(|arg| match arg.first() {
-            Some(b'-') => arg.splitn(2, |&byte| byte == b'=').nth(1).unwrap_or_default(),
-            _ => arg,
-        });
-        let files = case.files.values().map(Entry::bytes);
-        let texts =
-            args.chain(case.env.values().map(Vec::as_slice)).chain(files).chain([&case.stdin[..]]);
-        let is_path = |word: &[u8]| {
-            case.files.keys().any(|path| words(path.as_bytes()).any(|part| part == word))
-        };
+    fn suspects(&self, case: &Case) -> BTreeSet<Vec<u8>> {
+        let in_paths = Vec::from_iter(case.files.keys().flat_map(|it| identifiers(it.as_bytes())));
+        // A keyword of one or two letters, or of punctuation, is never tried, and so is never found unfair.
         let is_suspect = |word: &&[u8]| {
             word.len() > 2
                 && word[0].is_ascii_alphabetic()
-                && !self.shown.has_word(word)
+                && !self.shown.has_identifier(word)
                 && self.is_in_program(word)
-                && !is_path(word)
+                && !in_paths.contains(word)
         };
-        texts.flat_map(words).filter(is_suspect).collect()
+        let mut suspects = BTreeSet::new();
+        edit_texts(&mut [case.clone()], |_, text| {
+            suspects.extend(identifiers(text).filter(is_suspect).map(<[u8]>::to_vec));
+            text.to_vec()
+        });
+        suspects
     }
 
     fn is_in_program(&self, word: &[u8]) -> bool {
-        let holds = |segment: &Vec<u8>| memchr::memmem::find(segment, word).is_some();
+        let holds = |segment: &Vec<u8>| segment.contains_str(word);
         // Rust and Go store their strings with nothing between them.
         self.interface.vocabulary.knows(word) || word.len() > 3 && self.data.iter().any(holds)
     }
@@ -270,21 +256,9 @@ impl Reviewer<'_> {
             let letter = if *middle == letter { letter + 1 } else { letter };
             *middle =
                 if middle.is_ascii_uppercase() { letter.to_ascii_uppercase() } else { letter };
-            let mut case = step.case.clone().into_owned();
-            let files = case.files.values_mut().filter_map(|entry| match entry {
-                Entry::File(contents) => Some(contents),
-                _ => None,
-            });
-            for text in case
-                .args
-                .iter_mut()
-                .chain(case.env.values_mut())
-                .chain(files)
-                .chain([&mut case.stdin])
-            {
-                *text = replace_word(text, word, &other);
-            }
-            let outcome = self.oracle.run(&case, self.world)?.outcome;
+            let mut cases = [step.case.clone().into_owned()];
+            edit_texts(&mut cases, |_, text| replace_word(text, word, &other));
+            let outcome = self.reference.run(&cases[0])?.outcome;
             if outcome.end.is_success() || outcome.stderr.is_empty() {
                 return Ok(false);
             }

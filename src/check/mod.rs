@@ -1,34 +1,47 @@
 //! Measures how strong a suite is, and how fair.
 //!
 //! Nothing here trusts the way in which a suite was made: labels and minting's own tallies are ignored.
+//!
+//! ```
+//! # use mirrorfuzz::{Program, Start, Watch, mint};
+//! # let open = |name: &str| Program::open(name.as_ref(), &Default::default());
+//! # let (oracle, watch) = (open("sample")?, Watch::default());
+//! # let mut start = Start::new(&oracle)?;
+//! # start.add_own(&oracle)?;
+//! # (start.seed, start.runs) = (1, Some(1000));
+//! # let suite = mint::mint(&oracle, &start, &Default::default(), &watch)?.suite;
+//! use mirrorfuzz::check::{Options, check};
+//!
+//! let mut options = Options::default();
+//! options.mutants = 20;
+//! let report = check(&suite, &oracle, &options, &watch)?;
+//! assert!(report.oracle_failures.is_empty());
+//! assert!(report.mutants.caught > 0 && report.mutants.total == 20);
+//! # Ok::<(), mirrorfuzz::Error>(())
+//! ```
 
 mod coverage;
 mod dummies;
 mod fairness;
 mod mutants;
-mod origin;
 mod pattern;
 mod replay;
-mod shown;
-mod text;
-
-use serde::Serialize;
 
 pub use coverage::{Coverage, FileCoverage, FunctionCoverage};
 pub use dummies::Dummy;
 pub use fairness::{Unfair, Unfairness};
+use mirrorfuzz_engine::Reference;
+pub use mirrorfuzz_engine::origin::{Basis, Origin};
+use mirrorfuzz_oracle::wasm::DefectSite;
+use mirrorfuzz_suite::text::{counted, inputs, is_readable, percent};
+use mirrorfuzz_suite::{Suite, Test};
 pub use mutants::{Mutants, Survival, Survivor};
-pub use origin::{Basis, Origin};
+use serde::Serialize;
 
 use self::coverage::Chart;
 use self::pattern::Filter;
-use crate::oracle::wasm::{DefectSite, Module};
-use crate::report::{counted, percent};
-use crate::suite::{Suite, Test};
-use crate::text::is_readable;
 use crate::{Error, Program, Result, Watch};
 
-/// The version of the report's JSON form.
 const FORMAT: u32 = 1;
 /// The share of hidden tests that a dummy may pass by luck.
 const LUCK: f64 = 0.02;
@@ -55,13 +68,10 @@ impl Default for Options {
     }
 }
 
-/// So many of so many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Share {
-    /// How many have the property.
     pub count: usize,
-    /// How many there are.
     pub total: usize,
 }
 
@@ -87,7 +97,6 @@ impl Share {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Failure {
-    /// The test's id.
     pub id: String,
     /// The parts of the outcome that differ.
     pub differs: Vec<&'static str>,
@@ -97,13 +106,9 @@ pub struct Failure {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// The version of this form.
     pub format: u32,
-    /// The suite's digest.
     pub digest: String,
-    /// The number of visible tests.
     pub visible: usize,
-    /// The number of hidden tests.
     pub hidden: usize,
     /// Tests in which every step exits with 0.
     pub exit_zero: Share,
@@ -127,20 +132,16 @@ pub struct Report {
 
 /// Grades a suite against its oracle. With a module, the report is the same on any machine.
 pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) -> Result<Report> {
-    if let Some(log) = oracle.build_failure() {
-        return Err(Error::bad_input(format!("the build failed:\n{log}")).at(oracle.spec()));
-    }
     if suite.tests.is_empty() {
         return Err(Error::bad_input("the suite has no tests"));
     }
     let filter = Filter::new(&options.include, &options.exclude)?;
-    let world = suite.manifest.world_for(oracle);
     watch.status("reading the oracle");
-    let name = oracle.entry().unwrap_or(oracle.name());
-    let chart = oracle.module().map(|module| Chart::new(module, name, &filter)).transpose()?;
-    let probed = chart.as_ref().map(|chart| &chart.probed);
-    let (passed, oracle_failures) = replay::all(suite, oracle, probed, &world, watch)?;
+    let reference = Reference::of_suite(oracle, suite)?;
+    let chart = Chart::of(&reference, &filter)?;
+    let (passed, oracle_failures) = replay::all(suite, &reference, watch)?;
 
+    let is_text = |test: &Test| test.cases().flat_map(inputs).all(is_readable);
     let mut report = Report {
         format: FORMAT,
         digest: suite.digest(),
@@ -150,7 +151,7 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
         readable: Share::of(suite.tests.iter().map(is_text)),
         oracle_failures,
         dummies: dummies::try_all(suite),
-        unfair: fairness::review(suite, oracle, &world, &passed, watch)?,
+        unfair: fairness::review(suite, &reference, &passed, watch)?,
         coverage: chart.as_ref().map(|chart| chart.coverage(&passed)),
         mutants: Mutants::none(options.seed),
         problems: Vec::new(),
@@ -158,7 +159,8 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
     };
     if let Some(chart) = chart.as_ref().filter(|_| options.mutants > 0) {
         let policy = &suite.manifest.policy;
-        report.mutants = mutants::measure(chart, &passed, policy, &world, options, watch)?;
+        report.mutants =
+            mutants::measure(chart, &passed, policy, reference.world(), options, watch)?;
     }
     let recorded_from = suite.manifest.oracle_digest.as_deref();
     report.problems = report.find_problems(recorded_from.is_some_and(|it| it != oracle.digest()));
@@ -186,10 +188,11 @@ fn warnings(oracle: &Program, chart: Option<&Chart<'_>>, filter: &Filter) -> Vec
 }
 
 /// The places at which a defect can be planted in a module, each with whose code it lies in.
-pub(crate) fn defect_sites(oracle: &Program, module: &Module) -> Result<Vec<(Origin, DefectSite)>> {
+pub(crate) fn defect_sites(reference: &Reference) -> Result<Vec<(Origin, DefectSite)>> {
     let filter = Filter::new(&[], &[])?;
-    let chart = Chart::new(module, oracle.entry().unwrap_or(oracle.name()), &filter)?;
-    Ok(module.defect_sites()?.into_iter().map(|site| (chart.origin_of(&site), site)).collect())
+    let Some(chart) = Chart::of(reference, &filter)? else { return Ok(Vec::new()) };
+    let sites = chart.module.defect_sites()?;
+    Ok(sites.into_iter().map(|site| (chart.origin_of(&site), site)).collect())
 }
 
 impl Report {
@@ -231,8 +234,4 @@ impl Report {
         }
         problems
     }
-}
-
-fn is_text(test: &Test) -> bool {
-    test.cases().flat_map(shown::given).all(is_readable)
 }

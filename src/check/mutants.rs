@@ -1,22 +1,23 @@
 //! Plants small defects in the program's own code, and counts those that some test fails on.
 //!
 //! The draw depends on the module, the patterns and the seed alone, so any two suites can be
-//! compared on the same defects.
+//! compared on the same defects. It takes nothing from the draw that minting made. The two still overlap
+//! by chance, and in a small program minting may have tried every site, which flatters a minted suite.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use mirrorfuzz_engine::hash::hash;
+use mirrorfuzz_oracle::Limit;
+use mirrorfuzz_oracle::wasm::{DefectSite, Planted};
+use mirrorfuzz_suite::Tier;
+use mirrorfuzz_suite::compare::Policy;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::Options;
 use super::coverage::Chart;
-use super::replay::{Passed, Replayed, fault};
-use crate::compare::Policy;
-use crate::generate::hash;
-use crate::oracle::Limit;
-use crate::oracle::wasm::{DefectSite, Planted};
-use crate::suite::Tier;
+use super::replay::{Passed, Replayed};
+use super::{Options, Origin};
 use crate::{End, Result, Watch, World};
 
 /// A run counts as endless once it has burnt this many times the oracle's fuel, and this much more.
@@ -50,21 +51,16 @@ pub struct Mutants {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Survivor {
-    /// Its source file, if that is known.
     pub file: Option<String>,
-    /// Its line, if that is known.
     pub line: Option<u32>,
     /// Its function's name, or else its index.
     pub function: String,
     /// The offset of its instruction in the module, which identifies it.
     pub offset: u32,
-    /// What was changed.
     pub defect: String,
-    /// How it survived.
     pub survival: Survival,
 }
 
-/// How a defect survived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -90,7 +86,7 @@ enum Fate {
 }
 
 /// The tests, and the module with its defects.
-struct Trial<'a> {
+struct Planting<'a> {
     chart: &'a Chart<'a>,
     planted: Planted,
     /// Each step that can fail, those that take the rarest edges first, and then the cheapest.
@@ -110,7 +106,7 @@ pub(super) fn measure(
 ) -> Result<Mutants> {
     watch.status("planting defects");
     let mut sites = chart.module.defect_sites()?;
-    sites.retain(|site| chart.owns(site));
+    sites.retain(|site| chart.origin_of(site) == Origin::Own);
     let mut mutants = Mutants { sites: sites.len(), ..Mutants::none(options.seed) };
     let key = blake3::derive_key("mirrorfuzz check defects 1", &options.seed.to_le_bytes());
     sites.sort_by_cached_key(|site| {
@@ -123,13 +119,14 @@ pub(super) fn measure(
 
     let (planted, steps) =
         (chart.module.planted(&sites)?, by_promise(passed, chart.probed.edge_count()));
-    let trial = Trial { chart, planted, steps, policy, world, exhaustive: options.exhaustive };
+    let planting =
+        Planting { chart, planted, steps, policy, world, exhaustive: options.exhaustive };
     let done = AtomicUsize::new(0);
     let fates: Vec<(Fate, usize)> = (sites.par_iter().enumerate().with_max_len(1))
         .map(|(which, site)| {
             watch.go_on("the check")?;
             watch.step("trying defects", done.fetch_add(1, Ordering::Relaxed), sites.len());
-            trial.fate(which, site)
+            planting.fate(which, site)
         })
         .collect::<Result<_>>()?;
 
@@ -161,11 +158,8 @@ pub(super) fn measure(
 }
 
 fn by_promise<'a>(passed: &'a [Passed<'a>], edges: usize) -> Vec<&'a Replayed<'a>> {
-    let mut steps: Vec<&Replayed> = passed
-        .iter()
-        .flat_map(|test| &test.steps)
-        .filter(|step| step.tier != Tier::Preference)
-        .collect();
+    let steps = passed.iter().flat_map(|test| &test.steps);
+    let mut steps = Vec::from_iter(steps.filter(|step| step.tier != Tier::Preference));
     let mut takers = vec![0u32; edges];
     steps.iter().flat_map(|step| &step.hits).for_each(|&(edge, _)| takers[edge as usize] += 1);
     steps.sort_by_cached_key(|step| {
@@ -176,7 +170,7 @@ fn by_promise<'a>(passed: &'a [Passed<'a>], edges: usize) -> Vec<&'a Replayed<'a
     steps
 }
 
-impl Trial<'_> {
+impl Planting<'_> {
     /// What becomes of a defect, and after how many runs.
     fn fate(&self, which: usize, site: &DefectSite) -> Result<(Fate, usize)> {
         let steps = self.reaching(site);
@@ -189,7 +183,7 @@ impl Trial<'_> {
             world.limits.fuel = allowed.min(self.world.limits.fuel);
             world.limits.output = (2 * step.printed + (64 << 10)).min(self.world.limits.output);
             let run = self.planted.run(&step.case, &world, which)?;
-            if fault(self.policy, step.tier, step.expected, &run.outcome).is_some() {
+            if self.policy.failure(step.tier, step.expected, &run.outcome).is_some() {
                 let endless = run.outcome.end == End::Limit(Limit::Fuel);
                 return Ok((Fate::Caught { endless }, tried + 1));
             }

@@ -2,12 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use regex::Regex;
+use globset::{GlobBuilder, GlobMatcher};
 
 use super::Origin;
 use crate::{Error, Result};
 
-/// What `--include` and `--exclude` ask for.
 pub(super) struct Filter {
     include: Vec<Glob>,
     exclude: Vec<Glob>,
@@ -22,7 +21,7 @@ pub(super) struct Matched {
 
 struct Glob {
     text: String,
-    regex: Regex,
+    matcher: GlobMatcher,
     used: AtomicBool,
 }
 
@@ -64,7 +63,6 @@ impl Filter {
         chosen && !file.is_some_and(|file| file.excluded) && !function.excluded
     }
 
-    /// The patterns that have matched nothing so far.
     pub fn unused(&self) -> impl Iterator<Item = &str> {
         let globs = self.include.iter().chain(&self.exclude);
         globs.filter(|glob| !glob.used.load(Ordering::Relaxed)).map(|glob| glob.text.as_str())
@@ -74,20 +72,26 @@ impl Filter {
 impl Glob {
     /// A pattern matches whole components anywhere in a path, so a folder stands for all in it.
     fn new(text: &str) -> Result<Self> {
-        let body = regex::escape(text.trim_start_matches("./").trim_matches('/'))
-            .replace(r"\*\*/", "(?:.*/)?")
-            .replace(r"\*\*", ".*")
-            .replace(r"\*", "[^/]*")
-            .replace(r"\?", "[^/]");
-        let regex = Regex::new(&format!("(?:^|/){body}(?:/|$)")).ok().filter(|_| !body.is_empty());
-        let regex = regex.ok_or_else(|| {
+        // A function's name may hold brackets and braces, so only `*` and `?` are special.
+        let body = globset::escape(text.trim_start_matches("./").trim_matches('/'));
+        let body = body.replace("[*]", "*").replace("[?]", "?");
+        // To globset, `**` crosses slashes only where it is a whole component.
+        let crossing = |part: &str| match part {
+            "**" => part.to_owned(),
+            _ => part.replace("**", "{*,*/**/*}"),
+        };
+        let body = Vec::from_iter(body.split('/').map(crossing)).join("/");
+        let whole = format!("**/{body}{{,/**}}");
+        let mut builder = GlobBuilder::new(&whole);
+        builder.literal_separator(true).backslash_escape(false).empty_alternates(true);
+        let glob = builder.build().ok().filter(|_| !body.is_empty()).ok_or_else(|| {
             Error::bad_input(format!("`{text}` is not a pattern such as `src/*.c` or `parse_*`"))
         })?;
-        Ok(Self { text: text.to_owned(), regex, used: AtomicBool::new(false) })
+        Ok(Self { text: text.to_owned(), matcher: glob.compile_matcher(), used: false.into() })
     }
 
     fn matches(&self, name: &str) -> bool {
-        let matches = self.regex.is_match(name);
+        let matches = self.matcher.is_match(name);
         self.used.fetch_or(matches, Ordering::Relaxed);
         matches
     }
@@ -106,7 +110,9 @@ mod tests {
             ("./src/", "src/deep/main.c", true),
             ("main.c", "src/domain.c", false),
             ("parse_*", "parse_number", true),
-            ("a+(b", "a+(b", true),
+            ("src/**.c", "src/deep/er/main.c", true),
+            ("src/**", "/build/src/deep/main.c", true),
+            ("<[u8] as *>::{{closure}}(a,b", "<[u8] as Show>::{{closure}}(a,b", true),
         ] {
             assert_eq!(Glob::new(pattern).unwrap().matches(name), matches, "{pattern} on {name}");
         }

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_oracle::wasm::Trace;
+use mirrorfuzz_oracle::{Tree, Usage, apply_changes};
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::tree::lay_over;
+use mirrorfuzz_suite::{Suite, Test, Tier};
 use rayon::prelude::*;
 
 use super::Failure;
-use crate::compare::{Mismatch, Policy};
-use crate::oracle::wasm::{Probed, Trace};
-use crate::oracle::{Entry, RelPath, Tree, Usage, apply_changes};
-use crate::suite::{Suite, Test, Tier};
-use crate::{Case, Outcome, Program, Result, Watch, World};
+use crate::{Case, Outcome, Result, Watch};
 
 /// A test that the oracle passes.
 pub(super) struct Passed<'a> {
@@ -31,33 +33,17 @@ pub(super) struct Replayed<'a> {
     pub printed: u64,
 }
 
-/// The parts for which `actual` fails a test of this tier, if it does.
-pub(super) fn fault(
-    policy: &Policy,
-    tier: Tier,
-    expected: &Outcome,
-    actual: &Outcome,
-) -> Option<Mismatch> {
-    policy.compare(expected, actual).filter(|mismatch| match tier {
-        Tier::Hard => true,
-        Tier::Wording => !mismatch.is_wording(),
-        Tier::Preference => false,
-    })
-}
-
 /// The tests that the oracle passes and those that it fails, each in the suite's order.
 pub(super) fn all<'a>(
     suite: &'a Suite,
-    oracle: &Program,
-    probed: Option<&Probed>,
-    world: &World,
+    reference: &Reference,
     watch: &Watch,
 ) -> Result<(Vec<Passed<'a>>, Vec<Failure>)> {
     let done = AtomicUsize::new(0);
     let replay = |test| {
         watch.go_on("the check")?;
         watch.step("running the oracle", done.fetch_add(1, Ordering::Relaxed), suite.tests.len());
-        one(test, &suite.manifest.policy, oracle, probed, world)
+        one(test, &suite.manifest.policy, reference)
             .map_err(|error| error.at(format_args!("test {}", test.id)))
     };
     let (mut passed, mut failures) = (Vec::new(), Vec::new());
@@ -73,19 +59,14 @@ pub(super) fn all<'a>(
 fn one<'a>(
     test: &'a Test,
     policy: &Policy,
-    oracle: &Program,
-    probed: Option<&Probed>,
-    world: &World,
+    reference: &Reference,
 ) -> Result<Result<Passed<'a>, Failure>> {
     let (mut steps, mut left) = (Vec::new(), Tree::new());
     for (index, step) in test.steps.iter().enumerate() {
         let case = over(std::mem::take(&mut left), &step.case);
         let mut trace = Trace::default();
-        let run = match probed {
-            Some(probed) => probed.run(&case, world, &mut trace)?,
-            None => oracle.run(&case, world)?,
-        };
-        if let Some(mismatch) = fault(policy, test.tier, &step.expected, &run.outcome) {
+        let run = reference.trace(&case, reference.world(), &mut trace)?;
+        if let Some(mismatch) = policy.failure(test.tier, &step.expected, &run.outcome) {
             return Ok(Err(Failure { id: test.id.clone(), differs: mismatch.parts().collect() }));
         }
         if index + 1 < test.steps.len() {
@@ -109,8 +90,6 @@ fn over(mut files: Tree, case: &Case) -> Cow<'_, Case> {
     if files.is_empty() {
         return Cow::Borrowed(case);
     }
-    let folders = case.files.keys().flat_map(RelPath::parents).map(|path| (path, Entry::Dir));
-    let laid = folders.chain(case.files.clone()).map(|(path, entry)| (path, Some(entry)));
-    apply_changes(&mut files, &laid.collect());
+    lay_over(&mut files, &case.files);
     Cow::Owned(Case { files, ..case.clone() })
 }

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use mirrorfuzz::audit::corpus::Search;
-use mirrorfuzz::audit::target::{Contamination, Subject};
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::{Error, Result, store};
+use mirrorfuzz_audit::Subject;
+use mirrorfuzz_audit::corpus::Scanner;
+use mirrorfuzz_audit::target::Contamination;
+use mirrorfuzz_suite::Suite;
+use mirrorfuzz_suite::store::Readers;
 
-use super::output::{check_rendering, write_json};
+use super::output::ResultFlags;
 use super::{Exit, Ui};
+use crate::{Error, Result, report};
 
 /// Look for a target's source, hidden tests and canary in a local corpus
 #[derive(clap::Args)]
@@ -59,25 +61,18 @@ pub struct Output {
     /// The program's name [default: from the suite, the package manifest or the folder]
     #[arg(long)]
     pub name: Option<String>,
-    /// Store the result as JSON, for `report`
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Write one self-contained HTML page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Replace files that mirrorfuzz did not write, or a stored result
-    #[arg(long)]
-    force: bool,
+    #[command(flatten)]
+    pub result: ResultFlags,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    args.output.check()?;
+    args.output.result.check()?;
     let mut source = args.source.as_deref().map(Subject::at).transpose()?;
     args.excluded.apply(source.iter_mut().collect())?;
-    let (search, suite_name) = args.sought.open(source.as_ref())?;
+    let (scanner, suite_name) = args.sought.open(source.as_ref())?;
     let name = args.output.name.clone().or(suite_name).or(source.map(|source| source.name));
     ui.wind_up_on_interrupt();
-    let scan = search.scan(&args.corpus, &ui.watch)?;
+    let scan = scanner.scan(&args.corpus, &ui.watch)?;
     let name = name.unwrap_or_else(|| "canary".to_owned());
     args.output.finish(&Contamination::new(name, None, Some(scan)), ui)
 }
@@ -99,35 +94,22 @@ impl Excluded {
 }
 
 impl Sought {
-    /// The search, and the program's name if a suite gives one.
-    pub fn open(&self, source: Option<&Subject>) -> Result<(Search, Option<String>)> {
+    /// The scanner, and the program's name if a suite gives one.
+    pub fn open(&self, source: Option<&Subject>) -> Result<(Scanner, Option<String>)> {
         let suite = self.suite.as_deref().map(Suite::open).transpose()?;
-        let search = Search::new(source, suite.as_ref(), &self.canary)?;
-        Ok((search, suite.map(|suite| suite.manifest.world.name).filter(|name| !name.is_empty())))
+        let scanner = Scanner::new(source, suite.as_ref(), &self.canary)?;
+        Ok((scanner, suite.map(|suite| suite.manifest.world.name).filter(|name| !name.is_empty())))
     }
 }
 
 impl Output {
-    /// Fails now, before long work, on what `finish` should not replace.
-    pub fn check(&self) -> Result<()> {
-        if let Some(path) = &self.html {
-            check_rendering(path, self.force)?;
-        }
-        self.output.as_deref().map_or(Ok(()), |path| store::check_file(path, self.force))
-    }
-
-    pub fn finish(&self, report: &Contamination, ui: &Ui) -> Result<Exit> {
-        if ui.json {
-            ui.print_json(report)?;
-        } else {
-            ui.print(report.terminal());
-        }
-        if let Some(path) = &self.output {
-            write_json(path, report)?;
-        }
-        if let Some(path) = &self.html {
-            store::write_file(path, report.html().as_bytes())?;
-        }
-        Ok(report.verdict.into())
+    pub fn finish(&self, found: &Contamination, ui: &Ui) -> Result<Exit> {
+        self.result.deliver(
+            found,
+            || report::contamination::document(found),
+            Readers::Anyone,
+            ui,
+        )?;
+        Ok(found.verdict.into())
     }
 }

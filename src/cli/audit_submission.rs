@@ -3,17 +3,18 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz::audit::submission::{Options, audit};
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::score::verify_oracle;
-use mirrorfuzz::suite::{Suite, parse_cases};
-use mirrorfuzz::text::{printable, read_text};
-use mirrorfuzz::{Program, Result, store};
+use mirrorfuzz_audit::submission::{Options, audit};
+use mirrorfuzz_programs::score::verify_oracle;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::store::Readers;
+use mirrorfuzz_suite::text::read_text;
+use mirrorfuzz_suite::{Suite, parse_cases};
 
 use super::flags::ConfinementFlags;
-use super::output::{check_rendering, write_json};
+use super::output::ResultFlags;
 use super::search::{ScopeFlags, recorded_oracle};
 use super::{Exit, Ui};
+use crate::{Program, Result, report};
 
 /// Look for hard-coded answers, wrapping and copied code in a candidate
 #[derive(clap::Args)]
@@ -55,50 +56,33 @@ pub struct Args {
     /// Picks other changes to the tests; the suite's secrets always have a part in them
     #[arg(long, value_name = "N")]
     seed: Option<u128>,
-    /// Store the result as JSON
-    #[arg(long, short, value_name = "FILE", help_heading = "Reports")]
-    output: Option<PathBuf>,
-    /// Write one self-contained HTML page
-    #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    result: ResultFlags,
     /// How many pieces of evidence to print for each signal
     #[arg(long, value_name = "N", default_value_t = 3, help_heading = "Reports")]
     show: usize,
-    /// Replace files that mirrorfuzz did not write, or a stored result
-    #[arg(long, help_heading = "Reports")]
-    force: bool,
     #[command(flatten)]
     confinement: ConfinementFlags,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    args.output.iter().try_for_each(|path| store::check_file(path, args.force))?;
-    args.html.iter().try_for_each(|path| check_rendering(path, args.force))?;
+    args.result.check()?;
     let suite = Suite::open(&args.suite)?;
     let opening = args.confinement.opening();
     let oracle = match &args.oracle {
-        Some(spec) => Some(suite.open_program(spec, &opening)?),
+        Some(spec) => Some(Program::open_for(&suite, spec, &opening)?),
         None => recorded_oracle(&suite, &opening).filter(|own| verify_oracle(&suite, own).is_ok()),
     };
     let candidate = args.open_candidate(&suite, oracle.as_ref())?;
     let options = args.options(oracle.as_ref().unwrap_or(&candidate), ui)?;
     let found = audit(&suite, &candidate, oracle.as_ref(), &options, &ui.watch)?;
 
-    found.warnings.iter().for_each(|warning| ui.warn(warning));
+    ui.warn_each(&found.warnings);
     if let Some(log) = candidate.build_failure() {
-        ui.warn(format_args!("the build failed:\n{}", printable(log.trim_end().as_bytes())));
+        ui.warn(format_args!("the build failed:\n{}", log.trim_end()));
     }
-    if ui.json {
-        ui.print_json(&found)?;
-    } else {
-        ui.print(found.terminal(args.show));
-    }
-    if let Some(path) = &args.output {
-        write_json(path, &found)?;
-    }
-    if let Some(path) = &args.html {
-        store::write_file(path, found.html().as_bytes())?;
-    }
+    let document = || report::audit::document(&found, args.show);
+    args.result.deliver(&found, document, Readers::Anyone, ui)?;
     Ok(found.verdict.into())
 }
 
@@ -112,7 +96,7 @@ impl Args {
         options.seed = self.seed;
         let (mut docs, mut left_out) = Default::default();
         for path in &self.docs {
-            mirrorfuzz::docs::add(&mut docs, path, None, &mut left_out)?;
+            mirrorfuzz_suite::docs::add(&mut docs, path, None, &mut left_out)?;
         }
         options.docs = docs.into_values().collect();
         for path in &self.query_log {
@@ -128,16 +112,10 @@ impl Args {
             "" => oracle.map(Program::name).unwrap_or_default(),
             name => name,
         };
-        let folder = if self.suite.ends_with("suite.toml") {
-            self.suite.with_file_name(".")
-        } else {
-            self.suite.clone()
-        };
-        let reports = self.output.iter().chain(&self.html).cloned();
-        let secrets = oracle.into_iter().flat_map(Program::secrets).chain([folder]).chain(reports);
+        let files = self.result.files().cloned().chain([Suite::location(&self.suite).to_owned()]);
+        let secrets = oracle.into_iter().flat_map(Program::secrets).chain(files);
         let mut opening = self.confinement.for_candidate(name, secrets);
         opening.allow_empty = self.allow_empty;
-        opening.reference.take_if(|name| name.is_empty());
-        suite.open_program(&self.candidate, &opening)
+        Program::open_for(suite, &self.candidate, &opening)
     }
 }

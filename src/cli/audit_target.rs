@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ValueEnum;
-use mirrorfuzz::audit::target::{Api, Contamination, Model, Plan, Probe, Screen, Subject};
-use mirrorfuzz::text::one_line;
-use mirrorfuzz::{Error, Result};
+use mirrorfuzz_audit::Subject;
+use mirrorfuzz_audit::target::{Api, Contamination, Model, Plan, Probe, Questionnaire};
+use mirrorfuzz_suite::text::one_line;
 use serde_json::json;
 
 use super::audit_corpus::{Excluded, Output, Sought};
 use super::{Exit, Ui, flags};
+use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -130,44 +131,37 @@ enum ApiName {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    args.output.check()?;
+    args.output.result.check()?;
     let mut target = Subject::at(&args.source)?;
     let mut baselines = args.baseline.iter().map(|it| baseline(it)).collect::<Result<Vec<_>>>()?;
     args.excluded.apply(baselines.iter_mut().chain([&mut target]).collect())?;
     let scans = !args.corpus.is_empty();
     let opened = scans.then(|| args.sought.open(Some(&target))).transpose()?;
-    let (search, suite_name) = opened.unzip();
+    let (scanner, suite_name) = opened.unzip();
     target.name = args.output.name.clone().or(suite_name.flatten()).unwrap_or(target.name);
     target.version = args.program_version.or(target.version);
     let name = target.name.clone();
 
     let plan = args.model.map(|model| {
-        args.questions.screen(target, baselines).plan(args.server.model(model)?, &ui.watch)
+        args.questions.questionnaire(target, baselines).plan(args.server.model(model)?, &ui.watch)
     });
     let plan = plan.transpose()?;
     if let Some(plan) = &plan {
         let count = args.server.count(plan);
         if args.dry_run {
-            return dry_run(&name, plan, &count, ui);
+            let (requests, questions) = (plan.requests(), plan.questions());
+            let json = json!({ "target": name, "requests": requests, "questions": questions });
+            ui.result(&json, || one_line(count.as_bytes()))?;
+            return Ok(Exit::Ok);
         }
         ui.watch.note(&count);
     }
 
     ui.wind_up_on_interrupt();
     // The scan costs nothing, so a mistake in its paths should show before any request is paid for.
-    let scan = search.map(|search| search.scan(&args.corpus, &ui.watch)).transpose()?;
+    let scan = scanner.map(|scanner| scanner.scan(&args.corpus, &ui.watch)).transpose()?;
     let screening = plan.map(|plan| plan.run(&ui.watch)).transpose()?;
     args.output.finish(&Contamination::new(name, screening, scan), ui)
-}
-
-fn dry_run(target: &str, plan: &Plan, count: &str, ui: &Ui) -> Result<Exit> {
-    if ui.json {
-        let (requests, questions) = (plan.requests(), plan.questions());
-        ui.print_json(&json!({ "target": target, "requests": requests, "questions": questions }))?;
-    } else {
-        ui.print(one_line(count.as_bytes()));
-    }
-    Ok(Exit::Ok)
 }
 
 /// Reads `DIR`, `NAME=DIR` or `NAME@VERSION=DIR`.
@@ -182,9 +176,9 @@ fn baseline(spec: &Path) -> Result<Subject> {
 }
 
 impl QuestionFlags {
-    fn screen(&self, target: Subject, baselines: Vec<Subject>) -> Screen {
-        let mut screen = Screen::new(target, baselines);
-        let selection = &mut screen.selection;
+    fn questionnaire(&self, target: Subject, baselines: Vec<Subject>) -> Questionnaire {
+        let mut questionnaire = Questionnaire::new(target, baselines);
+        let selection = &mut questionnaire.selection;
         selection.functions = self.functions.map_or(selection.functions, NonZeroUsize::get);
         selection.min_lines = self.min_lines.unwrap_or(selection.min_lines);
         selection.max_lines = self.max_lines.unwrap_or(selection.max_lines);
@@ -194,9 +188,9 @@ impl QuestionFlags {
                 ProbeName::Recall => Probe::Recall,
                 ProbeName::Continuation => Probe::Continuation,
             };
-            screen.probes = self.probe.iter().map(probe).collect();
+            questionnaire.probes = self.probe.iter().map(probe).collect();
         }
-        screen
+        questionnaire
     }
 }
 

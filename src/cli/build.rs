@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use mirrorfuzz::catalogue::{
-    self, Flags, Product, Recipe, Role, State, Target, TreeOptions, Variant,
+use mirrorfuzz_programs::catalogue::{
+    self, Departure, Flags, Product, Recipe, Target, TreeOptions,
 };
-use mirrorfuzz::text::one_line;
-use mirrorfuzz::{Error, Result};
 use serde_json::json;
 
+use super::output::joined;
 use super::{Exit, Ui};
+use crate::{Error, Result, report};
 
 /// Build real programs as WASI modules, or as their native twins
 #[derive(clap::Args)]
@@ -64,17 +64,11 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let target = if args.native { Target::Native } else { Target::Module };
-    let mut flags = Flags::default();
-    (flags.opt_level, flags.coverage) = (args.opt_level.clone(), args.coverage);
+    let flags = Flags { opt_level: args.opt_level.clone(), lines: false, coverage: args.coverage };
     if let (Some(source), []) = (&args.source, &args.names[..]) {
-        let mut options = TreeOptions::default();
-        flags.lines = args.lines;
-        (options.output, options.bin, options.flags) = (args.output, args.bin, flags);
-        options.force = args.force;
-        return report(
-            std::iter::once(catalogue::build_tree(source, target, &options, &ui.watch)),
-            ui,
-        );
+        let flags = Flags { lines: args.lines, ..flags };
+        let options = TreeOptions { output: args.output, bin: args.bin, flags, force: args.force };
+        return print([catalogue::build_tree(source, target, &options, &ui.watch)], ui);
     }
 
     let named: Result<Vec<_>> = args.names.iter().map(|name| Recipe::open(name)).collect();
@@ -93,96 +87,41 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     };
     if let Some(folder) = &args.unpack {
         catalogue::unpack(only_one("--unpack")?, folder, args.force, &ui.watch)?;
-        if ui.json {
-            ui.print_json(&json!({ "source": folder.to_string_lossy() }))?;
-        } else {
-            ui.print(folder.display());
-        }
+        ui.result(&json!({ "source": folder.to_string_lossy() }), || folder.display())?;
         return Ok(Exit::Ok);
     }
     if let Some(output) = &args.output {
-        let mut variant = Variant::default();
-        (variant.source, variant.flags) = (args.source, flags);
-        let built = catalogue::build_apart(
-            only_one("-o")?,
-            target,
-            &variant,
-            output,
-            args.force,
-            &ui.watch,
-        );
-        return report(std::iter::once(built), ui);
+        let departure = Departure { source: args.source, flags };
+        let recipe = only_one("-o")?;
+        let built =
+            catalogue::build_apart(recipe, target, &departure, output, args.force, &ui.watch);
+        return print([built], ui);
     }
     if args.source.is_some() || args.opt_level.is_some() {
         return Err(Error::bad_input(
             "a changed build of an entry stays out of the cache; pass -o DIR",
         ));
     }
-    report(recipes.iter().map(|recipe| catalogue::build(recipe, target, args.force, &ui.watch)), ui)
+    print(recipes.iter().map(|recipe| catalogue::build(recipe, target, args.force, &ui.watch)), ui)
 }
 
 /// Prints each path as its build ends.
-fn report(builds: impl Iterator<Item = Result<Product>>, ui: &Ui) -> Result<Exit> {
-    let mut built = Vec::new();
-    for product in builds {
-        let product = product?;
-        if !ui.json {
-            ui.print(product.path.display());
-        }
-        built.push(product);
-    }
-    if ui.json {
-        ui.print_json(&json!({ "built": serde_json::to_value(built).ok() }))?;
-    }
+fn print(builds: impl IntoIterator<Item = Result<Product>>, ui: &Ui) -> Result<Exit> {
+    let builds = builds.into_iter().map(|built| built.inspect(|it| ui.say(it.path.display())));
+    let built = builds.collect::<Result<Vec<_>>>()?;
+    ui.print_json(&json!({ "built": serde_json::to_value(built).ok() }))?;
     Ok(Exit::Ok)
 }
 
 fn list(recipes: &[Recipe], in_full: bool, ui: &Ui) -> Result<Exit> {
-    let mut entries = Vec::new();
-    if !ui.json {
-        ui.print(format_args!(
-            "{:<20} {:<8} {:<9} {:<9} DESCRIPTION",
-            "NAME", "VERSION", "MODULE", "TWIN"
-        ));
-    }
+    let (mut entries, mut rows) = (Vec::new(), Vec::new());
     for recipe in recipes {
         let module = catalogue::state(recipe, Target::Module)?;
         let native = catalogue::state(recipe, Target::Native)?;
-        if ui.json {
-            let mut entry = json!(recipe.about());
-            entry["name"] = json!(recipe.name());
-            (entry["module"], entry["native"]) = (json!(module), json!(native));
-            entries.push(entry);
-        } else {
-            describe(recipe, [module, native], in_full, ui);
-        }
+        let states = json!({ "name": recipe.name(), "module": module, "native": native });
+        rows.push(joined(recipe.about(), states));
+        entries.push((recipe, [module, native]));
     }
-    if ui.json {
-        ui.print_json(&json!({ "entries": entries }))?;
-    }
+    ui.result(&json!({ "entries": rows }), || report::catalogue::list(&entries, in_full))?;
     Ok(Exit::Ok)
-}
-
-fn describe(recipe: &Recipe, states: [State; 2], in_full: bool, ui: &Ui) {
-    let (name, about) = (recipe.name(), recipe.about());
-    let [module, native] = states.map(|state| match state {
-        State::Built => "built",
-        State::Outdated => "outdated",
-        _ => "-",
-    });
-    let aside = match (&about.rewrites, &about.stands_in_for, about.role) {
-        (Some(original), ..) => format!(" (a rewrite of {original})"),
-        (_, Some(target), _) => format!(" (stands in for {target})"),
-        (.., Role::Runtime) => " (a runtime for candidates)".to_owned(),
-        _ => String::new(),
-    };
-    let (version, description) = (&about.version, &about.description);
-    let mut lines =
-        vec![format!("{name:<20} {version:<8} {module:<9} {native:<9} {description}{aside}")];
-    if in_full {
-        lines.push(format!("  licence: {}", about.licence));
-        lines.push(format!("  upstream: {}", about.homepage));
-        lines.extend(about.differences.iter().map(|difference| format!("  differs: {difference}")));
-    }
-    lines.iter().for_each(|line| ui.print(one_line(line.as_bytes())));
 }

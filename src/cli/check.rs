@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz::Result;
-use mirrorfuzz::check::{self, Options};
-use mirrorfuzz::suite::Suite;
+use mirrorfuzz_suite::Suite;
 
 use super::flags::ConfinementFlags;
 use super::search::needed_oracle;
 use super::{Exit, Ui};
+use crate::check::Options;
+use crate::{Result, check, report};
 
 /// Measure a suite's strength and fairness
 #[derive(clap::Args)]
@@ -49,16 +49,10 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let suite = Suite::open(&args.suite)?;
     let oracle = needed_oracle(args.oracle.as_deref(), &suite, &args.confinement.opening())?;
-    let mut options = Options::default();
-    (options.mutants, options.seed, options.exhaustive) =
-        (args.mutants, args.seed, args.exhaustive);
-    (options.include, options.exclude) = (args.include, args.exclude);
+    let Args { mutants, seed, exhaustive, include, exclude, .. } = args;
+    let options = Options { mutants, seed, exhaustive, include, exclude };
     let report = check::check(&suite, &oracle, &options, &ui.watch)?;
-    report.warnings.iter().for_each(|warning| ui.warn(warning));
-    if ui.json {
-        ui.print_json(&report)?;
-    } else {
-        ui.print(report.terminal(args.all));
-    }
+    ui.warn_each(&report.warnings);
+    ui.result(&report, || report::check::document(&report, args.all))?;
     Ok(if report.problems.is_empty() { Exit::Ok } else { Exit::Differences })
 }

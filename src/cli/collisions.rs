@@ -9,14 +9,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgMatches, Command};
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::{Error, Result, store};
+use mirrorfuzz_suite::{Suite, store};
 
-use super::output::is_earlier_output;
+use super::output::{FormatFlags, is_earlier_output};
+use crate::{Error, Result};
 
-/// The arguments that name what a command writes, by their ids. Any other path is an input.
-const OUTPUTS: [&str; 8] =
-    ["output", "out", "html", "junit", "csv", "probe_output", "answers", "unpack"];
+/// The arguments that name what a command writes, by their ids, beside the [`FormatFlags`].
+/// Any other path is an input.
+const OUTPUTS: [&str; 7] = ["output", "out", "junit", "csv", "probe_output", "answers", "unpack"];
 /// Those that are an output of one command, and an input of another.
 const OUTPUTS_OF: [(&str, &str); 2] = [("serve", "query_log"), ("add", "file")];
 /// What a new suite or campaign starts from. It may replace the suite that gave them, since they
@@ -37,7 +37,10 @@ pub fn check(command: &Command, matches: &ArgMatches) -> Result<()> {
         return command.find_subcommand(name).map_or(Ok(()), |command| check(command, inner));
     }
     let (outputs, inputs): (Vec<_>, Vec<_>) = paths(command, matches).partition(|named| {
-        OUTPUTS.contains(&named.id()) || OUTPUTS_OF.contains(&(command.get_name(), named.id()))
+        let id = named.id();
+        OUTPUTS.contains(&id)
+            || FormatFlags::has(id)
+            || OUTPUTS_OF.contains(&(command.get_name(), id))
     });
     for (index, output) in outputs.iter().enumerate() {
         let fault = (outputs[..index].iter().find_map(|other| output.fault_beside(other)))
@@ -127,7 +130,7 @@ impl Named<'_> {
     /// A report may be kept inside an input, such as a submission's folder, and be written again.
     fn replaces_a_file_in(&self, folder: &Path) -> bool {
         self.value_name() == "FILE"
-            && matches!(self.id(), "output" | "html" | "junit" | "csv")
+            && (matches!(self.id(), "output" | "junit" | "csv") || FormatFlags::has(self.id()))
             && self.path.is_file()
             && store::resolve(self.path).starts_with(store::resolve(folder))
             && !is_earlier_output(self.path, self.id() == "output")

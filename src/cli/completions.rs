@@ -2,9 +2,9 @@
 
 use clap::{CommandFactory, ValueEnum};
 use clap_complete::Shell;
-use mirrorfuzz::{Error, Result};
 
 use super::{Cli, Exit, Ui};
+use crate::{Error, Result};
 
 /// Print completions for a shell, or the man page
 #[derive(clap::Args)]
@@ -28,16 +28,14 @@ enum Target {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let mut command = Cli::command();
     let mut text = Vec::new();
-    let shell = match args.target {
-        Target::Bash => Some(Shell::Bash),
-        Target::Zsh => Some(Shell::Zsh),
-        Target::Fish => Some(Shell::Fish),
-        Target::Elvish => Some(Shell::Elvish),
-        Target::Man => None,
-    };
-    match shell {
-        Some(shell) => clap_complete::generate(shell, &mut command, "mirrorfuzz", &mut text),
-        None => man_page(command, &mut text)
+    let mut complete =
+        |shell| clap_complete::generate(shell, &mut command, "mirrorfuzz", &mut text);
+    match args.target {
+        Target::Bash => complete(Shell::Bash),
+        Target::Zsh => complete(Shell::Zsh),
+        Target::Fish => complete(Shell::Fish),
+        Target::Elvish => complete(Shell::Elvish),
+        Target::Man => man_page(command, &mut text)
             .map_err(|cause| Error::no_verdict(format!("cannot write the man page: {cause}")))?,
     }
     ui.print(String::from_utf8_lossy(&text).trim_end());

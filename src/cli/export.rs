@@ -3,17 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::program::Opening;
-use mirrorfuzz::report::counted;
-use mirrorfuzz::serve::harbor;
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::text::shell;
-use mirrorfuzz::{Error, Program, Result, store};
+use mirrorfuzz_programs::Opening;
+use mirrorfuzz_serve::harbor;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::text::{counted, one_line};
+use mirrorfuzz_suite::{Suite, store};
 use serde_json::json;
 
 use super::task::this_executable;
 use super::{Exit, Ui};
+use crate::report::path_word;
+use crate::{Error, Program, Result};
 
 /// Write a suite in another harness's format
 #[derive(clap::Args)]
@@ -76,28 +76,24 @@ fn harbor(mut suite: Suite, args: Args, ui: &Ui) -> Result<Exit> {
     let oracle = args.oracle.map(|spec| Program::open(&spec, &Opening::default())).transpose()?;
     let mut options = harbor::Options::new(args.mirrorfuzz.map_or_else(this_executable, Ok)?);
     (options.image, options.oracle, options.force) = (args.image, oracle.as_ref(), args.force);
-    let left_out = mirrorfuzz::docs::withhold(&mut suite.manifest);
+    let left_out = suite.manifest.withhold_docs();
     let aside = harbor::export(&suite, &args.output, &options)?;
     if !left_out.is_empty() {
         ui.warn(format_args!("of the suite's docs, the agent does not get {left_out}"));
     }
     if let Some(aside) = aside {
-        let word = |path: &PathBuf| shell::word(path.as_os_str().as_encoded_bytes());
-        let files = aside.files.iter().map(word).collect::<Vec<_>>().join(" ");
+        let files = Vec::from_iter(aside.files.iter().map(|file| path_word(file))).join(" ");
         ui.warn(format_args!(
             "these files may hold changes of yours, and were moved to {}: {files}",
-            word(&aside.folder)
+            path_word(&aside.folder)
         ));
     }
     if oracle.is_none() {
         ui.warn("with no --oracle, the agent has docs and tests but no reference to ask");
     }
-    if ui.json {
-        ui.print_json(&json!({"exported": suite.tests.len(), "left_out": 0, "reasons": {}}))?;
-    } else {
-        let tests = counted(suite.tests.len(), "test");
-        ui.print(format_args!("Wrote a Harbor task of {tests} to {}.", args.output.display()));
-    }
+    let tests = counted(suite.tests.len(), "test");
+    ui.say(format_args!("Wrote a Harbor task of {tests} to {}.", args.output.display()));
+    ui.print_json(&json!({"exported": suite.tests.len(), "left_out": 0, "reasons": {}}))?;
     Ok(Exit::Ok)
 }
 
@@ -105,8 +101,7 @@ fn mirrorcode(suite: &Suite, args: &Args, ui: &Ui) -> Result<Exit> {
     store::check_file(&args.output, args.force)?;
     let rows = suite.to_mirrorcode();
     let left_out = suite.tests.len() - rows.exported;
-    let reasons =
-        rows.left_out.iter().map(|(reason, count)| format!("{count} {}", in_words(reason)));
+    let reasons = rows.left_out.iter().map(|(reason, count)| format!("{count} {reason}"));
     let reasons = match left_out {
         0 => "left out 0".to_owned(),
         _ => format!("left out {left_out}: {}", reasons.collect::<Vec<_>>().join(", ")),
@@ -131,36 +126,18 @@ fn mirrorcode(suite: &Suite, args: &Args, ui: &Ui) -> Result<Exit> {
     }
     let leading = &suite.manifest.scope.leading_args;
     if !leading.is_empty() {
-        let words = mirrorfuzz::text::one_line(leading.join(" ").as_bytes());
+        let words = one_line(leading.join(" ").as_bytes());
         ui.watch
             .note(&format!("The rows are for `{name} {words}`, and leave those arguments out."));
     }
-    let summary = format!(
-        "Wrote {} to {}; {reasons}.",
-        counted(rows.exported, "test"),
-        args.output.display()
-    );
+    let tests = counted(rows.exported, "test");
+    let summary = format!("Wrote {tests} to {}; {reasons}.", args.output.display());
     if args.output == *"/dev/stdout" {
         ui.watch.note(&summary);
-    } else if ui.json {
-        ui.print_json(
-            &json!({"exported": rows.exported, "left_out": left_out, "reasons": rows.left_out}),
-        )?;
     } else {
-        ui.print(summary);
+        let json =
+            json!({"exported": rows.exported, "left_out": left_out, "reasons": rows.left_out});
+        ui.result(&json, || summary)?;
     }
     Ok(Exit::Ok)
-}
-
-fn in_words(reason: &str) -> &str {
-    match reason {
-        "plan" => "with several steps",
-        "not_utf8" => "with bytes that are not UTF-8",
-        "folder_or_link" => "with a link or an empty folder",
-        "only_files" => "whose only result is a file",
-        "not_led" => "that lack the suite's leading arguments",
-        "no_exit_code" => "with no exit code",
-        "preference" => "with a preference that would become a requirement",
-        other => other,
-    }
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mirrorfuzz::Limits;
-use mirrorfuzz::program::Opening;
+use mirrorfuzz_programs::Opening;
+
+use crate::Limits;
 
 /// What one case may use.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -73,7 +74,9 @@ impl ConfinementFlags {
         reference: &str,
         secrets: impl IntoIterator<Item = PathBuf>,
     ) -> Opening {
-        self.opening().rewrite_of(reference).hiding(secrets)
+        let mut opening = self.opening().rewrite_of(reference).hiding(secrets);
+        opening.reference.take_if(|name| name.is_empty());
+        opening
     }
 }
 

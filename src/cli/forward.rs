@@ -1,14 +1,12 @@
 //! One call of a stand-in, for `mirrorfuzz stand-in` and `mirrorfuzz-stand-in` alike.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::Path;
 
-use mirrorfuzz::serve::stand_in::StandIn;
-use mirrorfuzz::text::printable;
-use mirrorfuzz::{Error, Progress, Result, Watch};
+use mirrorfuzz_serve::stand_in::StandIn;
+use mirrorfuzz_suite::{Error, Progress, Result, Watch};
 
-use super::streams::{OWN_FAILURE, exit_code, pass_on, read_stdin};
+use super::streams::{OWN_FAILURE, exit_code, note, pass_on, read_stdin};
 
 /// Takes the stand-in's file and then the reference's arguments, and gives the code to exit with.
 pub(super) fn forward(words: Vec<OsString>) -> u8 {
@@ -32,14 +30,9 @@ fn call(mut words: Vec<OsString>) -> Result<u8> {
         }
     });
     let outcome = stand_in.run(words, read_stdin()?, &watch)?;
-    pass_on(&outcome.stdout, io::stdout().lock())?;
-    pass_on(&outcome.stderr, io::stderr().lock())?;
+    pass_on(&outcome)?;
     if outcome.end.exit_code().is_none() {
         note(&format!("warning: the reference ended with {}", outcome.end));
     }
     Ok(exit_code(&outcome.end))
-}
-
-fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text.as_bytes()));
 }

@@ -1,18 +1,19 @@
 //! `fuzz`: finds the differences between an oracle and a candidate.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::fuzz::{self, Known, Options, Report, render};
-use mirrorfuzz::text::shell;
-use mirrorfuzz::{Program, Result, store};
-use serde::Serialize;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::store::{self, Readers};
+use serde_json::json;
 
 use super::flags::ConfinementFlags;
-use super::output::check_rendering;
+use super::output::{FormatFlags, check_renderings, joined};
 use super::search::{SearchFlags, native_twin, replay_command};
 use super::{Exit, Ui};
+use crate::fuzzer::{Known, Options};
+use crate::report::fuzz as render;
+use crate::{Program, Result, fuzzer as fuzz};
 
 /// Find where a candidate differs from an oracle, with one small case for each cause
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ pub struct Args {
     /// The folder of the campaign, which is a suite of the findings; one that is there is resumed
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// Start afresh in place of a campaign or suite that is there, and replace other files
+    /// Start afresh in place of a campaign or suite that is there, and replace other files; what you added to a campaign stays
     #[arg(long)]
     force: bool,
     /// Exit with 1 if a known difference matched nothing
@@ -39,9 +40,8 @@ pub struct Args {
     /// Write JUnit XML
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     junit: Option<PathBuf>,
-    /// Write one self-contained HTML page
-    #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    formats: FormatFlags,
     /// How many findings to print with their diffs; the rest get a line each
     #[arg(long, value_name = "N", default_value_t = 25, help_heading = "Reports")]
     show: usize,
@@ -86,10 +86,15 @@ pub struct Pair {
 
 impl PairFlags {
     /// Opens the programs. The candidate may read neither the oracle nor `outputs`.
-    pub fn open(&self, confinement: &ConfinementFlags, outputs: &[&Path], ui: &Ui) -> Result<Pair> {
+    pub fn open(
+        &self,
+        confinement: &ConfinementFlags,
+        outputs: Vec<PathBuf>,
+        ui: &Ui,
+    ) -> Result<Pair> {
         let (known, warnings) =
             self.known.as_deref().map(Known::read).transpose()?.unwrap_or_default();
-        warnings.iter().for_each(|warning| ui.warn(warning));
+        ui.warn_each(&warnings);
         let trusted = confinement.opening();
         let oracle = Program::open(&self.oracle, &trusted)?;
         let native_of = |program: &Program, given: &Option<OsString>, opening| {
@@ -99,58 +104,46 @@ impl PairFlags {
         let oracle_native = native_of(&oracle, &self.agree_with, &trusted)?;
         let mut secrets = oracle.secrets();
         secrets.extend(oracle_native.iter().flat_map(Program::secrets));
-        secrets.extend(outputs.iter().map(|path| path.to_path_buf()));
+        secrets.extend(outputs);
         let guarded = confinement.for_candidate(oracle.name(), secrets);
         // A program that is tried against itself, or against its twin, has nothing to be kept from.
         let is_own =
             [&oracle].into_iter().chain(&oracle_native).any(|own| self.candidate == own.spec());
         let candidate = Program::open(&self.candidate, if is_own { &trusted } else { &guarded })?;
-        candidate.confinement_gaps().iter().for_each(|gap| ui.warn(gap));
+        ui.warn_each(candidate.confinement_gaps());
         let natives = [oracle_native, native_of(&candidate, &self.candidate_native, &guarded)?];
-        Ok(Pair {
-            oracle,
-            candidate,
-            natives,
-            policy: self.compare.clone().unwrap_or_default(),
-            known,
-        })
+        let policy = self.compare.clone().unwrap_or_default();
+        Ok(Pair { oracle, candidate, natives, policy, known })
     }
 }
 
 impl Pair {
     pub fn options(&self) -> Options<'_> {
-        let mut options = Options::default();
-        (options.policy, options.known) = (self.policy.clone(), self.known.clone());
-        [options.agree_with, options.candidate_native] =
-            self.natives.each_ref().map(Option::as_ref);
-        options
+        let (policy, known) = (self.policy.clone(), self.known.clone());
+        let [agree_with, candidate_native] = self.natives.each_ref().map(Option::as_ref);
+        Options { policy, known, agree_with, candidate_native, ..Options::default() }
     }
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    let reports = [&args.junit, &args.html].into_iter().flatten().map(PathBuf::as_path);
-    for path in reports.clone() {
-        check_rendering(path, args.force)?;
-    }
-    let outputs: Vec<&Path> =
-        reports.filter(|path| path.is_file()).chain([args.output.as_path()]).collect();
-    let pair = args.pair.open(&args.confinement, &outputs, ui)?;
+    let reports = || args.junit.iter().chain(args.formats.files());
+    check_renderings(reports(), args.force)?;
+    let outputs = reports().filter(|path| path.is_file()).chain([&args.output]);
+    let pair = args.pair.open(&args.confinement, outputs.cloned().collect(), ui)?;
     let start = args.search.start(&pair.oracle, None, ui)?;
-    let mut options = pair.options();
-    (options.folder, options.force, options.blind) =
-        (Some(args.output.clone()), args.force, args.blind);
+    let folder = Some(args.output.clone());
+    let options = Options { folder, force: args.force, blind: args.blind, ..pair.options() };
 
     ui.wind_up_on_interrupt();
     let report = fuzz::fuzz(&pair.oracle, &pair.candidate, &start, &options, &ui.watch)?;
     let force: &[&str] = if args.force { &[] } else { &["--force"] };
     let replay = (!report.resumed).then(|| replay_command(start.seed, report.runs.max(1), force));
-    print(&report, replay, &args, ui)?;
+    let document = || render::with_next_steps(&report, args.show, &args.output, replay.as_deref());
+    ui.result(&joined(&report, json!({ "replay": replay })), document)?;
     if let Some(path) = &args.junit {
         store::write_file(path, render::junit(&report, args.deny_stale)?.as_bytes())?;
     }
-    if let Some(path) = &args.html {
-        store::write_file(path, render::html(&report).as_bytes())?;
-    }
+    args.formats.write(Readers::Anyone, document)?;
     Ok(if !report.findings.is_empty() {
         Exit::Differences
     } else if report.interrupted {
@@ -161,29 +154,4 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     } else {
         Exit::Ok
     })
-}
-
-fn print(report: &Report, replay: Option<String>, args: &Args, ui: &Ui) -> Result<()> {
-    #[derive(Serialize)]
-    struct WithReplay<'a> {
-        #[serde(flatten)]
-        report: &'a Report,
-        replay: Option<String>,
-    }
-    if ui.json {
-        return ui.print_json(&WithReplay { report, replay });
-    }
-    ui.print(render::terminal(report, args.show));
-    if let Some(first) = report.findings.first() {
-        let folder = shell::word(args.output.as_os_str().as_encoded_bytes());
-        ui.print(format!(
-            "In a diff, - is the oracle and + the candidate. The findings are a suite, in {folder}.\n\
-             To accept a difference:\n  mirrorfuzz known add {folder} {} --reason '...'",
-            first.id
-        ));
-    }
-    if let Some(replay) = replay {
-        ui.print(format!("To repeat this run:\n  {replay}"));
-    }
-    Ok(())
 }

@@ -3,14 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::score::{self, Options};
-use mirrorfuzz::suite::{Draft, Suite};
-use mirrorfuzz::{Error, Result, docs};
+use mirrorfuzz_programs::score::{self, Options};
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::{Draft, Suite, docs};
+use serde_json::json;
 
 use super::flags::{ConfinementFlags, LimitFlags};
-use super::suite::{Standing, warn_left_out};
+use super::output::joined;
+use super::suite::warn_left_out;
 use super::{Exit, Ui};
+use crate::report::suite::Standing;
+use crate::{Error, Program, Result};
 
 /// Make a suite of MirrorCode rows, or of cases whose outcomes an oracle records
 #[derive(clap::Args)]
@@ -65,14 +68,16 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         // The old oracle must now show that it passes, as any other would.
         manifest.oracle_digest = None;
     }
-    let docs = docs::add_to_suite(&mut manifest, &args.docs)?;
+    let docs = manifest.add_docs(&args.docs)?;
     let opening = args.confinement.opening();
-    let oracle =
-        args.oracle.map(|oracle| Draft::open_program(&drafts, &oracle, &opening)).transpose()?;
+    let oracle = args
+        .oracle
+        .map(|oracle| Program::open_for_rows(Draft::mirrorcode_cases(&drafts), &oracle, &opening))
+        .transpose()?;
     let has_outcomes = drafts.iter().any(Draft::is_recorded);
     let asked = manifest.world.limits;
     let (mut suite, left_out) =
-        Suite::import(manifest, drafts, oracle.as_ref(), &ui.watch).map_err(in_file)?;
+        crate::curate::import(manifest, drafts, oracle.as_ref(), &ui.watch).map_err(in_file)?;
     args.limits.apply(&mut suite.manifest.world.limits);
     let limits = suite.manifest.world.limits;
     if limits != asked {
@@ -98,18 +103,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     }
     suite.save(&args.output, args.force)?;
     let standing = Standing::of(&suite);
-    if ui.json {
-        let docs::Summary { documents, docs_left_out } = docs;
-        ui.print_json(&standing.with(serde_json::json!({
-            "left_out": left_out,
-            "documents": documents,
-            "docs_left_out": docs_left_out,
-        })))?;
-    } else {
-        ui.print(format_args!("Wrote {}: {standing}", args.output.display()));
-        if !docs.is_empty() {
-            ui.print(format_args!("Documents: {docs}"));
-        }
+    ui.say(format_args!("Wrote {}: {standing}", args.output.display()));
+    if !docs.is_empty() {
+        ui.say(format_args!("Documents: {docs}"));
     }
+    let docs::Summary { documents, docs_left_out } = docs;
+    let more =
+        json!({"left_out": left_out, "documents": documents, "docs_left_out": docs_left_out});
+    ui.print_json(&joined(standing, more))?;
     Ok(Exit::Ok)
 }

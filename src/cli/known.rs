@@ -1,14 +1,13 @@
 //! `known`: keeps the file of differences that are meant.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use mirrorfuzz::Result;
-use mirrorfuzz::fuzz::{Entry, Known};
-use mirrorfuzz::report::Table;
-use mirrorfuzz::text::{printable, shell};
 use serde_json::json;
 
+use super::output::joined;
 use super::{Exit, Ui};
+use crate::fuzzer::Known;
+use crate::{Result, report};
 
 /// Keep a file of differences that are meant, for `fuzz --known`
 #[derive(clap::Args)]
@@ -54,39 +53,15 @@ pub fn run(Args { action, file }: Args, ui: &Ui) -> Result<Exit> {
     match action {
         Action::Add { folder, id, reason } => {
             let added = Known::add(&file, &folder, &id, &reason)?;
-            let word = shell::word(file.as_os_str().as_encoded_bytes());
-            if ui.json {
-                ui.print_json(&json!({ "file": file.to_string_lossy(), "added": added }))?;
-            } else {
-                ui.print(format!("Added to {word}:\n\n{}", printable(added.as_bytes())));
-                ui.print(format!(
-                    "Check that it is no wider than you mean, and pass --known {word} to `fuzz`."
-                ));
-            }
+            let json = json!({ "file": file.to_string_lossy(), "added": added });
+            ui.result(&json, || report::known::added(&file, &added))?;
         }
-        Action::List => list(&file, ui)?,
+        Action::List => {
+            let (known, warnings) = Known::read(&file)?;
+            ui.warn_each(&warnings);
+            let rows = known.entries().iter().map(|it| joined(it, json!({ "line": it.line() })));
+            ui.result(&json!({ "known": Vec::from_iter(rows) }), || report::known::list(&known))?;
+        }
     }
     Ok(Exit::Ok)
-}
-
-fn list(file: &Path, ui: &Ui) -> Result<()> {
-    let (known, warnings) = Known::read(file)?;
-    warnings.iter().for_each(|warning| ui.warn(warning));
-    if ui.json {
-        let with_line = |entry: &Entry| {
-            let mut row = json!(entry);
-            row["line"] = entry.line().into();
-            row
-        };
-        return ui.print_json(
-            &json!({ "known": Vec::from_iter(known.entries().iter().map(with_line)) }),
-        );
-    }
-    let mut table = Table::new(["line", "effect", "reason"]);
-    for entry in known.entries() {
-        let effect = if entry.transforms() { "transforms outputs" } else { "matches cases" };
-        table.row([&*entry.line().to_string(), effect, entry.reason()]);
-    }
-    ui.print(if table.is_empty() { "No known differences.".into() } else { table.terminal() });
-    Ok(())
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use mirrorfuzz::Result;
-use mirrorfuzz::score::{self, TestResult};
-use mirrorfuzz::store::{self, Readers};
+use mirrorfuzz_suite::results::{TestResult, merge};
+use mirrorfuzz_suite::store::{self, Readers};
 
 use super::score::ReportFlags;
 use super::{Exit, Ui};
+use crate::Result;
 
 /// Join the results of `score --shard` into the result of one whole run
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let baseline = args.reports.prepare()?;
-    let mut card = score::merge(&args.results)?;
+    let mut card = merge(&args.results)?;
     // A result does not say that it was revealed, but its mode does, and so do its entries.
     let is_revealed = |test: &TestResult| {
         test.hidden && (!test.name.is_empty() || test.detail.is_some() || test.message.is_some())

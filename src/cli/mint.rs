@@ -3,16 +3,15 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::mint::{self, Minted, Options};
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::text::one_line;
-use mirrorfuzz::{Error, Program, Result, Start, docs};
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::{Suite, docs};
 use serde_json::json;
 
 use super::flags::{self, ConfinementFlags};
 use super::search::{SearchFlags, native_twin, replay_command};
 use super::{Exit, Ui};
+use crate::mint::{Minted, Options};
+use crate::{Error, Program, Result, Start, mint, report};
 
 /// Make a suite of visible and hidden tests from an oracle
 #[derive(clap::Args)]
@@ -76,16 +75,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 
     let leaked = args.fresh_hidden.as_deref().map(Suite::open).transpose()?;
     let base = leaked.as_ref();
-    let mut options = Options::default();
-    options.leaked = base;
     let start = args.search.start(&oracle, base, ui)?;
-    options.policy = args
-        .compare
-        .clone()
-        .or(base.map(|suite| suite.manifest.policy.clone()))
-        .unwrap_or_default();
-    (options.tests, options.hidden_share) =
-        (args.tests.try_into().unwrap_or(usize::MAX), args.hidden);
+    let base_policy = base.map(|suite| &suite.manifest.policy);
+    let mut options = Options::default();
+    options.tests = args.tests.try_into().unwrap_or(usize::MAX);
+    options.policy = args.compare.as_ref().or(base_policy).cloned().unwrap_or_default();
+    (options.hidden_share, options.leaked) = (args.hidden, base);
     (options.agree_with, options.guide) = (native.as_ref(), guide.as_ref());
     args.keep.iter().try_for_each(|path| options.add_kept(path, &start))?;
 
@@ -93,67 +88,39 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let mut minted = mint::mint(&oracle, &start, &options, &ui.watch)?;
     args.search.limits.apply(&mut minted.suite.manifest.world.limits);
     minted.suite.save(&args.output, args.force)?;
-    minted.warnings.iter().for_each(|warning| ui.warn(warning));
+    ui.warn_each(&minted.warnings);
     let agreement = match twin.as_ref().and_then(|twin| twin.to_str()) {
         Some(twin) => vec!["--agree-with", twin],
         None if native.is_none() && !args.no_agree => vec!["--no-agree"],
         None => Vec::new(),
     };
     let runs = minted.suite.manifest.minting.as_ref().map_or(0, |minting| minting.runs);
-    report(&minted, &start, &args, &replay_command(start.seed, runs, &agreement), ui)?;
+    print(&minted, &start, &args, &replay_command(start.seed, runs, &agreement), ui)?;
     Ok(Exit::Ok)
 }
 
-fn report(minted: &Minted, start: &Start, args: &Args, replay: &str, ui: &Ui) -> Result<()> {
+fn print(minted: &Minted, start: &Start, args: &Args, replay: &str, ui: &Ui) -> Result<()> {
     let suite = &minted.suite;
     let minting = suite.manifest.minting.clone().unwrap_or_default();
-    let (visible, hidden) = (suite.visible().count(), suite.hidden().count());
-    let successes = suite.tests.iter().filter(|test| test.expects_success()).count();
     let docs = docs::Summary::new(&suite.manifest.docs, start.docs_left_out.clone());
-    if ui.json {
-        return ui.print_json(&json!({
-            "digest": suite.digest(),
-            "visible": visible,
-            "hidden": hidden,
-            "exit_zero": successes,
-            "runs": minting.runs,
-            "seed": minting.seed,
-            "seeds": start.seeds_read,
-            "documents": docs.documents,
-            "docs_left_out": docs.docs_left_out,
-            "edges": minted.edges,
-            "screens": minting.screens,
-            "agreed_with": minting.agreed_with,
-            "defects": { "tried": minted.defects_tried, "tests_added": minted.defect_tests },
-            "warnings": minted.warnings,
-            "replay": replay,
-        }));
-    }
-    let total = suite.tests.len();
-    let folder = one_line(args.output.as_os_str().as_encoded_bytes());
-    ui.print(format!(
-        "Wrote {total} tests to {folder}: {visible} visible and {hidden} hidden; {}% exit 0.",
-        successes * 100 / total
-    ));
-    let edges = if minted.edges > 0 {
-        format!(", which reached {} edges", minted.edges)
-    } else {
-        String::new()
-    };
-    ui.print(format!("  search     {} runs{edges}", minting.runs));
-    if minted.defects_tried > 0 {
-        ui.print(format!(
-            "  defects    {} planted, {} tests added for survivors",
-            minted.defects_tried, minted.defect_tests
-        ));
-    }
-    let screens: Vec<String> =
-        minting.screens.iter().map(|(name, count)| format!("{name} {count}")).collect();
-    ui.print(format!("  set aside  {}", screens.join(", ")));
-    ui.print(format!("  documents  {docs}"));
-    ui.print(format!("  digest     {}", suite.digest()));
-    ui.print(format!("To mint it again (whoever has the seed has the hidden tests):\n  {replay}"));
-    Ok(())
+    let json = json!({
+        "digest": suite.digest(),
+        "visible": suite.visible().count(),
+        "hidden": suite.hidden().count(),
+        "exit_zero": suite.tests.iter().filter(|test| test.expects_success()).count(),
+        "runs": minting.runs,
+        "seed": minting.seed,
+        "seeds": start.seeds_read,
+        "documents": docs.documents,
+        "docs_left_out": docs.docs_left_out,
+        "edges": minted.edges,
+        "screens": minting.screens,
+        "agreed_with": minting.agreed_with,
+        "defects": { "tried": minted.defects_tried, "tests_added": minted.defect_tests },
+        "warnings": minted.warnings,
+        "replay": replay,
+    });
+    ui.result(&json, || report::mint::document(minted, &args.output, &docs, replay))
 }
 
 /// Parses `34`, `34%` or `0.34`.

@@ -34,9 +34,10 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use mirrorfuzz::audit::Verdict;
-use mirrorfuzz::{Error, ErrorKind, Result};
+use mirrorfuzz_audit::Verdict;
 use ui::Ui;
+
+use crate::{Error, ErrorKind, Result};
 
 /// Tells whether a rewrite of a command-line program behaves like the original.
 #[derive(Parser)]
@@ -59,6 +60,9 @@ struct Cli {
     /// Show no progress
     #[arg(long, short, global = true, help_heading = "General")]
     quiet: bool,
+    /// Say why: each case that is set aside, each budget, and the rules that join findings
+    #[arg(long, short, global = true, help_heading = "General")]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -135,7 +139,11 @@ pub fn main() -> ExitCode {
     let mut command = Cli::command();
     let matches = command.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let ui = Ui::new(cli.json, cli.quiet);
+    if cli.verbose {
+        ui::log_reasons();
+    }
+    // A progress line would be drawn over the log.
+    let ui = Ui::new(cli.json, cli.quiet || cli.verbose);
     let exit = collisions::check(&command, &matches)
         .and_then(|()| start_threads(cli.jobs))
         .and_then(|()| dispatch(cli.command, &ui))

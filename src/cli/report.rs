@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use mirrorfuzz::report::summary::Summary;
-use mirrorfuzz::{Result, store};
+use mirrorfuzz_suite::store::{self, Readers};
 
-use super::output::check_rendering;
+use super::output::{FormatFlags, check_renderings};
 use super::{Exit, Ui};
+use crate::Result;
+use crate::report::summary::Summary;
 
 /// Sum up many results: solve rates with intervals, and contamination beside them
 #[derive(clap::Args)]
@@ -20,9 +21,8 @@ pub struct Args {
     /// Write CSV to FILE, or with no FILE, print it in place of the tables; put it after the results
     #[arg(long, value_name = "FILE")]
     csv: Option<Option<PathBuf>>,
-    /// Write one self-contained HTML page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    formats: FormatFlags,
     /// Replace files that are there
     #[arg(long)]
     force: bool,
@@ -30,24 +30,18 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let csv_file = args.csv.clone().flatten().filter(|path| path != "-");
-    for path in csv_file.iter().chain(&args.html) {
-        check_rendering(path, args.force)?;
-    }
+    check_renderings(csv_file.iter().chain(args.formats.files()), args.force)?;
     let summary = Summary::read(&args.results)?;
-    if ui.json {
-        ui.print_json(&summary)?;
-    } else if args.csv.is_some() && csv_file.is_none() {
+    if args.csv.is_some() && csv_file.is_none() && !ui.json {
         summary.excluded.iter().for_each(|reason| ui.warn(format_args!("not counted: {reason}")));
-        summary.notes.iter().for_each(|note| ui.warn(note));
+        ui.warn_each(&summary.notes);
         ui.print(summary.csv().trim_end());
     } else {
-        ui.print(summary.terminal());
+        ui.result(&summary, || summary.document())?;
     }
     if let Some(path) = &csv_file {
         store::write_file(path, summary.csv().as_bytes())?;
     }
-    if let Some(path) = &args.html {
-        store::write_file(path, summary.html().as_bytes())?;
-    }
+    args.formats.write(Readers::Anyone, || summary.document())?;
     Ok(Exit::Ok)
 }

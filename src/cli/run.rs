@@ -1,21 +1,20 @@
 //! `run`: one case on one program, with its streams and exit code passed through.
 
 use std::ffi::OsString;
-use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use mirrorfuzz::oracle::{Entry, Run, apply_changes};
-use mirrorfuzz::program::{read_folder, write_folder};
-use mirrorfuzz::{Case, Error, ErrorKind, Program, Result, World};
+use mirrorfuzz_oracle::{Entry, Run, apply_changes};
+use mirrorfuzz_suite::tree::{read_folder, write_folder};
 use serde_json::{Value, json};
 
 use super::flags::{ConfinementFlags, LimitFlags};
 use super::streams::{OWN_FAILURE, exit_code, pass_on, read_stdin};
 use super::{Exit, Ui};
+use crate::{Case, Error, ErrorKind, Program, Result, World};
 
 /// Run one case: standard input and a copy of a folder go in, the streams and exit code come out
 #[derive(clap::Args)]
@@ -29,25 +28,32 @@ a trap, 128 + N for signal N, and 2 for a program or folder that cannot be read.
 pub struct Args {
     /// A module, component, executable, script, program.toml, submission or catalogue entry
     program: OsString,
-    /// Start with a copy of this folder as the working folder; the original is never changed
-    #[arg(long, value_name = "DIR")]
-    dir: Option<PathBuf>,
+    #[command(flatten)]
+    case: CaseFlags,
     /// Save the working folder as the program left it, in this new or empty folder
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Set an environment variable
-    #[arg(long, value_name = "KEY=VALUE", value_parser = OsStringValueParser::new().try_map(variable))]
-    env: Vec<(Vec<u8>, Vec<u8>)>,
     /// The program's argv[0] [default: its own name, else the file's stem]
     #[arg(long)]
     name: Option<String>,
-    /// The program's arguments
-    #[arg(last = true)]
-    args: Vec<OsString>,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
     confinement: ConfinementFlags,
+}
+
+/// The case that a command line gives, with this process's standard input as its own.
+#[derive(clap::Args)]
+pub struct CaseFlags {
+    /// Start with a copy of this folder as the working folder; the original is never changed
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// Set an environment variable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = OsStringValueParser::new().try_map(variable))]
+    env: Vec<(Vec<u8>, Vec<u8>)>,
+    /// The program's arguments; its standard input is this command's
+    #[arg(last = true)]
+    args: Vec<OsString>,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
@@ -65,19 +71,15 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
         && out.symlink_metadata().is_ok()
         && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none())
     {
-        return Err(Error::bad_input(format!(
-            "{} exists and is not an empty folder; give --out a new path",
-            out.display()
-        )));
+        let fault = "exists and is not an empty folder; give --out a new path";
+        return Err(Error::bad_input(format!("{} {fault}", out.display())));
     }
     let program = Program::open(&args.program, &args.confinement.opening())?;
-    if let Some(log) = program.build_failure() {
-        return Err(Error::bad_input(format!("{}: the build failed:\n{log}", program.spec())));
-    }
-    program.confinement_gaps().iter().for_each(|gap| ui.warn(gap));
+    program.check_built()?;
+    ui.warn_each(program.confinement_gaps());
     let mut world = World::new(args.name.as_deref().unwrap_or(program.name()));
     args.limits.apply(&mut world.limits);
-    let mut case = typed_case(args.args, args.env, args.dir.as_deref())?;
+    let mut case = args.case.read()?;
     case.validate()?;
 
     let run = program.run(&case, &world)?;
@@ -85,8 +87,7 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
     if ui.json {
         ui.print_json(&as_json(&run, &program))?;
     } else {
-        pass_on(&outcome.stdout, io::stdout().lock())?;
-        pass_on(&outcome.stderr, io::stderr().lock())?;
+        pass_on(outcome)?;
         if outcome.end.exit_code().is_none() {
             ui.warn(format_args!("{} ended with {}", program.spec(), outcome.end));
         }
@@ -98,22 +99,19 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
     Ok(Exit::Code(exit_code(&outcome.end)))
 }
 
-/// The case that a command line gives, with this process's standard input as its own.
-pub(super) fn typed_case(
-    args: Vec<OsString>,
-    env: Vec<(Vec<u8>, Vec<u8>)>,
-    dir: Option<&Path>,
-) -> Result<Case> {
-    Ok(Case {
-        args: args.into_iter().map(OsString::into_vec).collect(),
-        env: env.into_iter().collect(),
-        files: dir.map(read_folder).transpose()?.unwrap_or_default(),
-        stdin: read_stdin()?,
-    })
+impl CaseFlags {
+    pub fn read(self) -> Result<Case> {
+        Ok(Case {
+            args: self.args.into_iter().map(OsString::into_vec).collect(),
+            env: self.env.into_iter().collect(),
+            files: self.dir.as_deref().map(read_folder).transpose()?.unwrap_or_default(),
+            stdin: read_stdin()?,
+        })
+    }
 }
 
 /// Parses `KEY=VALUE`, which need not be UTF-8.
-pub(super) fn variable(text: OsString) -> Result<(Vec<u8>, Vec<u8>), &'static str> {
+fn variable(text: OsString) -> Result<(Vec<u8>, Vec<u8>), &'static str> {
     let text = text.into_vec();
     match memchr::memchr(b'=', &text) {
         Some(at) if at > 0 => Ok((text[..at].to_vec(), text[at + 1..].to_vec())),
@@ -144,7 +142,7 @@ fn as_json(run: &Run, program: &Program) -> Value {
         "end": outcome.end,
         "changes": changes.collect::<Vec<_>>(),
         "kind": program.kind(),
-        "confinement": program.confinement(),
+        "confinement": program.confinement().to_string(),
         "digest": program.digest(),
         "fuel": usage.fuel,
         "memory": usage.memory,

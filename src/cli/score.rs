@@ -7,19 +7,21 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::fuzz::{self, Report};
-use mirrorfuzz::oracle::wasm::HOST_VERSION;
-use mirrorfuzz::score::{self, Options, Scorecard, Shard};
-use mirrorfuzz::store::{self, Readers};
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::{Error, Program, Result, report};
+use mirrorfuzz_oracle::wasm::HOST_VERSION;
+use mirrorfuzz_programs::score::Options;
+use mirrorfuzz_programs::{ProgramKind, score};
+use mirrorfuzz_suite::Suite;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::results::{Scorecard, Shard};
+use mirrorfuzz_suite::store::{self, Readers};
 
 use self::probe::{Probe, ProbeFlags};
 use self::recent::RecentFailures;
 use super::flags::{ConfinementFlags, LimitFlags};
-use super::output::{check_rendering, to_json};
+use super::output::{ResultFlags, check_renderings};
 use super::{Exit, Ui};
+use crate::fuzzer::Report;
+use crate::{Error, Program, Result, report};
 
 /// Score a candidate on a suite
 #[derive(clap::Args)]
@@ -73,24 +75,17 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct ReportFlags {
-    /// Store the result as JSON
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    result: ResultFlags,
     /// Write JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Write one self-contained HTML page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
     /// Mark each test as verified, gap, fixed or regressed since this result
     #[arg(long, value_name = "RESULT")]
     baseline: Option<PathBuf>,
     /// How many diffs to print
     #[arg(long, value_name = "N", default_value_t = 5)]
     show: usize,
-    /// Replace files that mirrorfuzz did not write, or a stored result
-    #[arg(long)]
-    force: bool,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
@@ -140,10 +135,9 @@ impl Args {
                 let card = Scorecard::read(result)?;
                 let name = &suite.manifest.world.name;
                 if !name.is_empty() && card.suite.name != *name {
-                    let message = format!(
-                        "this is a result for {}, and the suite is for {name}",
-                        card.suite.name
-                    );
+                    let other = &card.suite.name;
+                    let message =
+                        format!("this is a result for {other}, and the suite is for {name}");
                     return Err(Error::bad_input(message).at(result.display()));
                 }
                 Some(card.failures())
@@ -183,11 +177,10 @@ impl Args {
         let mut opening = self.confinement.for_candidate(reference, results.chain([suite_path]));
         opening.secrets.extend(probe.into_iter().flat_map(Probe::secrets));
         opening.allow_empty = self.allow_empty;
-        opening.reference.take_if(|name| name.is_empty());
-        let candidate = suite.open_program(&self.candidate, &opening)?;
+        let candidate = Program::open_for(suite, &self.candidate, &opening)?;
         self.reports.spare(&candidate)?;
-        candidate.confinement_gaps().iter().for_each(|gap| ui.warn(gap));
-        if reference.is_empty() && candidate.kind() == "native" && !opening.unconfined {
+        ui.warn_each(candidate.confinement_gaps());
+        if reference.is_empty() && candidate.kind() == ProgramKind::Native && !opening.unconfined {
             ui.warn(
                 "the suite names no program, so an installed copy of the reference is not kept \
                  from the candidate; give --name",
@@ -206,16 +199,13 @@ impl Args {
 
 impl ReportFlags {
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.output, &self.junit, &self.html].into_iter().flatten()
+        self.result.files().chain(&self.junit)
     }
 
     /// Fails now on what `deliver` would refuse after the work, and reads the baseline.
     pub fn prepare(&self) -> Result<Option<Scorecard>> {
-        self.output.iter().try_for_each(|path| store::check_file(path, self.force))?;
-        self.junit
-            .iter()
-            .chain(&self.html)
-            .try_for_each(|path| check_rendering(path, self.force))?;
+        self.result.check()?;
+        check_renderings(self.junit.iter(), self.result.force)?;
         self.baseline.as_deref().map(Scorecard::read).transpose()
     }
 
@@ -249,28 +239,10 @@ impl ReportFlags {
         if let Some((baseline, path)) = baseline.zip(self.baseline.as_ref()) {
             card.set_baseline(baseline).map_err(|error| error.at(path.display()))?;
         }
-        if ui.json {
-            ui.print_json(&Probed { card, probe })?;
-        } else {
-            ui.print(report::score::terminal(card, self.show));
-            if let Some(probe) = probe {
-                ui.print("\nBeyond the suite, and no part of the score:\n");
-                ui.print(fuzz::render::terminal(probe, self.show));
-            }
-        }
-        let write = |path, text: String| store::write_file_for(readers, path, text.as_bytes());
-        if let Some(path) = &self.output {
-            write(path, to_json(&Probed { card, probe })? + "\n")?;
-        }
+        let document = || report::score::document(card, probe, self.show);
+        self.result.deliver(&Probed { card, probe }, document, readers, ui)?;
         if let Some(path) = &self.junit {
-            write(path, report::score::junit(card)?)?;
-        }
-        if let Some(path) = &self.html {
-            let page = match probe {
-                Some(probe) => fuzz::render::html_after_score(card, probe),
-                None => report::score::html(card),
-            };
-            write(path, page)?;
+            store::write_file_for(readers, path, report::score::junit(card)?.as_bytes())?;
         }
         Ok(match card {
             Scorecard { invalid: 1.., .. } => Exit::NoVerdict,

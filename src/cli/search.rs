@@ -4,14 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use mirrorfuzz::interface::Interface;
-use mirrorfuzz::program::Opening;
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::text::shell;
-use mirrorfuzz::{Error, Program, Result, Scope, Start, catalogue, docs};
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_programs::{Opening, catalogue};
+use mirrorfuzz_suite::Suite;
+use mirrorfuzz_suite::text::shell;
 
 use super::Ui;
 use super::flags::{self, LimitFlags};
+use crate::{Error, Program, Result, Scope, Start};
 
 /// What a search starts from, and when it stops.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -63,11 +63,12 @@ impl ScopeFlags {
     pub fn read(&self, oracle: &Program, ui: &Ui) -> Result<Option<Scope>> {
         if let Some(path) = &self.scope {
             let (scope, warnings) = Scope::read(path)?;
-            warnings.iter().for_each(|warning| ui.warn(warning));
+            ui.warn_each(&warnings);
             return Ok(Some(scope));
         }
         let Some(path) = &self.scope_from else { return Ok(None) };
-        Scope::of_suite(&Suite::open(path)?, oracle).map(Some)
+        let suite = Suite::open(path)?;
+        Ok(Some(Reference::of_suite(oracle, &suite)?.scope_of(&suite)))
     }
 }
 
@@ -77,8 +78,8 @@ impl SearchFlags {
         let mut start = Start::new(oracle)?;
         start.seed = self.seed.unwrap_or(start.seed);
         if let Some(mut manifest) = base.map(|suite| suite.manifest.clone()) {
-            start.docs_left_out = docs::withhold(&mut manifest);
-            start.world = manifest.world_for(oracle);
+            start.docs_left_out = manifest.withhold_docs();
+            start.world = manifest.world_for(oracle.name());
             (start.scope, start.docs) = (manifest.scope, manifest.docs);
         } else if !self.bare {
             start.add_own(oracle)?;
@@ -90,7 +91,7 @@ impl SearchFlags {
         }
         start.scope = self.scope.read(oracle, ui)?.unwrap_or(start.scope);
         if let Some(path) = &self.scope.scope_from {
-            start.withhold_hidden(&Suite::open(path)?);
+            start.withhold_hidden(&Suite::open(path)?.tests);
         }
         start.world.name = self.name.clone().unwrap_or(start.world.name);
         start.world.env.extend(self.env.iter().cloned());
@@ -107,9 +108,9 @@ impl SearchFlags {
 /// A misspelled entry would silently keep the option that was meant out of every case.
 fn warn_of_unknown_allowed(oracle: &Program, start: &Start, ui: &Ui) -> Result<()> {
     let Some(allowed) = &start.scope.allow_options else { return Ok(()) };
-    let docs: Vec<&str> = start.docs.values().map(String::as_str).collect();
-    let interface = Interface::learn(oracle, &start.world, &docs)?;
-    for option in allowed.iter().filter(|option| interface.lacks(option)) {
+    let mut reference = Reference::new(oracle, start.world.clone())?;
+    reference.learn(&start.docs)?;
+    for option in allowed.iter().filter(|option| reference.interface().lacks(option)) {
         ui.warn(format_args!(
             "the scope allows {option}, which neither the help nor the docs list"
         ));
@@ -120,7 +121,7 @@ fn warn_of_unknown_allowed(oracle: &Program, start: &Start, ui: &Ui) -> Result<(
 /// The oracle that `--oracle` names, or else the suite's own.
 pub fn needed_oracle(named: Option<&OsStr>, suite: &Suite, opening: &Opening) -> Result<Program> {
     match named {
-        Some(spec) => suite.open_program(spec, opening),
+        Some(spec) => Program::open_for(suite, spec, opening),
         None => recorded_oracle(suite, opening).ok_or_else(|| {
             Error::bad_input("this needs the suite's oracle; name it with --oracle PROGRAM")
         }),
@@ -135,7 +136,7 @@ pub fn recorded_oracle(suite: &Suite, opening: &Opening) -> Option<Program> {
     if name.contains('/') || Path::new(name).exists() {
         return None;
     }
-    suite.open_program(name.as_ref(), opening).ok().filter(|oracle| oracle.entry().is_some())
+    Program::open_for(suite, name.as_ref(), opening).ok().filter(|oracle| oracle.entry().is_some())
 }
 
 /// The name of a catalogue module's native twin, if that is built.

@@ -5,13 +5,13 @@ use std::net::Ipv4Addr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use mirrorfuzz::Result;
-use mirrorfuzz::serve::{self, Address, Listener, Options, Service, TOKEN_VARIABLE};
+use mirrorfuzz_serve::{Address, Listener, Options, Service, TOKEN_VARIABLE};
 use serde_json::json;
 
 use super::flags::{self, ConfinementFlags, LimitFlags};
 use super::task::SuiteFlags;
 use super::{Exit, Ui};
+use crate::{Program, Result};
 
 /// Let an agent ask the oracle, but not read it
 #[derive(clap::Args)]
@@ -82,18 +82,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         };
         if args.mcp { ui.watch.note(&line) } else { ui.print(line) }
     };
-    serve::run(service, listener.as_ref(), args.mcp, announce)?;
+    mirrorfuzz_serve::run(service, listener.as_ref(), args.mcp, announce)?;
     Ok(Exit::Ok)
 }
 
 impl Args {
     fn service(&self, ui: &Ui) -> Result<Service> {
-        let suite = self.suite.open()?;
+        let (suite, _) = self.suite.open()?;
         let mut opening = self.confinement.opening();
         opening.secrets.push(self.suite.location().to_owned());
         opening.secrets.extend(self.query_log.clone());
-        let oracle = suite.open_program(&self.oracle, &opening)?;
-        oracle.confinement_gaps().iter().for_each(|gap| ui.warn(gap));
+        let oracle = Program::open_for(&suite, &self.oracle, &opening)?;
+        ui.warn_each(oracle.confinement_gaps());
         let mut options = Options::default();
         options.queries = self.queries;
         options.evaluations = self.evaluations;

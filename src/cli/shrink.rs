@@ -1,20 +1,17 @@
 //! `shrink`: makes one case on which two programs differ as small as it can.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use mirrorfuzz::fuzz::{self, render};
-use mirrorfuzz::store::{self, Readers};
-use mirrorfuzz::suite::{self, Draft, Suite};
-use mirrorfuzz::{Error, Result, Scope, Start};
+use mirrorfuzz_suite::store::{self, Readers};
+use mirrorfuzz_suite::{Draft, Suite};
 use serde_json::json;
 
 use super::flags::{self, ConfinementFlags, LimitFlags};
 use super::fuzz::PairFlags;
-use super::run::{typed_case, variable};
+use super::run::CaseFlags;
 use super::{Exit, Ui};
+use crate::{Error, Result, Scope, Start, fuzzer as fuzz, report};
 
 /// Make one case on which two programs differ as small as it can be
 #[derive(clap::Args)]
@@ -31,12 +28,8 @@ pub struct Args {
     /// The test of that suite, by its id or the start of it
     #[arg(long, requires = "case")]
     id: Option<String>,
-    /// Start with a copy of this folder as the working folder
-    #[arg(long, value_name = "DIR")]
-    dir: Option<PathBuf>,
-    /// Set an environment variable
-    #[arg(long, value_name = "KEY=VALUE", value_parser = OsStringValueParser::new().try_map(variable))]
-    env: Vec<(Vec<u8>, Vec<u8>)>,
+    #[command(flatten)]
+    typed: CaseFlags,
     /// The programs' name (argv[0]) [default: the suite's, else the oracle's]
     #[arg(long)]
     name: Option<String>,
@@ -52,9 +45,6 @@ pub struct Args {
     /// The most smaller cases to try [default: 20000]
     #[arg(long, value_name = "N", value_parser = flags::count)]
     runs: Option<u64>,
-    /// The case's arguments; its standard input is this command's
-    #[arg(last = true)]
-    args: Vec<OsString>,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -63,22 +53,21 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     args.output.iter().try_for_each(|path| store::check_file(path, args.force))?;
-    let secrets: Vec<&Path> = args.case.as_deref().into_iter().collect();
-    let pair = args.pair.open(&args.confinement, &secrets, ui)?;
+    let pair = args.pair.open(&args.confinement, Vec::from_iter(args.case.clone()), ui)?;
     let mut options = pair.options();
     let mut start = Start::new(&pair.oracle)?;
     start.add_own(&pair.oracle)?;
     let draft = match (&args.case, &args.id) {
         (Some(path), id) if id.is_some() || path.is_dir() => {
             let suite = Suite::open(path)?;
-            start.world = suite.manifest.world_for(&pair.oracle);
+            start.world = suite.manifest.world_for(pair.oracle.name());
             options.policy =
                 args.pair.compare.clone().unwrap_or_else(|| suite.manifest.policy.clone());
             let tests = suite.find(id.as_slice()).map_err(|error| error.at(path.display()))?;
             only_case(suite.drafts(tests.into_iter().cloned()), path)?
         }
         (Some(path), _) => only_case(Draft::read_all(path)?.1, path)?,
-        (None, _) => Draft::of_case(typed_case(args.args, args.env, args.dir.as_deref())?),
+        (None, _) => Draft::of_case(args.typed.read()?),
     };
     let mut drafts = [draft];
     Draft::fit(&mut drafts, &start.world, &start.scope);
@@ -92,18 +81,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 
     ui.wind_up_on_interrupt();
     let finding = fuzz::shrink(&pair.oracle, &pair.candidate, case, &start, &options, &ui.watch)?;
-    if ui.json {
-        ui.print_json(&json!({ "differs": finding.is_some(), "size_before": case.size(), "finding": finding }))?;
-    } else if let Some(finding) = &finding {
-        ui.print(render::finding(finding));
-        ui.print(format!("\nFrom {} bytes to {}.", case.size(), finding.example.size));
-    } else {
+    let size = case.size();
+    ui.print_json(
+        &json!({ "differs": finding.is_some(), "size_before": size, "finding": finding }),
+    )?;
+    let Some(finding) = finding else {
         let but = if options.known.entries().is_empty() { "" } else { " but for what is known" };
-        ui.print(format!("The programs agree on this case{but}, so there is nothing to shrink."));
-    }
-    let Some(finding) = finding else { return Ok(Exit::Ok) };
+        ui.say(format!("The programs agree on this case{but}, so there is nothing to shrink."));
+        return Ok(Exit::Ok);
+    };
+    ui.say(report::fuzz::shrunk(&finding, size));
     if let Some(path) = &args.output {
-        let row = format!("{}\n", suite::case_json(&finding.example.case));
+        let row = format!("{}\n", mirrorfuzz_suite::case_json(&finding.example.case));
         store::write_file_for(Readers::of(hidden), path, row.as_bytes())?;
     }
     Ok(Exit::Differences)

@@ -2,7 +2,8 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 
-use mirrorfuzz::{End, Error, Result};
+use mirrorfuzz_suite::text::printable;
+use mirrorfuzz_suite::{End, Error, Outcome, Result};
 
 const LIMIT: u8 = 124;
 pub(super) const OWN_FAILURE: u8 = 125;
@@ -19,7 +20,17 @@ pub(super) fn read_stdin() -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) fn pass_on(bytes: &[u8], mut stream: impl Write) -> Result<()> {
+pub(super) fn pass_on(outcome: &Outcome) -> Result<()> {
+    write(&outcome.stdout, io::stdout().lock())?;
+    write(&outcome.stderr, io::stderr().lock())
+}
+
+/// Says something of our own on standard error.
+pub(super) fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text.as_bytes()));
+}
+
+fn write(bytes: &[u8], mut stream: impl Write) -> Result<()> {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::no_verdict(format!("cannot pass on the program's output: {cause}")))

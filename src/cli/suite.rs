@@ -3,16 +3,10 @@
 mod change;
 mod read;
 
-use std::fmt;
-
-use mirrorfuzz::Result;
-use mirrorfuzz::suite::{LeftOut, Suite};
-use serde::Serialize;
-
 use super::{Exit, Ui};
-
-/// More lines of one kind than this are summed up.
-const MOST_LISTED: usize = 20;
+use crate::Result;
+use crate::curate::LeftOut;
+use crate::report::suite::MOST_LISTED;
 
 /// Read and curate a suite
 #[derive(clap::Args)]
@@ -50,46 +44,6 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         Command::Seal(command) => command.run(ui),
     }?;
     Ok(Exit::Ok)
-}
-
-/// A suite's size and digest, with which most of these commands end.
-#[derive(Serialize)]
-pub struct Standing {
-    digest: String,
-    visible: usize,
-    hidden: usize,
-}
-
-impl Standing {
-    pub fn of(suite: &Suite) -> Self {
-        Self {
-            digest: suite.digest(),
-            visible: suite.visible().count(),
-            hidden: suite.hidden().count(),
-        }
-    }
-
-    /// The same keys, and then those of `more`.
-    pub fn with(self, more: impl Serialize) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Both<T> {
-            #[serde(flatten)]
-            standing: Standing,
-            #[serde(flatten)]
-            more: T,
-        }
-        Both { standing: self, more }
-    }
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} visible and {} hidden tests, digest {}",
-            self.visible, self.hidden, self.digest
-        )
-    }
 }
 
 pub fn warn_left_out(left_out: &[LeftOut], ui: &Ui) {

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use mirrorfuzz::report::counted;
-use mirrorfuzz::serve::Address;
-use mirrorfuzz::serve::stand_in::RUNNER;
-use mirrorfuzz::serve::task::{self, Reference};
-use mirrorfuzz::suite::Suite;
-use mirrorfuzz::text::shell;
-use mirrorfuzz::{Error, Result, docs};
+use mirrorfuzz_serve::stand_in::RUNNER;
+use mirrorfuzz_serve::task::Connection;
+use mirrorfuzz_serve::{Address, task};
+use mirrorfuzz_suite::text::{counted, shell};
+use mirrorfuzz_suite::{Suite, docs};
 use serde_json::json;
 
 use super::{Exit, Ui};
+use crate::report::path_word;
+use crate::{Error, Result};
 
 /// Make an agent's folder: instructions, docs, visible tests and a stand-in for the reference
 #[derive(clap::Args)]
@@ -53,18 +53,14 @@ impl SuiteFlags {
         Suite::location(&self.suite)
     }
 
-    pub fn open(&self) -> Result<Suite> {
-        Ok(self.open_with_summary()?.0)
-    }
-
     /// The suite with the documents that the agent gets, and the list of those.
-    fn open_with_summary(&self) -> Result<(Suite, docs::Summary)> {
+    pub fn open(&self) -> Result<(Suite, docs::Summary)> {
         let mut suite = Suite::open(&self.suite)?;
         let manifest = &mut suite.manifest;
         if let Some(name) = self.name.as_ref().filter(|_| manifest.world.name.is_empty()) {
             manifest.world.name.clone_from(name);
         }
-        let summary = docs::add_to_suite(manifest, &self.docs)?;
+        let summary = manifest.add_docs(&self.docs)?;
         Ok((suite, summary))
     }
 }
@@ -82,33 +78,32 @@ fn own_runner() -> Result<PathBuf> {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
-    let (suite, summary) = args.suite.open_with_summary()?;
+    let (suite, summary) = args.suite.open()?;
     let mirrorfuzz = args.mirrorfuzz.map_or_else(own_runner, Ok)?;
-    let reference = (!args.no_stand_in).then(|| Reference::new(mirrorfuzz, args.server));
+    let reference = (!args.no_stand_in).then_some(Connection { mirrorfuzz, server: args.server });
     task::write(&suite, &args.output, reference.as_ref())?;
     let (name, visible, docs) =
         (&suite.manifest.world.name, suite.visible().count(), suite.manifest.docs.len());
-    if ui.json {
-        ui.print_json(&json!({"name": name, "visible": visible, "docs": docs, "documents": summary.documents, "docs_left_out": summary.docs_left_out}))?;
-        return Ok(Exit::Ok);
-    }
-    let word = |path: &Path| shell::word(path.as_os_str().as_encoded_bytes());
+    ui.print_json(&json!({
+        "name": name, "visible": visible, "docs": docs,
+        "documents": summary.documents, "docs_left_out": summary.docs_left_out,
+    }))?;
     let (visible, docs) = (counted(visible, "visible test"), counted(docs, "document"));
-    ui.print(format_args!("Wrote {visible} and {docs} to {}.", word(&args.output)));
+    ui.say(format_args!("Wrote {visible} and {docs} to {}.", path_word(&args.output)));
     if !summary.is_empty() {
-        ui.print(format_args!("Documents: {summary}"));
+        ui.say(format_args!("Documents: {summary}"));
     }
     let listen = match reference.map(|reference| reference.server) {
-        Some(Address::Socket(path)) => format!("--socket {}", word(&args.output.join(path))),
+        Some(Address::Socket(path)) => format!("--socket {}", path_word(&args.output.join(path))),
         Some(Address::Loopback(address)) => format!("--port {}", address.port()),
         _ => "--mcp".into(),
     };
     let oracle = suite.manifest.oracle_name.as_deref().unwrap_or("ORACLE");
-    ui.print(format_args!(
+    ui.say(format_args!(
         "Next: mirrorfuzz serve {} --oracle {} {listen} --workspace {}",
-        word(args.suite.location()),
+        path_word(args.suite.location()),
         shell::word(oracle.as_bytes()),
-        word(&args.output.join(task::WORK))
+        path_word(&args.output.join(task::WORK))
     ));
     Ok(Exit::Ok)
 }

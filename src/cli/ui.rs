@@ -7,12 +7,15 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use mirrorfuzz::text::printable;
-use mirrorfuzz::{Error, Progress, Result, Watch};
+use mirrorfuzz_suite::text::printable;
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use super::output::to_json;
+use super::streams::note;
+use crate::{Error, Progress, Result, Watch};
 
 /// What a command says things through.
 pub struct Ui {
@@ -28,12 +31,8 @@ impl Ui {
     pub fn new(json: bool, quiet: bool) -> Self {
         let line = Arc::new(ProgressLine::new(quiet));
         let listener = Arc::clone(&line);
-        Self {
-            json,
-            watch: Watch::new(move |progress| listener.show(progress)),
-            line,
-            output_lost: AtomicBool::new(false),
-        }
+        let watch = Watch::new(move |progress| listener.show(progress));
+        Self { json, watch, line, output_lost: AtomicBool::new(false) }
     }
 
     /// Prints a result and a newline. Styles are dropped off a terminal and under `NO_COLOR`.
@@ -43,17 +42,42 @@ impl Ui {
         self.check(anstream::stdout().lock().write_all(text.as_bytes()));
     }
 
-    /// Prints a result as JSON.
+    /// Prints text that the JSON of a result stands in for.
+    pub fn say(&self, text: impl Display) {
+        if !self.json {
+            self.print(text);
+        }
+    }
+
+    /// Prints a result as JSON if that is wanted, and else its `text`, such as a document.
+    pub fn result<T: Display>(
+        &self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> T,
+    ) -> Result<()> {
+        if !self.json {
+            self.print(text());
+        }
+        self.print_json(value)
+    }
+
+    /// Prints a result as JSON, if that is wanted.
     pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
-        let text = to_json(value)?;
-        self.line.clear();
-        self.check(writeln!(io::stdout().lock(), "{text}"));
+        if self.json {
+            let text = to_json(value)?;
+            self.line.clear();
+            self.check(writeln!(io::stdout().lock(), "{text}"));
+        }
         Ok(())
     }
 
     /// Prints a warning.
     pub fn warn(&self, message: impl Display) {
         self.line.note(&format!("warning: {message}"));
+    }
+
+    pub fn warn_each(&self, messages: &[String]) {
+        messages.iter().for_each(|message| self.warn(message));
     }
 
     /// Prints why the command failed.
@@ -88,6 +112,14 @@ impl Ui {
     }
 }
 
+/// Sends our own crates' `tracing` events to standard error. Those of libraries may hold a key or a token.
+pub fn log_reasons() {
+    let ours = Targets::new().with_target("mirrorfuzz", tracing::Level::DEBUG);
+    let lines =
+        tracing_subscriber::fmt::layer().without_time().with_level(false).with_writer(io::stderr);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
 /// One line that is redrawn on a terminal, and repeated now and then in a log.
 struct ProgressLine {
     quiet: bool,
@@ -102,11 +134,8 @@ struct LineState {
 
 impl ProgressLine {
     fn new(quiet: bool) -> Self {
-        Self {
-            quiet,
-            terminal: io::stderr().is_terminal(),
-            state: Mutex::new(LineState { shown: Instant::now(), spinner: None }),
-        }
+        let state = Mutex::new(LineState { shown: Instant::now(), spinner: None });
+        Self { quiet, terminal: io::stderr().is_terminal(), state }
     }
 
     fn show(&self, progress: Progress<'_>) {
@@ -140,7 +169,7 @@ impl ProgressLine {
 
     fn note(&self, text: &str) {
         self.clear();
-        let _ = writeln!(io::stderr(), "{}", printable(text.as_bytes()));
+        note(text);
     }
 
     fn clear(&self) {

@@ -4,17 +4,20 @@
 //! boundary. The sites depend on the module alone, so that their build is cached.
 
 use fastrand::Rng;
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::generate::Parent;
+use mirrorfuzz_engine::hash::mixed_hash;
+use mirrorfuzz_engine::origin::Origin;
+use mirrorfuzz_engine::search::{Observation, Traits};
+use mirrorfuzz_engine::shrink::{Effort, shrink};
+use mirrorfuzz_oracle::wasm::{DefectSite, Planted};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::prove::{Proof, Proven};
 use super::{Minter, first_cases};
-use crate::check::{Origin, defect_sites};
-use crate::generate::{Parent, mixed_hash};
-use crate::oracle::wasm::{DefectSite, Module, Planted};
-use crate::search::{Sight, Traits};
-use crate::shrink::{Effort, shrink};
-use crate::{Case, Outcome, Program, Result, World};
+use crate::check::defect_sites;
+use crate::{Case, Outcome, Result, World};
 
 const MAX_SITES: usize = 8000;
 /// Defects are taken in batches, so that the tests added for one batch count against the next.
@@ -60,12 +63,12 @@ impl Minter<'_> {
     ) -> Result<Tally> {
         let mut tally = Tally::default();
         let Some(module) =
-            self.search.observer.oracle.module().filter(|_| runs > 0 && visible.len() < room)
+            self.reference().oracle().module().filter(|_| runs > 0 && visible.len() < room)
         else {
             return Ok(tally);
         };
         self.watch.status("planting defects");
-        let (origins, sites) = choose_sites(self.search.observer.oracle, module)?;
+        let (origins, sites) = choose_sites(self.reference())?;
         let planted = module.planted(&sites)?;
         let reached: FxHashSet<u32> =
             visible.iter().flat_map(|proven| proven.edges.iter().copied()).collect();
@@ -89,7 +92,7 @@ impl Minter<'_> {
                     planted: &planted,
                     which,
                     site: &sites[which],
-                    world: self.search.observer.world.clone(),
+                    world: self.search.world().clone(),
                     runs: 0,
                 };
                 let proof =
@@ -138,22 +141,22 @@ impl Minter<'_> {
         if near.is_empty() || near.len() > checks * 16 {
             return Ok(None);
         }
-        let (generator, entries) = (&self.search.generator, &self.search.corpus.entries);
+        let (generator, entries) = (self.search.generator(), &self.search.corpus().entries);
         let any_case = |rng: &mut Rng| match &entries[rng.usize(..entries.len())] {
             entry if entry.traits.heavy => self.search.plain_case(),
             entry => &entry.case,
         };
-        let mut sight = Sight::default();
+        let mut seen = Observation::default();
         let mut catches = |case: &Case, hunt: &mut Hunt<'_>| -> Result<bool> {
             hunt.runs += 1;
             if !self.search.admits(case) {
                 return Ok(false);
             }
-            self.observe(case, &mut sight)?;
-            let run = &sight.run;
-            let is_fit = self.search.screen(run).is_none()
-                && Traits::of(case, &sight, &self.search).is_plain();
-            let is_reached = hunt.site.edges.iter().any(|&edge| sight.took(edge));
+            self.search.observe(case, &mut seen)?;
+            let run = &seen.run;
+            let is_fit = self.reference().screen(run).is_none()
+                && Traits::of(case, &seen, &self.search).is_plain();
+            let is_reached = hunt.site.edges.iter().any(|&edge| seen.trace.took(edge));
             Ok(is_fit && is_reached && hunt.is_caught_by(case, &run.outcome, run.usage.fuel)?)
         };
         while hunt.runs < effort {
@@ -161,7 +164,7 @@ impl Minter<'_> {
             let parent =
                 Parent { case: &from.first.case, hints: &[], reads_stdin: from.traits.reads_stdin };
             let case = match rng.u8(..6) {
-                0 => generator.vary(parent.case, 2, rng),
+                0 => self.reference().vary(parent.case, 2, rng),
                 // Shrinking has left the tests little data on which a wrong result could show.
                 1 | 2 => {
                     let donor = match rng.bool() {
@@ -174,8 +177,9 @@ impl Minter<'_> {
             };
             if catches(&case, hunt)? {
                 let effort = Effort { runs: (effort as usize / 8).max(24), into_tokens: false };
-                let small =
-                    shrink(&case, &generator.interface, effort, |case| catches(case, hunt))?;
+                let small = shrink(&case, self.reference().interface(), effort, |case| {
+                    catches(case, hunt)
+                })?;
                 return self.prove(&small).map(Some);
             }
         }
@@ -184,8 +188,8 @@ impl Minter<'_> {
 }
 
 /// The sites to plant and the origin of each: the program's own first, and then its libraries'.
-fn choose_sites(oracle: &Program, module: &Module) -> Result<(Vec<Origin>, Vec<DefectSite>)> {
-    let mut sites = defect_sites(oracle, module)?;
+fn choose_sites(reference: &Reference) -> Result<(Vec<Origin>, Vec<DefectSite>)> {
+    let mut sites = defect_sites(reference)?;
     // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
     sites.retain(|(origin, _)| *origin != Origin::Runtime);
     sites.sort_by_key(|(origin, site)| (*origin != Origin::Own, mixed_hash(site.offset)));

@@ -1,15 +1,16 @@
 //! Tests that are given rather than found: a user's own cases, and the visible tests of a leaked suite.
 
+use mirrorfuzz_engine::reference::Screen;
+use mirrorfuzz_engine::search::Observation;
+use mirrorfuzz_programs::score;
+use mirrorfuzz_suite::Test;
+use mirrorfuzz_suite::text::counted;
 use rayon::prelude::*;
 
 use super::Minter;
 use super::prove::Proven;
-use crate::report::counted;
-use crate::search::{Screen, Sight};
-use crate::suite::Test;
-use crate::{Result, score};
+use crate::Result;
 
-/// The label of every kept test.
 pub(super) const KEPT: &str = "kept";
 /// The most doubtful cases that a warning names.
 const NAMED: usize = 10;
@@ -19,15 +20,15 @@ impl Minter<'_> {
     pub(super) fn given_tests(&mut self, mut kept: Vec<Test>) -> Result<(Vec<Test>, Vec<Proven>)> {
         let mut tests: Vec<Test> = Vec::new();
         if let Some(suite) = self.options.leaked {
-            score::verify_oracle(suite, self.search.observer.oracle)?;
+            score::verify_oracle(suite, self.reference().oracle())?;
             tests.extend(suite.visible().cloned());
         }
         for test in &mut kept {
-            self.describe(test);
+            self.reference().describe(test);
             test.labels.insert(KEPT.into());
         }
         let doubt = |test: &Test| -> Result<Option<String>> {
-            let screen = if test.cases().all(|case| self.search.is_in_scope(case)) {
+            let screen = if test.cases().all(|case| self.reference().is_in_scope(case)) {
                 self.prove(&test.steps[0].case)?.err()
             } else {
                 Some(Screen::Scope)
@@ -45,11 +46,11 @@ impl Minter<'_> {
             ));
         }
         let shown = |test: &Test| -> Result<Proven> {
-            let mut sight = Sight::default();
-            self.observe(&test.steps[0].case, &mut sight)?;
+            let mut seen = Observation::default();
+            self.search.observe(&test.steps[0].case, &mut seen)?;
             Ok(Proven {
                 second: test.steps.get(1).cloned(),
-                ..self.unscreened(test.steps[0].clone(), &sight)
+                ..self.unscreened(test.steps[0].clone(), &seen)
             })
         };
         let varied = |test: &&Test| {

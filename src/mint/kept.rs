@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::search::read_rows;
+use mirrorfuzz_suite::{Draft, Step, Suite, Test, Tier};
 use rayon::prelude::*;
 
 use super::Options;
-use crate::search::read_rows;
-use crate::suite::{Draft, Step, Suite, Test, Tier};
-use crate::{Error, Program, Result, Start, World};
+use crate::{Error, Result, Start};
 
 /// Reads the tests of a suite, such as a campaign's findings, or a file of cases.
-pub fn read_kept(path: &Path) -> Result<Vec<Draft>> {
+fn read_kept(path: &Path) -> Result<Vec<Draft>> {
     let drafts = read_rows(path)?;
     if drafts.is_empty() {
         return Err(Error::bad_input(format!("{} holds no cases", path.display())));
@@ -20,7 +21,7 @@ pub fn read_kept(path: &Path) -> Result<Vec<Draft>> {
 }
 
 impl Options<'_> {
-    /// Keeps what [`read_kept`] reads. Where that has hidden tests of its own, its visible ones get
+    /// Keeps the tests of a suite or a file of cases. Where that has hidden tests of its own, its visible ones get
     /// further duals only as found tests do.
     pub fn add_kept(&mut self, path: &Path, start: &Start) -> Result<()> {
         let mut drafts = read_kept(path)?;
@@ -35,9 +36,9 @@ impl Options<'_> {
 
 /// The kept cases with the oracle's outcomes, each once and under an id of its own. One that ends
 /// badly is refused before any long work.
-pub(super) fn record(oracle: &Program, world: &World, options: &Options<'_>) -> Result<Vec<Test>> {
+pub(super) fn record(reference: &Reference, options: &Options<'_>) -> Result<Vec<Test>> {
     let record = |Kept { mut draft, number }: Kept| {
-        let runs = oracle.run_plan(draft.cases(), world)?;
+        let runs = reference.run_plan(draft.cases())?;
         if let Some(run) = runs.iter().find(|run| run.outcome.end.exit_code().is_none()) {
             return Err(Error::bad_input(format!(
                 "kept case {number} cannot be a test: the oracle ends with {}; take it out",

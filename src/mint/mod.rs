@@ -2,31 +2,47 @@
 //!
 //! All that follows the search is decided by the seed and the number of runs, never by the clock.
 //! A time budget only moves the point at which the search stops.
+//!
+//! ```
+//! use mirrorfuzz::{Program, Start, Watch, mint};
+//!
+//! let open = |name: &str| Program::open(name.as_ref(), &Default::default());
+//! let (oracle, watch) = (open("sample")?, Watch::default());
+//! let mut start = Start::new(&oracle)?;
+//! start.add_own(&oracle)?;
+//! (start.seed, start.runs) = (1, Some(1000));
+//!
+//! let mut options = mint::Options::default();
+//! options.tests = 50;
+//! let suite = mint::mint(&oracle, &start, &options, &watch)?.suite; // `suite.save` stores it
+//! assert_eq!((suite.visible().count(), suite.hidden().count()), (33, 17));
+//! # Ok::<(), mirrorfuzz::Error>(())
+//! ```
 
 mod budget;
 mod defects;
 mod hidden;
 mod keep;
 mod kept;
-mod label;
 mod plans;
 mod prove;
 mod select;
+mod shares;
 mod visible;
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-
-pub use kept::read_kept;
+use mirrorfuzz_engine::reference::{Reference, Screen, Screened};
+use mirrorfuzz_engine::search::{Feedback, Review, Search, Tried};
+use mirrorfuzz_programs::{Life, headroom};
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::{Draft, Manifest, Minting, Suite, Test};
+use tracing::debug;
 
 use self::budget::Budget;
 use self::prove::Proven;
-use crate::compare::Policy;
-use crate::life::Life;
-use crate::search::{Gain, Judge, Remark, Screen, Search, Sight};
-use crate::suite::{Draft, Manifest, Minting, Suite, Test, headroom};
-use crate::{Case, Error, Program, Result, Start, Watch, World};
+use crate::{Case, Error, Program, Result, Start, Watch};
 
 /// What to mint, beside what to start from.
 #[derive(Clone)]
@@ -74,7 +90,6 @@ pub struct Minted {
     pub suite: Suite,
     /// The edges that the search reached; 0 without a module.
     pub edges: usize,
-    /// How many planted defects were tried.
     pub defects_tried: usize,
     /// How many tests were added to catch those that survived.
     pub defect_tests: usize,
@@ -86,8 +101,8 @@ pub struct Minted {
 struct Minter<'a> {
     search: Search<'a>,
     options: &'a Options<'a>,
-    /// The world of the suite, with its full limits.
-    world: &'a World,
+    /// How many cases each screen has set aside, in the search and since.
+    screened: Screened,
     /// Labels of features that were seen to depend on chance, which one more run may not show.
     suspects: BTreeSet<String>,
     watch: &'a Watch,
@@ -107,16 +122,11 @@ pub fn mint(
             options.hidden_share
         )));
     }
-    if let Some(log) = oracle.build_failure() {
-        return Err(Error::bad_input(format!(
-            "the oracle {} does not build:\n{log}",
-            oracle.spec()
-        )));
-    }
-    let kept = kept::record(oracle, &start.world, options)?;
+    let mut reference = start.reference(oracle, options.agree_with, &options.policy)?;
+    let kept = kept::record(&reference, options)?;
     let start = &with_given_tests(start, options, &kept);
     let limits = headroom::limits_for(&kept, oracle, &start.world, watch)?;
-    let mut search = Search::new(oracle, options.guide, start, watch)?;
+    let mut search = Search::new(&mut reference, options.guide, start, watch)?;
     let mut budget = Budget::measure(&search, options)?;
     let mut unstable = Vec::new();
     while let Some(reports) = search.round(&Stability, budget.reserve(&search))? {
@@ -124,10 +134,16 @@ pub fn mint(
         watch.status(&format!("searching: {}", search.status()));
     }
     budget.fix(&search);
+    debug!(
+        "{} runs of search earn {} for shrinking and {} for planted defects",
+        search.runs(),
+        budget.shrink_runs,
+        budget.defect_runs
+    );
     let mut minter = Minter {
+        screened: search.screened().clone(),
         search,
         options,
-        world: &start.world,
         suspects: BTreeSet::new(),
         watch,
         warnings: Vec::new(),
@@ -140,10 +156,8 @@ pub fn mint(
     let mut defects = defects::Tally::default();
     if options.leaked.is_none() {
         let kept_hidden = tests.iter().filter(|test| test.hidden).count();
-        let hidden =
-            kept_hidden.max((options.tests as f64 * options.hidden_share).round() as usize);
-        let room = options.tests.saturating_sub(hidden + (tests.len() - kept_hidden - given));
-        defects = minter.choose_visible(&mut visible, room.max(1), &budget)?;
+        let room = shares::visible(options, tests.len() - kept_hidden - given, kept_hidden);
+        defects = minter.choose_visible(&mut visible, room, &budget)?;
         // The search may come upon a test that is given, such as a plan.
         let mut taken: BTreeSet<String> =
             tests.iter().map(|test| Test::id_of(test.cases())).collect();
@@ -170,7 +184,7 @@ pub fn mint(
     minter.review(&suite, start);
     Ok(Minted {
         suite,
-        edges: minter.search.corpus.edges_seen,
+        edges: minter.search.corpus().edges_seen,
         defects_tried: defects.tried,
         defect_tests: defects.added,
         warnings: minter.warnings,
@@ -183,8 +197,8 @@ fn with_given_tests(start: &Start, options: &Options<'_>, kept: &[Test]) -> Star
     let base = options.leaked.iter().flat_map(|suite| suite.visible());
     let visible = kept.iter().filter(|test| !test.hidden).chain(base);
     start.corpus.extend(visible.flat_map(Test::cases).cloned());
-    start.sources.withhold(kept.iter().map(|test| (test.hidden, test.cases())));
-    options.leaked.inspect(|suite| start.withhold_hidden(suite));
+    start.withhold_hidden(kept);
+    options.leaked.inspect(|suite| start.withhold_hidden(&suite.tests));
     if options.leaked.is_some() && start.runs.is_none() && start.time.is_none() {
         start.runs = Some(2 * start.corpus.len() as u64 + 1000);
     }
@@ -192,8 +206,12 @@ fn with_given_tests(start: &Start, options: &Options<'_>, kept: &[Test]) -> Star
 }
 
 impl Minter<'_> {
+    fn reference(&self) -> &Reference {
+        self.search.reference()
+    }
+
     fn manifest(&self, start: &Start) -> Manifest {
-        let mut manifest = Manifest::new(self.search.observer.oracle, start.world.clone());
+        let mut manifest = self.reference().oracle().manifest(start.world.clone());
         manifest.policy = self.options.policy.clone();
         manifest.scope = start.scope.clone();
         manifest.docs = start.docs.clone();
@@ -203,18 +221,18 @@ impl Minter<'_> {
         };
         manifest.minting = Some(Minting {
             seed: start.seed.to_string(),
-            runs: self.search.runs,
+            runs: self.search.runs(),
             agreed_with: self
                 .options
                 .agree_with
                 .map(|native| format!("{} {}", native.name(), native.digest())),
-            screens: self.search.screened.by_name(),
+            screens: self.screened.by_name(),
         });
         manifest
     }
 
     fn nothing_found(&self) -> Error {
-        let screens = self.search.screened.by_name().into_iter().filter(|(_, count)| *count > 0);
+        let screens = self.screened.by_name().into_iter().filter(|(_, count)| *count > 0);
         let screens: Vec<String> = screens.map(|(name, count)| format!("{name} {count}")).collect();
         let cause = if screens.is_empty() {
             "no case was in scope".into()
@@ -223,8 +241,8 @@ impl Minter<'_> {
         };
         Error::no_verdict(format!(
             "no test could be made from {} in {} runs: {cause}; try a case with `mirrorfuzz run`, and give one that works with --corpus",
-            self.search.observer.oracle.spec(),
-            self.search.runs
+            self.reference().oracle().spec(),
+            self.search.runs()
         ))
     }
 
@@ -237,9 +255,7 @@ impl Minter<'_> {
                     .into(),
             );
         }
-        if self.options.agree_with.is_none()
-            && self.search.observer.probed.is_some()
-            && !self.is_sample()
+        if self.options.agree_with.is_none() && self.search.probed().is_some() && !self.is_sample()
         {
             self.warnings.push(
                 "the suite was not checked against a native build, so a test may record a WASI quirk; pass --agree-with PROGRAM".into(),
@@ -257,17 +273,16 @@ impl Minter<'_> {
 
     /// Whether the oracle does its work in every step, whatever its exit code.
     fn is_answered(&self, test: &Test) -> bool {
-        let conventions = &self.search.generator.interface.conventions;
+        let conventions = &self.reference().interface().conventions;
         test.steps.iter().all(|step| conventions.answers(&step.case, &step.expected))
     }
 
     /// The sample has no native build to check against.
     fn is_sample(&self) -> bool {
-        self.search
-            .observer
-            .oracle
+        self.reference()
+            .oracle()
             .entry()
-            .is_some_and(|entry| crate::sample::module(entry).is_some())
+            .is_some_and(|entry| mirrorfuzz_programs::sample::module(entry).is_some())
     }
 
     fn rng(&self, purpose: &str, index: usize) -> Rng {
@@ -275,35 +290,18 @@ impl Minter<'_> {
     }
 }
 
-/// Keeps unstable cases out of the corpus, and reports those that depend on chance.
+/// Reports the cases that depend on chance.
 struct Stability;
 
-impl Judge for Stability {
+impl Feedback for Stability {
     type Report = Case;
 
-    fn examine(
-        &self,
-        search: &Search<'_>,
-        case: &Case,
-        sight: &Sight,
-        gain: Option<Gain>,
-        _: &mut Rng,
-    ) -> Result<Remark<Case>> {
-        // Lesser finds are many, and are screened if they are ever chosen.
-        let screened = if gain.is_some_and(Gain::is_major) {
-            search.screen_by_rerunning(case, &sight.run, 0..1)?
-        } else {
-            None
-        };
-        Ok(Remark {
-            classes: Vec::new(),
-            screened,
-            report: (screened == Some(Screen::Random)).then(|| case.clone()),
-        })
+    fn examine(&self, tried: &Tried<'_>, _: &mut Rng) -> Result<Review<Case>> {
+        let report = (tried.screened == Some(Screen::Random)).then(|| tried.case.clone());
+        Ok(Review { classes: Vec::new(), is_dead_end: false, report })
     }
 }
 
-/// The first case of each proven test.
 fn first_cases(proven: &[Proven]) -> impl Iterator<Item = &Case> {
     proven.iter().map(|proven| &proven.first.case)
 }

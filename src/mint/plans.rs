@@ -1,11 +1,11 @@
 //! Plans for programs that write files: a second step that works on what the first left.
 
+use mirrorfuzz_engine::interface::{Field, Slot};
+use mirrorfuzz_oracle::Entry;
 use rayon::prelude::*;
 
 use super::Minter;
 use super::prove::{Proof, Proven};
-use crate::generate::{Field, Slot};
-use crate::oracle::Entry;
 use crate::{Case, Result};
 
 /// How many second steps are tried after each first.
@@ -37,10 +37,8 @@ impl Minter<'_> {
                     return Ok(Some(proof));
                 };
                 let alone = self
-                    .search
-                    .observer
-                    .oracle
-                    .run(&Case { files: writer.first.case.files.clone(), ..next }, self.world)?;
+                    .reference()
+                    .run(&Case { files: writer.first.case.files.clone(), ..next })?;
                 if second.expected.end.is_success() && alone.outcome != second.expected {
                     return Ok(Some(proof));
                 }
@@ -66,7 +64,7 @@ impl Minter<'_> {
 
     /// `model`, reading the file that `writer` wrote in place of its own input.
     fn reading(&self, model: &Case, writer: &Proven) -> Option<Case> {
-        let fields = Field::all(model, &self.search.generator.interface);
+        let fields = Field::all(model, self.reference().interface());
         if fields.iter().any(|field| matches!(field.slot, Slot::File(_))) {
             return None;
         }

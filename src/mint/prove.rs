@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mirrorfuzz_engine::reference::Screen;
+use mirrorfuzz_engine::search::{Observation, Traits};
+use mirrorfuzz_oracle::{Tree, apply_changes};
+use mirrorfuzz_suite::{Step, Test, Tier};
+use tracing::debug;
+
 use super::Minter;
-use crate::oracle::{Tree, apply_changes};
-use crate::search::{Screen, Sight, Traits};
-use crate::suite::{Step, Test};
-use crate::{Case, Result, screen};
+use crate::{Case, Result};
 
 /// How often a case is run again. Chance may reorder two items only one time in eight.
 const RERUNS: u64 = 2;
@@ -34,7 +37,6 @@ impl Proven {
         files
     }
 
-    /// The id that its cases give it.
     pub fn id(&self) -> String {
         Test::id_of(self.steps().map(|step| &step.case))
     }
@@ -45,56 +47,65 @@ impl Proven {
 }
 
 impl Minter<'_> {
-    pub(super) fn observe(&self, case: &Case, sight: &mut Sight) -> Result<()> {
-        self.search.observer.observe(case, &self.search.generator, sight)
-    }
-
     /// Observes a case and proves it.
     pub(super) fn prove(&self, case: &Case) -> Result<Proof> {
-        let mut sight = Sight::default();
-        self.observe(case, &mut sight)?;
-        self.prove_seen(case, &sight)
+        let mut seen = Observation::default();
+        self.search.observe(case, &mut seen)?;
+        self.prove_seen(case, &seen)
     }
 
     /// Proves a case that has just been observed.
-    pub(super) fn prove_seen(&self, case: &Case, sight: &Sight) -> Result<Proof> {
-        if let Some(screen) = self.search.screen(&sight.run) {
+    pub(super) fn prove_seen(&self, case: &Case, seen: &Observation) -> Result<Proof> {
+        if let Some(screen) = self.refusal(case, seen)? {
+            self.reference().log_refusal(case, screen);
             return Ok(Err(screen));
         }
-        let expected = self.search.observer.oracle.run(case, self.world)?.outcome;
-        if expected != sight.run.outcome {
-            return Ok(Err(Screen::Random));
+        let step = Step { case: case.clone(), expected: seen.run.outcome.clone() };
+        Ok(Ok(self.unscreened(step, seen)))
+    }
+
+    fn refusal(&self, case: &Case, seen: &Observation) -> Result<Option<Screen>> {
+        if let Some(screen) = self.reference().screen(&seen.run) {
+            return Ok(Some(screen));
+        }
+        if let Some(screen) = self.reference().screen_by_repeating(case, &seen.run)? {
+            return Ok(Some(screen));
         }
         let is_suspect = !self.suspects.is_empty()
             && self.chance_labels(case).iter().any(|label| self.suspects.contains(label));
-        let reruns = match (is_suspect, self.search.observer.probed.is_some()) {
+        let reruns = match (is_suspect, self.search.probed().is_some()) {
             (true, _) => RERUNS_FOR_SUSPECTS,
             (false, true) => RERUNS,
             // A native oracle has just been run twice.
             (false, false) => 0,
         };
-        if let Some(screen) = self.search.screen_by_rerunning(case, &sight.run, 1..1 + reruns)? {
-            return Ok(Err(screen));
+        match self.search.screen_by_rerunning(case, &seen.run, 1..1 + reruns)? {
+            None => Ok(self.search.twin_mismatch(case, &seen.run)?.map(|_| Screen::Native)),
+            unsteady => Ok(unsteady),
         }
-        if let Some(native) = self.options.agree_with {
-            let (world, policy) =
-                (self.search.observer.twin_world(self.world), &self.options.policy);
-            if let Some(screen) = screen::by_twin(native, &[(case, &expected)], &world, policy)? {
-                return Ok(Err(screen));
-            }
+    }
+
+    /// A visible, hard test, named and labelled.
+    pub(super) fn test_of(&self, proven: &Proven) -> Test {
+        let mut test = Test::new(proven.steps().cloned().collect());
+        self.reference().describe(&mut test);
+        if proven.traits.undocumented {
+            // It shows code that nothing else reaches, but no rewrite should fail the suite for lacking it.
+            test.labels.insert("undocumented".into());
+            test.tier = Tier::Preference;
         }
-        Ok(Ok(self.unscreened(Step { case: case.clone(), expected }, sight)))
+        test
     }
 
     /// A step and what was seen of it, as a test.
-    pub(super) fn unscreened(&self, first: Step, sight: &Sight) -> Proven {
-        let edges = sight.trace.hits.iter().map(|&(edge, _)| edge).collect();
-        Proven { traits: Traits::of(&first.case, sight, &self.search), first, second: None, edges }
+    pub(super) fn unscreened(&self, first: Step, seen: &Observation) -> Proven {
+        let edges = seen.trace.hits.iter().map(|&(edge, _)| edge).collect();
+        Proven { traits: Traits::of(&first.case, seen, &self.search), first, second: None, edges }
     }
 
     /// Counts a proof that failed, and passes on one that did not.
     pub(super) fn accept(&mut self, proof: Proof) -> Option<Proven> {
-        proof.inspect_err(|&screen| self.search.screened.count(screen)).ok()
+        proof.inspect_err(|&screen| self.screened.count(screen)).ok()
     }
 
     /// The labels that a fair share of the cases which depend on chance have, among all cases that have them.
@@ -103,22 +114,52 @@ impl Minter<'_> {
         for label in unstable.iter().flat_map(|case| self.chance_labels(case)) {
             counts.entry(label).or_default()[0] += 1;
         }
-        for entry in self.search.corpus.entries.iter().filter(|_| !unstable.is_empty()) {
+        for entry in self.search.corpus().entries.iter().filter(|_| !unstable.is_empty()) {
             for label in self.chance_labels(&entry.case) {
                 counts.entry(label).and_modify(|count| count[1] += 1);
             }
         }
-        // With one feature to blame, those that merely came along with it are let off.
-        let worst = counts.values().map(|&[bad, good]| bad * 100 / (bad + good)).max().unwrap_or(0);
-        counts
-            .into_iter()
-            .filter(|(_, [bad, good])| bad * 100 / (bad + good) >= (worst / 2).max(2))
-            .map(|(label, _)| label)
-            .collect()
+        suspects(counts)
     }
 
     /// A case's features, and the empty label that every case has.
     fn chance_labels(&self, case: &Case) -> Vec<String> {
-        self.features_of(case).into_iter().chain([String::new()]).collect()
+        self.reference().labels(case).into_iter().chain([String::new()]).collect()
+    }
+}
+
+/// The labels to blame for chance, of those counted in `[unstable, stable]` cases. With one feature
+/// to blame, those that merely came along are let off: beside `--shuffle`, of whose cases 90% vary,
+/// a `--count` with 30% is no suspect. Nor is any label with under 2%.
+fn suspects(counts: BTreeMap<String, [usize; 2]>) -> BTreeSet<String> {
+    let percent = |[unstable, stable]: [usize; 2]| unstable * 100 / (unstable + stable);
+    let bar = (counts.values().copied().map(percent).max().unwrap_or(0) / 2).max(2);
+    let suspects = counts.into_iter().filter(|(_, count)| percent(*count) >= bar);
+    let told = |(label, count): (String, _)| {
+        debug!(
+            "{}% of the cases with {label:?} vary by chance, so each is run {RERUNS_FOR_SUSPECTS} times",
+            percent(count)
+        );
+        label
+    };
+    suspects.map(told).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_that_only_comes_along_with_chance_is_no_suspect() {
+        let among = |counts: &[(&str, [usize; 2])]| {
+            Vec::from_iter(suspects(
+                counts.iter().map(|&(label, count)| (label.into(), count)).collect(),
+            ))
+        };
+        assert_eq!(
+            among(&[("--count", [3, 7]), ("--pick", [5, 5]), ("--shuffle", [9, 1])]),
+            ["--pick", "--shuffle"]
+        );
+        assert!(among(&[("--count", [1, 99])]).is_empty());
     }
 }

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use mirrorfuzz_engine::interface::Part;
+use mirrorfuzz_engine::search::{Corpus, Point, Rank, Search, Traits};
+use mirrorfuzz_suite::text::shell;
 use rustc_hash::FxHashSet;
+use tracing::debug;
 
 use crate::Case;
-use crate::interface::Part;
-use crate::search::{Corpus, Feature, Search, Tier, Traits};
 
 /// With fewer visible tests than this, cases that show nothing new are taken too: each is still
 /// another set of values on which a rewrite can go wrong.
@@ -15,6 +17,7 @@ const ENOUGH: usize = 400;
 
 /// A kind of test of which there should be few, as percentages of the visible tests.
 struct Cap {
+    name: &'static str,
     applies: fn(&Traits) -> bool,
     /// The share up to which such tests are welcome.
     soft: usize,
@@ -23,27 +26,33 @@ struct Cap {
     hard: usize,
 }
 
-const ERRORS: Cap = Cap { applies: |traits| !traits.success, soft: 22, hard: 42 };
-const USAGE_ERRORS: Cap = Cap { applies: |traits| traits.usage_error, soft: 3, hard: 8 };
-const UNDOCUMENTED: Cap = Cap { applies: |traits| traits.undocumented, soft: 0, hard: 3 };
-const UNREADABLE: Cap = Cap { applies: |traits| !traits.readable, soft: 3, hard: 13 };
-const REPETITIVE: Cap = Cap { applies: |traits| traits.repetitive, soft: 0, hard: 4 };
+const ERRORS: Cap = Cap { name: "errors", applies: |traits| !traits.success, soft: 22, hard: 42 };
+const USAGE_ERRORS: Cap =
+    Cap { name: "usage errors", applies: |traits| traits.usage_error, soft: 3, hard: 8 };
+const UNDOCUMENTED: Cap =
+    Cap { name: "undocumented cases", applies: |traits| traits.undocumented, soft: 0, hard: 3 };
+const UNREADABLE: Cap =
+    Cap { name: "unreadable cases", applies: |traits| !traits.readable, soft: 3, hard: 13 };
+const REPETITIVE: Cap =
+    Cap { name: "repetitive cases", applies: |traits| traits.repetitive, soft: 0, hard: 4 };
 /// Each takes as long to shrink, confirm and score as hundreds of others.
-const HEAVY: Cap = Cap { applies: |traits| traits.heavy, soft: 1, hard: 2 };
+const HEAVY: Cap = Cap { name: "heavy cases", applies: |traits| traits.heavy, soft: 1, hard: 2 };
 
 /// A test is worth less once this percentage of the room has gone to one of its options. Otherwise
 /// an option that prints much, such as a trace, would be in every test that it makes less silent.
 const OPTION_SHARE: usize = 5;
 
-/// An entry of the corpus, and the features that it was chosen for.
+/// An entry of the corpus, and the points that it was chosen for.
 pub(super) struct Pick {
     pub entry: usize,
-    pub duties: Vec<Feature>,
+    pub duties: Vec<Point>,
 }
 
-/// A greedy cover of the corpus's features, which can go on after some picks have been given up.
+/// A greedy cover of the corpus's points, which can go on after some picks have been given up.
 pub(super) struct Cover {
-    covered: FxHashSet<Feature>,
+    /// The program's name, for the log.
+    program: String,
+    covered: FxHashSet<Point>,
     used: Vec<bool>,
     caps: Vec<Cap>,
     /// The flags of each entry, and how many picks have each flag.
@@ -53,9 +62,9 @@ pub(super) struct Cover {
 
 impl Cover {
     pub fn new(search: &Search<'_>) -> Self {
-        let (corpus, interface) = (&search.corpus, &search.generator.interface);
+        let (corpus, interface) = (search.corpus(), search.reference().interface());
         let mut caps = vec![USAGE_ERRORS, UNDOCUMENTED, REPETITIVE, HEAVY];
-        if !search.observer.errors_are_answers {
+        if !search.errors_are_answers() {
             caps.push(ERRORS);
         }
         if !corpus.takes_binary_input() {
@@ -71,6 +80,7 @@ impl Cover {
         let most = flags.len() * 2 / 3;
         flags.iter_mut().for_each(|flags| flags.retain(|&flag| holders[flag] <= most));
         Self {
+            program: search.world().name.clone(),
             covered: FxHashSet::default(),
             used: vec![false; corpus.entries.len()],
             caps,
@@ -79,7 +89,7 @@ impl Cover {
         }
     }
 
-    /// Gives up a pick, so that other entries may be chosen for its features.
+    /// Gives up a pick, so that other entries may be chosen for its points.
     pub fn release(&mut self, pick: &Pick) {
         for duty in &pick.duties {
             self.covered.remove(duty);
@@ -99,11 +109,11 @@ impl Cover {
         let fair_uses = (expected * OPTION_SHARE / 100).max(4) as u64;
         let mut round =
             Round { cover: self, corpus, fair_uses, taken: held.to_vec(), picks: Vec::new() };
-        round.take(Tier::Word, room, |cap| cap.hard * expected / 100);
+        round.take(Rank::Word, room, |cap| cap.hard * expected / 100);
         let least = round.least_size().min(room);
         let size = round.taken.len().max(ENOUGH).min(expected);
-        round.take(Tier::Pair, room, |cap| cap.soft * size / 100);
-        round.take(Tier::Detail, room, |cap| cap.soft * size / 100);
+        round.take(Rank::Pair, room, |cap| cap.soft * size / 100);
+        round.take(Rank::Detail, room, |cap| cap.soft * size / 100);
         round.pad(least.max(ENOUGH).min(room));
         round.picks
     }
@@ -122,38 +132,36 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
-    /// Takes entries for their features down to `tier`, as long as each cap stays within `most`.
-    fn take(&mut self, tier: Tier, room: usize, most: impl Fn(&Cap) -> usize) {
+    /// Takes entries for their points down to `rank`, as long as each cap stays within `most`.
+    fn take(&mut self, rank: Rank, room: usize, most: impl Fn(&Cap) -> usize) {
         let mut counts = self.counts();
         let unused = (0..self.cover.used.len()).filter(|&index| !self.cover.used[index]);
         let mut heap: BinaryHeap<(u64, Reverse<usize>)> =
-            unused.map(|index| (self.score(index, tier), Reverse(index))).collect();
+            unused.map(|index| (self.score(index, rank), Reverse(index))).collect();
         while let Some((_, Reverse(index))) =
             heap.pop().filter(|(score, _)| *score > 0 && self.taken.len() < room)
         {
             // Scores only fall, so one that still leads once it is brought up to date is the best.
-            let score = self.score(index, tier);
+            let score = self.score(index, rank);
             if score == 0 || heap.peek().is_some_and(|(next, _)| score < *next) {
                 heap.push((score, Reverse(index)));
                 continue;
             }
             let traits = &self.corpus.entries[index].traits;
-            let applies: Vec<bool> =
-                self.cover.caps.iter().map(|cap| (cap.applies)(traits)).collect();
-            if self
-                .cover
-                .caps
-                .iter()
-                .zip(&counts)
-                .zip(&applies)
-                .all(|((cap, count), applies)| !applies || *count < most(cap).max(1))
+            let caps = self.cover.caps.iter().zip(&mut counts);
+            let mut caps: Vec<_> = caps.filter(|(cap, _)| (cap.applies)(traits)).collect();
+            if let Some((cap, count)) = caps.iter().find(|(cap, count)| **count >= most(cap).max(1))
             {
-                counts
-                    .iter_mut()
-                    .zip(applies)
-                    .for_each(|(count, applies)| *count += usize::from(applies));
-                self.pick(index, tier);
+                let case = &self.corpus.entries[index].case;
+                debug!(
+                    "passed over, as {count} {} are enough: {}",
+                    cap.name,
+                    shell::brief(&self.cover.program, case)
+                );
+                continue;
             }
+            caps.iter_mut().for_each(|(_, count)| **count += 1);
+            self.pick(index, rank);
         }
     }
 
@@ -162,18 +170,18 @@ impl Round<'_> {
         for index in 0..self.cover.used.len() {
             let is_plain = self.cover.is_uncapped(&self.corpus.entries[index].traits);
             if self.taken.len() < size && is_plain && !self.cover.used[index] {
-                self.pick(index, Tier::Detail);
+                self.pick(index, Rank::Detail);
             }
         }
     }
 
-    fn pick(&mut self, index: usize, tier: Tier) {
+    fn pick(&mut self, index: usize, rank: Rank) {
         let entry = &self.corpus.entries[index];
         let duties = entry
-            .features
+            .points
             .iter()
             .copied()
-            .filter(|&feature| feature.tier() <= tier && self.cover.covered.insert(feature))
+            .filter(|&point| point.rank() <= rank && self.cover.covered.insert(point))
             .collect();
         self.cover.used[index] = true;
         self.cover.flags[index].iter().for_each(|&flag| self.cover.flag_uses[flag] += 1);
@@ -181,20 +189,17 @@ impl Round<'_> {
         self.picks.push(Pick { entry: index, duties });
     }
 
-    /// What an entry would add, discounted for its size, for each cap that it counts against, and
-    /// for an option that has had its share.
-    fn score(&self, index: usize, tier: Tier) -> u64 {
+    /// The [`value`] of an entry, given the points down to `rank` that are still open.
+    fn score(&self, index: usize, rank: Rank) -> u64 {
         let entry = &self.corpus.entries[index];
         let open = entry
-            .features
+            .points
             .iter()
-            .filter(|feature| feature.tier() <= tier && !self.cover.covered.contains(feature));
-        let worth: u64 = open.map(|feature| u64::from(feature.worth())).sum();
+            .filter(|point| point.rank() <= rank && !self.cover.covered.contains(point));
+        let worth: u64 = open.map(|point| u64::from(point.worth())).sum();
         let capped = self.cover.caps.iter().filter(|cap| (cap.applies)(&entry.traits)).count();
         let uses = self.cover.flags[index].iter().map(|&flag| self.cover.flag_uses[flag] as u64);
-        let overuse = (uses.max().unwrap_or(0) * 4 / self.fair_uses).max(4);
-        let cost = (60 + u64::from(entry.traits.cost)) * overuse.pow(3);
-        (worth << 32 >> (2 * capped)).div_ceil(cost)
+        value(worth, entry.traits.cost, capped, uses.max().unwrap_or(0), self.fair_uses)
     }
 
     fn counts(&self) -> Vec<usize> {
@@ -214,5 +219,56 @@ impl Round<'_> {
             .map(|(cap, count)| (count * 100).div_ceil(cap.hard))
             .max()
             .unwrap_or(0)
+    }
+}
+
+/// What an entry is worth as the next test: the `worth` of its open points, for what it takes to read.
+///
+/// - Any test takes some reading, so 60 is added to its `cost`: 60 bytes count as half as good as none.
+/// - Each of the `capped` kinds that it is of leaves a quarter.
+/// - Once its commonest option has had its `fair` number of `uses`, the value falls with the cube:
+///   at twice that number, an eighth is left.
+fn value(worth: u64, cost: u16, capped: usize, uses: u64, fair: u64) -> u64 {
+    let overuse_in_quarters = (uses * 4 / fair).max(4);
+    (worth << 32 >> (2 * capped)).div_ceil((60 + u64::from(cost)) * overuse_in_quarters.pow(3))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn length_a_capped_kind_and_an_overused_option_each_lower_a_value() {
+        let times_less = |cost, capped, uses| {
+            (value(60, 0, 0, 0, 20) as f64 / value(60, cost, capped, uses, 20) as f64).round()
+        };
+        assert_eq!(
+            [times_less(60, 0, 0), times_less(0, 1, 0), times_less(0, 2, 0)],
+            [2.0, 4.0, 16.0]
+        );
+        assert_eq!([times_less(0, 0, 20), times_less(0, 0, 40)], [1.0, 8.0]);
+        assert_eq!(value(0, 0, 0, 0, 20), 0);
+    }
+
+    #[test]
+    fn errors_stay_within_their_cap_however_much_they_show() {
+        let mut corpus = Corpus::new(Point::count(0));
+        for index in 0..200 {
+            let traits = Traits { success: index >= 100, readable: true, ..Traits::default() };
+            let points = (0..if traits.success { 1 } else { 8 })
+                .map(|n| Point::hashed(Rank::Word, (index, n)));
+            corpus.add(Case::default(), points.collect(), traits, Vec::new());
+        }
+        let mut cover = Cover {
+            program: String::new(),
+            covered: FxHashSet::default(),
+            used: vec![false; 200],
+            caps: vec![ERRORS],
+            flags: vec![Vec::new(); 200],
+            flag_uses: Vec::new(),
+        };
+        let picks = cover.extend(&corpus, &[], 100);
+        let errors = picks.iter().filter(|pick| pick.entry < 100).count();
+        assert_eq!((picks.len(), errors), (100, ERRORS.hard));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use mirrorfuzz_engine::search::{Observation, Point, Traits, only_copies};
+use mirrorfuzz_engine::shrink::{Effort, shrink};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -9,9 +11,7 @@ use super::budget::Budget;
 use super::defects::Tally;
 use super::prove::{Proof, Proven};
 use super::select::{Cover, Pick};
-use super::{Minter, first_cases};
-use crate::search::{Feature, Sight, Traits, only_copies};
-use crate::shrink::{Effort, shrink};
+use super::{Minter, first_cases, shares};
 use crate::{Case, Result};
 
 /// How often the selection goes on after screens have taken some of it away.
@@ -31,11 +31,8 @@ impl Minter<'_> {
         budget: &Budget,
     ) -> Result<Tally> {
         let mut cover = Cover::new(&self.search);
-        let for_defects = match budget.defect_runs {
-            0 => 0,
-            runs => (runs as usize / 60).min(room / 4),
-        };
-        self.fill(&mut cover, visible, room - for_defects - room / 50, budget.shrink_runs)?;
+        let first = room - shares::held_back(room, budget.defect_runs);
+        self.fill(&mut cover, visible, first, budget.shrink_runs)?;
         let plans =
             self.make_plans(visible, (room / 20).min(room.saturating_sub(visible.len())))?;
         visible.extend(plans);
@@ -54,10 +51,10 @@ impl Minter<'_> {
         let mut known: FxHashSet<Case> = first_cases(visible).cloned().collect();
         for _ in 0..PASSES {
             let held: Vec<Traits> = visible.iter().map(|proven| proven.traits).collect();
-            let picks = cover.extend(&self.search.corpus, &held, room);
+            let picks = cover.extend(self.search.corpus(), &held, room);
             // Shrinking is shared out by how much there is to lose.
             let excess = |pick: &Pick| {
-                self.search.corpus.entries[pick.entry].case.size().saturating_sub(SMALL).min(200)
+                self.search.corpus().entries[pick.entry].case.size().saturating_sub(SMALL).min(200)
                     as u64
             };
             let total = picks.iter().map(excess).sum::<u64>().max(1);
@@ -94,18 +91,17 @@ impl Minter<'_> {
 
     /// Shrinks a pick as far as its duties allow, and proves it.
     fn refine(&self, pick: &Pick, runs: usize) -> Result<Proof> {
-        let entry = &self.search.corpus.entries[pick.entry];
+        let entry = &self.search.corpus().entries[pick.entry];
         let bare = Case { stdin: Vec::new(), ..entry.case.clone() };
         let needs_stdin = entry.traits.reads_stdin || !self.search.admits(&bare);
         let original = if needs_stdin { &entry.case } else { &bare };
-        let mut best = Sight::default();
-        self.observe(original, &mut best)?;
-        let duties: FxHashSet<Feature> = pick.duties.iter().copied().collect();
-        let does_duties = |sight: &Sight| {
-            sight
-                .features
+        let mut best = Observation::default();
+        self.search.observe(original, &mut best)?;
+        let duties: FxHashSet<Point> = pick.duties.iter().copied().collect();
+        let does_duties = |seen: &Observation| {
+            seen.points
                 .iter()
-                .filter(|feature| duties.contains(feature))
+                .filter(|point| duties.contains(point))
                 .collect::<FxHashSet<_>>()
                 .len()
                 == duties.len()
@@ -115,31 +111,31 @@ impl Minter<'_> {
         let by_duty = !duties.is_empty() && does_duties(&best);
         let before = best.run.outcome.clone();
         let did_work = !only_copies(original, &before);
-        let still_serves = |case: &Case, sight: &Sight| {
-            let outcome = &sight.run.outcome;
+        let still_serves = |case: &Case, seen: &Observation| {
+            let outcome = &seen.run.outcome;
             let shows_less = outcome.stdout.is_empty() && !before.stdout.is_empty()
                 || did_work && only_copies(case, outcome);
             if by_duty {
-                outcome.end == before.end && !shows_less && does_duties(sight)
+                outcome.end == before.end && !shows_less && does_duties(seen)
             } else {
                 *outcome == before
             }
         };
-        let mut sight = Sight::default();
+        let mut seen = Observation::default();
         let runs = match entry.traits {
             Traits { slow: true, .. } => 0,
             Traits { heavy: true, .. } => HEAVY_SHRINK_RUNS,
             _ => runs,
         };
         let effort = Effort { runs, into_tokens: false };
-        let small = shrink(original, &self.search.generator.interface, effort, |case| {
+        let small = shrink(original, self.reference().interface(), effort, |case| {
             if !self.search.admits(case) {
                 return Ok(false);
             }
-            self.observe(case, &mut sight)?;
-            let holds = still_serves(case, &sight) && self.search.screen(&sight.run).is_none();
+            self.search.observe(case, &mut seen)?;
+            let holds = still_serves(case, &seen) && self.reference().screen(&seen.run).is_none();
             if holds {
-                std::mem::swap(&mut best, &mut sight);
+                std::mem::swap(&mut best, &mut seen);
             }
             Ok(holds)
         })?;

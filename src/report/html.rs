@@ -1,241 +1,203 @@
-//! One self-contained page: no script, no other file, and no way to put markup in it.
+//! Renders a document as one self-contained page: no script, no other file, and no way to put
+//! markup in it.
 
-use std::fmt::Write;
+use mirrorfuzz_suite::compare::{Diff, Hunk};
+use mirrorfuzz_suite::docs::REPORT_SIGNATURE;
+use mirrorfuzz_suite::text::{one_line, printable};
 
-use super::{SIGNATURE, Table, Tone, changed_stretch};
-use crate::compare::{Diff, Hunk};
-use crate::text::printable;
+use super::document::{Block, Document, Style, Text, Tone, changed_stretch};
+use super::table::{Bar, Row, Table};
 
 const STYLE: &str = include_str!("page.css");
+const DIFF_LEGEND: &str =
+    "In a diff, → is a tab, · is a space, and ‹ › encloses what could not be seen otherwise.";
 
-/// A page that is written from top to bottom.
-///
-/// ```
-/// use mirrorfuzz::report::{Tone, html::Page};
-///
-/// let mut page = Page::new("jq against gojq");
-/// page.verdict(Tone::Bad, "1 finding").details("<b>", true, |page| page.code("jq -n 1"));
-/// assert!(page.finish().contains("&lt;b&gt;"));
-/// ```
-#[derive(Debug)]
-pub struct Page {
-    html: String,
+pub fn render(document: &Document) -> String {
+    let (title, body) = (escape(&document.title), Page::body(document, 2));
+    let version = env!("CARGO_PKG_VERSION");
+    format!(
+        "<!doctype html>\n{REPORT_SIGNATURE}\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" \
+         content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{title}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n<main>\n<h1>{title}</h1>\n\
+         {body}<footer>Made by mirrorfuzz {version}</footer>\n</main>\n</body>\n</html>\n"
+    )
 }
 
-/// One row of a bar chart.
-#[derive(Clone, Debug, Default)]
-pub struct Bar {
-    /// What it measures.
-    pub label: String,
-    /// How much of the track it fills, from 0 to 1.
-    pub share: f64,
-    /// The figure beside it.
-    pub figure: String,
-    /// Its colour.
-    pub tone: Tone,
-    /// The ends of an interval to draw across it, from 0 to 1.
-    pub interval: Option<(f64, f64)>,
-    /// The [`Page::anchor`] that its label leads to.
-    pub anchor: Option<usize>,
+#[derive(Default)]
+struct Page {
+    /// The leads that were met so far, the last one first.
+    top: String,
+    has_legend: bool,
 }
 
 impl Page {
-    /// Starts a page under this heading.
-    pub fn new(title: &str) -> Self {
-        let title = escape(title);
-        let html = format!(
-            "<!doctype html>\n{SIGNATURE}\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" \
-             content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <title>{title}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n<main>\n\
-             <h1>{title}</h1>\n"
+    /// `level` is that of the highest headings, as in `h2`.
+    fn body(document: &Document, level: usize) -> String {
+        let mut page = Self::default();
+        let rest = page.blocks(&document.blocks, level);
+        page.top + &rest
+    }
+
+    fn blocks(&mut self, blocks: &[Block], level: usize) -> String {
+        blocks.iter().map(|block| self.block(block, level)).collect()
+    }
+
+    fn block(&mut self, block: &Block, level: usize) -> String {
+        match block {
+            Block::Verdict(tone, text) => element("p", &format!("verdict {}", class(*tone)), text),
+            Block::Line(line) => wrap("p", "", text(line)),
+            Block::Facts(facts) => wrap("dl", "", facts.iter().map(fact).collect()),
+            Block::Figures(all) => wrap("div", "figures", all.iter().map(figure).collect()),
+            Block::Table(rows) => table(rows),
+            Block::Command(_, code) | Block::Code(code) => wrap("pre", "", escape(code)),
+            Block::Diff(parts, sides) => {
+                let is_explained = std::mem::replace(&mut self.has_legend, true);
+                let legend = if is_explained { "" } else { DIFF_LEGEND };
+                diff(parts, sides) + &wrap("p", "note", escape(legend))
+            }
+            Block::Excerpts(texts) => excerpts(texts),
+            Block::Gap | Block::Brief(_) => String::new(),
+            Block::Indent(body) | Block::Extra(body) => self.blocks(body, level),
+            Block::Section(title, body) => section(title, level, self.blocks(body, level + 1)),
+            Block::Item { title, open, body } => match self.blocks(body, level) {
+                body if body.is_empty() => wrap("p", "", text(title)),
+                body => details(text(title), *open, body),
+            },
+            Block::Folded(title, body) => details(escape(title), false, self.blocks(body, level)),
+            Block::Lead(body) => {
+                self.top = self.blocks(body, 2) + &self.top;
+                String::new()
+            }
+            Block::Appendix(other) => section(&other.title, level, Self::body(other, level + 1)),
+        }
+    }
+}
+
+fn text(Text(phrases): &Text) -> String {
+    let marked = phrases.iter().map(|(style, phrase)| match *style {
+        Style::Plain => escape(phrase),
+        Style::Strong(tone) => element("b", class(tone), phrase),
+        Style::Dim | Style::Extra => element("span", "note", phrase),
+    });
+    Vec::from_iter(marked).join(" ")
+}
+
+fn fact((name, value): &(&str, String)) -> String {
+    element("dt", "", name) + &element("dd", "", value)
+}
+
+fn figure((figure, meaning): &(String, String)) -> String {
+    wrap("div", "", element("b", "", figure) + &element("span", "", meaning))
+}
+
+fn section(title: &str, level: usize, body: String) -> String {
+    if body.is_empty() {
+        return body;
+    }
+    format!("<h{level} id=\"{}\">{}</h{level}>\n{body}", anchor(title), escape(title))
+}
+
+fn anchor(heading: &str) -> String {
+    format!("part-{}", &blake3::hash(heading.as_bytes()).to_hex()[..12])
+}
+
+fn details(summary: String, open: bool, body: String) -> String {
+    let open = if open { " open" } else { "" };
+    if body.is_empty() {
+        return body;
+    }
+    format!("<details{open}><summary>{summary}</summary>\n{body}</details>\n")
+}
+
+fn table(table: &Table) -> String {
+    let columns = table.columns(table.rows.len());
+    let row = |tag: &str, row: &Row| {
+        let cells = columns.iter().map(|&(at, is_figure)| {
+            let mut cell = escape(&one_line(row.cells[at].as_bytes()));
+            if let (0, Some(heading)) = (at, &row.link) {
+                cell = format!("<a href=\"#{}\">{cell}</a>", anchor(heading));
+            }
+            let bars = row.bars.iter().filter(|(column, _)| *column == table.header.cells[at]);
+            cell.extend(bars.map(|(_, drawn)| bar(drawn)));
+            let class = if is_figure { " class=\"figure\"" } else { "" };
+            format!("<{tag}{class}>{cell}</{tag}>")
+        });
+        wrap("tr", "", cells.collect())
+    };
+    let rows = String::from_iter(table.rows.iter().map(|it| row("td", it)));
+    wrap("div", "scroll", wrap("table", "grid", row("th", &table.header) + &rows))
+}
+
+fn bar(bar: &Bar) -> String {
+    let percent = |share: f64| if share.is_nan() { 0.0 } else { 100.0 * share.clamp(0.0, 1.0) };
+    let (tone, filled) = (class(bar.tone), percent(bar.share));
+    let mut marks = format!("<div class=\"{tone}\" style=\"width:{filled:.2}%\"></div>");
+    if let Some((low, high)) = bar.interval {
+        let (left, span) = (percent(low), percent(high - low));
+        marks += &format!("<i style=\"left:{left:.2}%;width:{span:.2}%\"></i>");
+    }
+    wrap("div", "track", marks)
+}
+
+fn diff(diff: &Diff, [expected, actual]: &[String; 2]) -> String {
+    let across = |class: &str, text: &str| {
+        format!("<tr><td colspan=\"2\" class=\"{class}\">{}</td></tr>\n", escape(text))
+    };
+    let mut rows = pair("th", expected, actual);
+    for part in &diff.parts {
+        rows += &across("part", &part.part);
+        rows.extend(part.hunks.iter().map(|hunk| match hunk {
+            Hunk::Note(note) => across("note", &format!("… {note}")),
+            Hunk::Same(line) => pair("td", line, line),
+            Hunk::Change { expected, actual } => change(expected, actual),
+        }));
+    }
+    wrap("table", "diff", rows)
+}
+
+fn change(expected: &[String], actual: &[String]) -> String {
+    let cell = |class: &str, line: Option<&String>, other| {
+        let Some(line) = line else { return element("td", "absent", "") };
+        let [head, changed, tail] = changed_stretch(line, other).map(escape);
+        format!("<td class=\"{class}\">{head}<mark>{changed}</mark>{tail}</td>")
+    };
+    let rows = (0..expected.len().max(actual.len())).map(|row| {
+        let (old, new) = (expected.get(row), actual.get(row));
+        wrap("tr", "", cell("expected", old, new) + &cell("actual", new, old))
+    });
+    rows.collect()
+}
+
+fn excerpts(excerpts: &[[String; 2]]) -> String {
+    if let [[left_title, left], [right_title, right]] = excerpts {
+        return wrap(
+            "table",
+            "diff",
+            pair("th", left_title, right_title) + &pair("td", left, right),
         );
-        Self { html }
     }
+    let excerpts = excerpts.iter();
+    excerpts.map(|[title, text]| element("p", "note", title) + &element("pre", "", text)).collect()
+}
 
-    /// The whole document.
-    pub fn finish(self) -> String {
-        let version = env!("CARGO_PKG_VERSION");
-        format!(
-            "{}<footer>Made by mirrorfuzz {version}</footer>\n</main>\n</body>\n</html>\n",
-            self.html
-        )
-    }
+/// A row of two cells.
+fn pair(tag: &str, left: &str, right: &str) -> String {
+    wrap("tr", "", element(tag, "", left) + &element(tag, "", right))
+}
 
-    /// The one sentence that the reader came for.
-    pub fn verdict(&mut self, tone: Tone, text: &str) -> &mut Self {
-        self.element("p", &format!("verdict {}", class(tone)), text)
-    }
+fn element(tag: &str, class: &str, text: &str) -> String {
+    format!("{}{}</{tag}>", start_tag(tag, class), escape(text))
+}
 
-    /// A row of large figures, each with what it counts.
-    pub fn figures(&mut self, figures: &[(String, impl AsRef<str>)]) -> &mut Self {
-        self.raw("<div class=\"figures\">");
-        for (figure, meaning) in figures {
-            self.raw("<div>")
-                .element("b", "", figure)
-                .element("span", "", meaning.as_ref())
-                .raw("</div>");
-        }
-        self.raw("</div>\n")
-    }
+/// An element that holds `markup`, or nothing if that is empty.
+fn wrap(tag: &str, class: &str, markup: String) -> String {
+    if markup.is_empty() { markup } else { format!("{}{markup}</{tag}>\n", start_tag(tag, class)) }
+}
 
-    /// A section's heading.
-    pub fn heading(&mut self, text: &str) -> &mut Self {
-        self.element("h2", "", text)
-    }
-
-    /// A heading inside a section.
-    pub fn subheading(&mut self, text: &str) -> &mut Self {
-        self.element("h3", "", text)
-    }
-
-    /// A place that a [`Bar`] can lead to.
-    pub fn anchor(&mut self, number: usize) -> &mut Self {
-        self.raw(&format!("<a id=\"part-{number}\"></a>"))
-    }
-
-    /// A paragraph.
-    pub fn paragraph(&mut self, text: &str) -> &mut Self {
-        self.element("p", "", text)
-    }
-
-    /// A paragraph that is less important.
-    pub fn note(&mut self, text: &str) -> &mut Self {
-        self.element("p", "note", text)
-    }
-
-    /// A command, source code or a log.
-    pub fn code(&mut self, text: &str) -> &mut Self {
-        self.element("pre", "", text)
-    }
-
-    /// A table.
-    pub fn table(&mut self, table: &Table) -> &mut Self {
-        let figures = table.figures();
-        self.raw("<div class=\"scroll\"><table class=\"grid\">\n");
-        let rows = table.rows.iter().map(|row| ("td", row));
-        for (tag, row) in std::iter::once(("th", &table.header)).chain(rows) {
-            self.raw("<tr>");
-            for (cell, &is_figure) in row.iter().zip(&figures) {
-                self.element(tag, if is_figure { "figure" } else { "" }, cell);
-            }
-            self.raw("</tr>\n");
-        }
-        self.raw("</table></div>\n")
-    }
-
-    /// Names and values, such as digests.
-    pub fn facts(&mut self, facts: &[(&str, impl AsRef<str>)]) -> &mut Self {
-        self.raw("<dl>");
-        for (name, value) in facts {
-            self.element("dt", "", name).element("dd", "", value.as_ref());
-        }
-        self.raw("</dl>\n")
-    }
-
-    /// A horizontal bar chart.
-    pub fn bars(&mut self, bars: &[Bar]) -> &mut Self {
-        let width = |share: f64| if share.is_nan() { 0.0 } else { 100.0 * share.clamp(0.0, 1.0) };
-        self.raw("<div class=\"bars\">\n");
-        for bar in bars {
-            let label = escape(&bar.label);
-            let _ = match bar.anchor {
-                Some(number) => write!(self.html, "<a href=\"#part-{number}\">{label}</a>"),
-                None => write!(self.html, "<span>{label}</span>"),
-            };
-            let (tone, filled) = (class(bar.tone), width(bar.share));
-            let _ = write!(
-                self.html,
-                "<div class=\"track\"><div class=\"{tone}\" style=\"width:{filled:.2}%\"></div>"
-            );
-            if let Some((low, high)) = bar.interval {
-                let (left, span) = (width(low), width(high - low));
-                let _ = write!(self.html, "<i style=\"left:{left:.2}%;width:{span:.2}%\"></i>");
-            }
-            self.raw("</div>").element("span", "figure", &bar.figure).raw("\n");
-        }
-        self.raw("</div>\n")
-    }
-
-    /// A part that the reader can fold.
-    pub fn details(
-        &mut self,
-        summary: &str,
-        open: bool,
-        fill: impl FnOnce(&mut Self) -> &mut Self,
-    ) -> &mut Self {
-        self.raw(if open { "<details open>" } else { "<details>" }).element("summary", "", summary);
-        fill(self).raw("</details>\n")
-    }
-
-    /// A diff with its two sides next to each other, under these two titles.
-    pub fn diff(&mut self, diff: &Diff, titles: [&str; 2]) -> &mut Self {
-        self.raw("<table class=\"diff\"><tr>")
-            .element("th", "", titles[0])
-            .element("th", "", titles[1]);
-        self.raw("</tr>\n");
-        for part in &diff.parts {
-            self.across("part", &part.part);
-            for hunk in &part.hunks {
-                match hunk {
-                    Hunk::Note(note) => self.across("note", &format!("… {note}")),
-                    Hunk::Same(line) => self
-                        .raw("<tr>")
-                        .element("td", "", line)
-                        .element("td", "", line)
-                        .raw("</tr>\n"),
-                    Hunk::Change { expected, actual } => self.change(expected, actual),
-                };
-            }
-        }
-        self.raw("</table>\n")
-    }
-
-    /// Two texts next to each other, each under its title.
-    pub fn side_by_side(&mut self, titles: [&str; 2], texts: [&str; 2]) -> &mut Self {
-        self.raw("<table class=\"diff\"><tr>")
-            .element("th", "", titles[0])
-            .element("th", "", titles[1]);
-        self.raw("</tr><tr>").element("td", "", texts[0]).element("td", "", texts[1]);
-        self.raw("</tr></table>\n")
-    }
-
-    fn change(&mut self, expected: &[String], actual: &[String]) -> &mut Self {
-        for row in 0..expected.len().max(actual.len()) {
-            self.raw("<tr>");
-            for (class, own, other) in
-                [("expected", expected, actual), ("actual", actual, expected)]
-            {
-                let Some(line) = own.get(row) else {
-                    self.raw("<td class=\"absent\"></td>");
-                    continue;
-                };
-                let other = other.get(row).map_or("", String::as_str);
-                let [head, changed, tail] = changed_stretch(line, other).map(escape);
-                let _ = write!(
-                    self.html,
-                    "<td class=\"{class}\">{head}<mark>{changed}</mark>{tail}</td>"
-                );
-            }
-            self.raw("</tr>\n");
-        }
-        self
-    }
-
-    fn across(&mut self, class: &str, text: &str) -> &mut Self {
-        self.raw(&format!("<tr><td colspan=\"2\" class=\"{class}\">{}</td></tr>\n", escape(text)))
-    }
-
-    fn element(&mut self, tag: &str, class: &str, text: &str) -> &mut Self {
-        let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
-        self.raw(&format!("<{tag}{class}>{}</{tag}>", escape(text)))
-    }
-
-    fn raw(&mut self, html: &str) -> &mut Self {
-        self.html.push_str(html);
-        self
-    }
+fn start_tag(tag: &str, class: &str) -> String {
+    if class.is_empty() { format!("<{tag}>") } else { format!("<{tag} class=\"{class}\">") }
 }
 
 fn class(tone: Tone) -> &'static str {
@@ -248,16 +210,24 @@ fn class(tone: Tone) -> &'static str {
 }
 
 fn escape(text: &str) -> String {
-    let mut html = String::with_capacity(text.len());
-    for c in printable(text.as_bytes()).chars() {
-        match c {
-            '&' => html.push_str("&amp;"),
-            '<' => html.push_str("&lt;"),
-            '>' => html.push_str("&gt;"),
-            '"' => html.push_str("&quot;"),
-            '\'' => html.push_str("&#39;"),
-            c => html.push(c),
-        }
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
+    entities.iter().fold(printable(text.as_bytes()), |text, (c, entity)| text.replace(*c, entity))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::document::{cut, paragraph, section};
+
+    #[test]
+    fn a_page_starts_with_the_lead_and_has_what_a_terminal_cuts_short() {
+        let mut list = cut(["first", "<second>"].map(paragraph), 1);
+        list.push(Block::Brief(vec![paragraph("and 1 more")]));
+        let end = Block::Lead(vec![paragraph("end")]);
+        let document = Document::new("", [section("List", list), section("Empty", []), end]);
+        assert_eq!(document.to_string(), "first\nand 1 more\n\nend");
+        let heading = format!("<h2 id=\"{}\">List</h2>", anchor("List"));
+        let page = format!("<p>end</p>\n{heading}\n<p>first</p>\n<p>&lt;second&gt;</p>\n");
+        assert_eq!(Page::body(&document, 2), page);
     }
-    html
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use mirrorfuzz_suite::docs::REPORT_SIGNATURE;
+use mirrorfuzz_suite::text::{one_line, printable};
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::SIGNATURE;
-use crate::text::{one_line, printable};
 use crate::{Error, Result};
 
 /// One test, finding or signal.
@@ -15,7 +15,6 @@ pub struct Entry {
     pub group: String,
     /// Its name, which should be the same from run to run.
     pub name: String,
-    /// What became of it.
     pub state: State,
     /// One line on why.
     pub message: String,
@@ -23,10 +22,8 @@ pub struct Entry {
     pub body: String,
 }
 
-/// What became of an [`Entry`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
-    /// All is well.
     #[default]
     Passed,
     /// The program is at fault.
@@ -40,7 +37,7 @@ pub enum State {
 /// A whole document. Each `testsuite` carries the `properties`, such as digests.
 pub fn render(
     name: &str,
-    properties: &[(&str, &str)],
+    properties: &[(&str, String)],
     entries: impl IntoIterator<Item = Entry>,
 ) -> Result<String> {
     let line = |text: &str| one_line(text.as_bytes());
@@ -64,15 +61,11 @@ pub fn render(
     let mut report = Report::new(line(name));
     for (group, cases) in groups {
         let mut suite = TestSuite::new(line(&group));
-        suite.add_properties(
-            properties
-                .iter()
-                .map(|(key, value)| quick_junit::Property::new(line(key), line(value))),
-        );
+        suite.add_properties(properties.iter().map(|(key, it)| Property::new(line(key), line(it))));
         suite.add_test_cases(cases);
         report.add_test_suite(suite);
     }
     let xml = report.to_string();
     let xml = xml.map_err(|cause| Error::no_verdict(format!("cannot write JUnit: {cause}")))?;
-    Ok(xml.replacen("?>", &format!("?>\n{SIGNATURE}"), 1))
+    Ok(xml.replacen("?>", &format!("?>\n{REPORT_SIGNATURE}"), 1))
 }

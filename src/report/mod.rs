@@ -1,93 +1,55 @@
-//! Renders results for people and for other tools. Every function returns text, and none prints.
+//! Lays results out for people and for other tools. Nothing here prints.
 //!
-//! The pieces ([`terminal`], [`html`], [`junit`], [`Table`], [`stats`]) escape whatever they are
-//! given, so a program's output stays text in all of them.
+//! Each report is one function from a job's data to a [`Document`], which is plain data. A renderer
+//! turns any document into text: `terminal` for a terminal and `html` for a page. Only renderers
+//! escape, so a program's output stays text whichever report quotes it. JUnit is apart, since it
+//! lists tests and has no layout.
+//!
+//! A saved format's first line must start with `<`, and its second be [`REPORT_SIGNATURE`]: that is
+//! how a report is kept from candidates and agents.
 
-pub mod html;
-pub mod junit;
-pub mod score;
-pub mod stats;
+pub(crate) mod audit;
+pub(crate) mod catalogue;
+pub(crate) mod check;
+pub(crate) mod contamination;
+pub(crate) mod demo;
+mod document;
+pub mod fuzz;
+pub(crate) mod html;
+mod junit;
+pub(crate) mod known;
+pub(crate) mod mint;
+pub(crate) mod score;
+mod stats;
+pub(crate) mod suite;
 pub mod summary;
 mod table;
-pub mod terminal;
+mod terminal;
+mod width;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use bstr::ByteSlice;
+pub(crate) use document::Document;
+use mirrorfuzz_suite::docs::REPORT_SIGNATURE;
+use mirrorfuzz_suite::text::shell;
 pub use table::Table;
 
-/// The second line of every page and of every JUnit file.
-pub(crate) const SIGNATURE: &str = "<!-- A mirrorfuzz report -->";
-
-/// Whether something is good news.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Tone {
-    /// Neither.
-    #[default]
-    Plain,
-    /// It is.
-    Good,
-    /// It calls for a look.
-    Warning,
-    /// It is not.
-    Bad,
-}
-
-/// A share from 0 to 1 as a percentage, which is never rounded to 0% or to 100%.
-pub fn percent(share: f64) -> String {
-    if share <= 0.0 || share >= 1.0 {
-        format!("{:.0}%", 100.0 * share.abs())
-    } else {
-        format!("{:.1}%", (100.0 * share).clamp(0.1, 99.9))
-    }
-}
-
-/// `1 test`, `2 tests`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Whether `path` is an empty file or an HTML or JUnit report of ours. Such a file can be made
-/// again, so replacing it needs no `--force`.
-pub fn is_rendering(path: &Path) -> bool {
-    let mut start = Vec::new();
+/// Whether `path` is an empty file or a report of ours. Such a file can be made again, so replacing
+/// it needs no `--force`.
+pub(crate) fn is_rendering(path: &Path) -> bool {
     let is_signed = |start: &[u8]| {
-        let mut lines = start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
-        lines
-            .next()
-            .is_some_and(|first| first == b"<!doctype html>" || first.starts_with(b"<?xml "))
-            && lines.next() == Some(SIGNATURE.as_bytes())
+        start.starts_with(b"<") && start.lines().nth(1) == Some(REPORT_SIGNATURE.as_bytes())
     };
+    let mut start = Vec::new();
     path.is_file()
         && File::open(path).and_then(|file| file.take(200).read_to_end(&mut start)).is_ok()
         && (start.is_empty() || is_signed(&start))
 }
 
-/// Splits a changed line into its start, the stretch in which it differs from `other`, and its end.
-/// Lines that have little in common are left whole, as a start.
-fn changed_stretch<'a>(line: &'a str, other: &str) -> [&'a str; 3] {
-    fn common(pairs: impl Iterator<Item = (char, char)>) -> usize {
-        pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
-    }
-    let head = common(line.chars().zip(other.chars()));
-    let tail = common(line[head..].chars().rev().zip(other[head..].chars().rev()));
-    if 4 * (head + tail) < line.len().min(other.len()) || head + tail == 0 {
-        return [line, "", ""];
-    }
-    [&line[..head], &line[head..line.len() - tail], &line[line.len() - tail..]]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn one_failure_in_many_never_reads_as_all_passed() {
-        assert_eq!(
-            [0.0, 0.00001, 0.5, 0.99999, 1.0].map(percent),
-            ["0%", "0.1%", "50.0%", "99.9%", "100%"]
-        );
-    }
+/// A path as one word of a shell command.
+pub(crate) fn path_word(path: &Path) -> String {
+    shell::word(path.as_os_str().as_encoded_bytes())
 }

@@ -2,10 +2,9 @@
 
 use std::fmt;
 
+use mirrorfuzz_suite::text::percent;
 use serde::Serialize;
 use statrs::distribution::{Beta, ContinuousCDF};
-
-use super::percent;
 
 /// The 97.5th percentile of the normal distribution.
 const Z: f64 = 1.959_963_984_540_054;
@@ -15,21 +14,15 @@ const FEW: usize = 3;
 
 /// A share from 0 to 1, with the ends of its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Estimate {
-    /// The share that was seen.
     pub value: f64,
-    /// The lower end.
     pub low: f64,
-    /// The upper end.
     pub high: f64,
 }
 
-const UNKNOWN: Estimate = Estimate { value: 0.0, low: 0.0, high: 1.0 };
-
 /// Wilson's interval, or Clopper and Pearson's where `hits` is near none or near all.
 pub fn estimate(hits: usize, total: usize) -> Estimate {
-    if hits.min(total.saturating_sub(hits)) <= FEW {
+    if total > 0 && hits.min(total.saturating_sub(hits)) <= FEW {
         clopper_pearson(hits, total)
     } else {
         wilson(hits as f64, total)
@@ -40,25 +33,19 @@ pub fn estimate(hits: usize, total: usize) -> Estimate {
 /// hits and misses do, so the interval for their mean errs on the wide side.
 pub fn wilson(hits: f64, total: usize) -> Estimate {
     if total == 0 {
-        return UNKNOWN;
+        return Estimate { value: 0.0, low: 0.0, high: 1.0 };
     }
     let n = total as f64;
     let value = (hits / n).clamp(0.0, 1.0);
     let scale = 1.0 + Z * Z / n;
     let centre = (value + Z * Z / (2.0 * n)) / scale;
     let half = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / scale;
-    Estimate {
-        value,
-        low: (centre - half).clamp(0.0, value),
-        high: (centre + half).clamp(value, 1.0),
-    }
+    let (low, high) = ((centre - half).clamp(0.0, value), (centre + half).clamp(value, 1.0));
+    Estimate { value, low, high }
 }
 
 /// Clopper and Pearson's exact interval.
 fn clopper_pearson(hits: usize, total: usize) -> Estimate {
-    if total == 0 {
-        return UNKNOWN;
-    }
     let (hits, misses) = (hits.min(total) as f64, total.saturating_sub(hits) as f64);
     let quantile = |a, b, at| Beta::new(a, b).ok().map(|beta| beta.inverse_cdf(at));
     Estimate {

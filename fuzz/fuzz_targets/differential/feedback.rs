@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use mirrorfuzz::oracle::wasm::{Operands, Trace};
+use mirrorfuzz_oracle::wasm::{Operands, Trace};
 
 /// libFuzzer clears and reads all of these for every run, so more would cost speed.
 const SLOTS: usize = 1 << 18;

@@ -6,9 +6,8 @@
 use std::fmt;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
-use mirrorfuzz::Case;
-use mirrorfuzz::oracle::{Entry, RelPath};
-use mirrorfuzz::text::shell;
+use mirrorfuzz_oracle::{Case, Entry, RelPath};
+use mirrorfuzz_suite::text::shell;
 
 /// Any other tag opens an argument.
 const ARGUMENT: u8 = b'a';

@@ -11,22 +11,22 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use libfuzzer_sys::{Corpus, fuzz_target};
-use mirrorfuzz::compare::{Diff, Policy};
 use mirrorfuzz::fuzz::Known;
-use mirrorfuzz::oracle::Run;
-use mirrorfuzz::oracle::wasm::{Module, Probed, Trace};
-use mirrorfuzz::program::Opening;
-use mirrorfuzz::report::terminal;
-use mirrorfuzz::suite::Test;
-use mirrorfuzz::text::shell;
-use mirrorfuzz::{Case, Error, Program, Result, Start, World, store};
+use mirrorfuzz::{Case, Error, Program, Result, Start, World};
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_oracle::Run;
+use mirrorfuzz_oracle::wasm::{Module, Probed, Trace};
+use mirrorfuzz_programs::Opening;
+use mirrorfuzz_suite::compare::{Diff, Policy};
+use mirrorfuzz_suite::text::shell;
+use mirrorfuzz_suite::{Test, store};
 
 use crate::input::Input;
 
 /// Limits under which no case takes long. A difference is confirmed under the full ones.
-const HASTY_FUEL: u64 = 200_000_000;
-const HASTY_OUTPUT: u64 = 1 << 20;
-const HASTY_MS: u64 = 500;
+const SEARCH_FUEL: u64 = 200_000_000;
+const SEARCH_OUTPUT: u64 = 1 << 20;
+const SEARCH_MS: u64 = 500;
 /// Logging operands slows a run, so only the cases whose size is a multiple of this do it.
 const OPERAND_STRIDE: usize = 16;
 
@@ -45,8 +45,8 @@ fuzz_target!(
 struct Pair {
     oracle: Side,
     candidate: Side,
-    start: Start,
-    hasty: World,
+    reference: Reference,
+    search_world: World,
     policy: Policy,
     known: Known,
 }
@@ -68,52 +68,49 @@ impl Pair {
         start.add_own(&oracle.program)?;
         path("MIRRORFUZZ_CORPUS").iter().try_for_each(|corpus| start.add_corpus(corpus))?;
         path("MIRRORFUZZ_SEED_INTO").iter().try_for_each(|folder| write_seeds(&start, folder))?;
-        let mut hasty = start.world.clone();
-        (hasty.limits.fuel, hasty.limits.output, hasty.limits.time_ms) =
-            (HASTY_FUEL, HASTY_OUTPUT, HASTY_MS);
+        let mut search_world = start.world.clone();
+        (search_world.limits.fuel, search_world.limits.output, search_world.limits.time_ms) =
+            (SEARCH_FUEL, SEARCH_OUTPUT, SEARCH_MS);
         let policy =
             env::var("MIRRORFUZZ_COMPARE").ok().map(|policy| policy.parse()).transpose()?;
+        let policy = policy.unwrap_or_default();
+        let mut reference = start.reference(&oracle.program, None, &policy)?;
+        reference.learn(&start.docs)?;
         let known = path("MIRRORFUZZ_KNOWN").map(|file| Known::read(&file)).transpose()?;
         let (known, warnings) = known.unwrap_or_default();
         warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-        Ok(Self { oracle, candidate, start, hasty, policy: policy.unwrap_or_default(), known })
+        Ok(Self { oracle, candidate, reference, search_world, policy, known })
     }
 
     fn test(&self, case: &Case) -> Result<Corpus> {
-        if case.validate().is_err() || !self.start.scope.allows_case(case) {
+        if !self.reference.admits(case) {
             return Ok(Corpus::Reject);
         }
-        let expected = self.oracle.run(case, &self.hasty)?;
-        let is_sound = expected.outcome.end.exit_code().is_some() && !expected.usage.unsupported;
-        if !is_sound || !self.start.scope.allows_outcome(&expected.outcome) {
+        let expected = self.oracle.run(case, &self.search_world)?;
+        if self.reference.screen(&expected).is_some() {
             return Ok(Corpus::Reject);
         }
-        let actual = self.candidate.run(case, &self.hasty)?;
+        let actual = self.candidate.run(case, &self.search_world)?;
         if self.known.compare(case, &self.policy, &expected.outcome, &actual.outcome).is_some() {
             self.confirm(case)?;
         }
         Ok(Corpus::Keep)
     }
 
-    /// Aborts if the untouched programs differ, and the oracle's outcome depends on neither time nor chance.
+    /// Aborts if the untouched programs differ, and the oracle's outcome passes the screens.
     fn confirm(&self, case: &Case) -> Result<()> {
-        let world = &self.start.world;
-        let mut later = world.clone();
-        (later.clock, later.random) = (world.clock + 34_664_831, world.random + 1);
-        let expected = self.oracle.program.run(case, world)?.outcome;
+        let (world, run) = (self.reference.world(), self.reference.run(case)?);
+        let expected = run.outcome.clone();
         let actual = self.candidate.program.run(case, world)?.outcome;
         let Some(mismatch) = self.known.compare(case, &self.policy, &expected, &actual) else {
             return Ok(());
         };
-        if self.oracle.program.run(case, &later)?.outcome != expected {
+        if self.reference.vet(&[case], &[run])?.is_some() {
             return Ok(());
         }
-        let command = terminal::command(&shell::command(&shell::word(world.name.as_bytes()), case));
-        let diff = terminal::diff(&Diff::of(&expected, &actual, mismatch));
-        eprintln!(
-            "\nThe programs differ in {mismatch}:\n{}",
-            terminal::plain(&format!("{command}\n{diff}"))
-        );
+        let command = shell::command(&shell::word(world.name.as_bytes()), case);
+        let diff = Diff::of(&expected, &actual, mismatch);
+        eprintln!("\nThe programs differ in {mismatch}:\n  $ {command}\n{diff}");
         eprintln!("{}\n", shell::replay(self.candidate.program.spec(), &world.name, case));
         std::process::abort()
     }

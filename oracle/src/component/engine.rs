@@ -1,19 +1,17 @@
 //! The engine that components share: its settings, its clock, and its cache of compiled code.
 
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use wasmtime::Engine;
 use wasmtime::component::Component;
-use wasmtime::{Config, Engine};
 
-use crate::wasm::cache;
-use crate::{Error, Result};
+use crate::wasm::cache::{self, Cache};
+use crate::wasm::deterministic_config;
+use crate::{Error, Result, harness};
 
 pub(super) const TICK: Duration = Duration::from_millis(10);
 
@@ -45,15 +43,7 @@ impl Drop for Ticking {
 }
 
 fn start() -> wasmtime::Result<(Engine, Thread)> {
-    let mut config = Config::new();
-    config
-        .epoch_interruption(true)
-        .cranelift_nan_canonicalization(true)
-        .relaxed_simd_deterministic(true)
-        .wasm_exceptions(true)
-        .max_wasm_stack(STACK)
-        .async_stack_size(STACK + (1 << 20));
-    let engine = Engine::new(&config)?;
+    let engine = Engine::new(deterministic_config(STACK).epoch_interruption(true))?;
     let ticked = engine.clone();
     let clock = thread::Builder::new().name("component clock".into()).spawn(move || {
         loop {
@@ -69,41 +59,22 @@ fn start() -> wasmtime::Result<(Engine, Thread)> {
 
 pub(super) fn compile(wasm: &[u8], cache: Option<&Path>) -> Result<Component> {
     let shared = SHARED.get_or_init(|| start().map_err(|cause| format!("{cause:#}")));
-    let (engine, _) = shared
-        .as_ref()
-        .map_err(|cause| Error::Harness(format!("cannot start wasmtime: {cause}")))?;
-    let mut settings = DefaultHasher::new();
-    engine.precompile_compatibility_hash().hash(&mut settings);
-    let name =
-        format!("component-{}-{:016x}.{}", blake3::hash(wasm), settings.finish(), cache::EXTENSION);
-    let file = cache.map(|cache| cache.join(name));
-    if let Some(component) = file.as_deref().and_then(|file| load(engine, file)) {
+    let (engine, _) = shared.as_ref().map_err(harness("start wasmtime"))?;
+    let cache = cache.map(|folder| Cache { folder: folder.to_owned() });
+    let key = cache::key(engine, &[blake3::hash(wasm).as_bytes()]);
+    if let Some(artifact) = cache.as_ref().and_then(|cache| cache.load(&key)?.artifact())
+        // SAFETY: an entry holds what an engine with these settings has compiled.
+        && let Ok(component) = unsafe { Component::deserialize(engine, artifact) }
+    {
         return Ok(component);
     }
     let component = Component::new(engine, wasm)
         .map_err(|cause| Error::BadProgram(format!("not a valid component: {cause:#}")))?;
-    if let Some(file) = file {
+    if let Some(cache) = cache
+        && let Ok(artifact) = component.serialize()
+    {
         // Without the cache, the next start is only slower.
-        let _ = save(&component, &file);
+        let _ = cache.store(&key, &artifact, &[]);
     }
     Ok(component)
-}
-
-fn load(engine: &Engine, file: &Path) -> Option<Component> {
-    let stored = fs::read(file).ok()?;
-    let (digest, code) = stored.split_first_chunk::<{ blake3::OUT_LEN }>()?;
-    // SAFETY: only `save` writes these files, in the user's own cache, which no program under test
-    // can reach. The digest shows that this one is still as it was written.
-    (blake3::hash(code) == *digest).then(|| unsafe { Component::deserialize(engine, code) }.ok())?
-}
-
-fn save(component: &Component, file: &Path) -> io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    let code = component.serialize().map_err(io::Error::other)?;
-    fs::create_dir_all(folder)?;
-    let mut partial = tempfile::NamedTempFile::new_in(folder)?;
-    partial.write_all(blake3::hash(&code).as_bytes())?;
-    partial.write_all(&code)?;
-    partial.persist(file)?;
-    cache::trim(folder, cache::MAX_BYTES)
 }

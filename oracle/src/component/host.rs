@@ -1,27 +1,24 @@
 //! What one instance of a component sees: streams in memory, a fixed clock, and no network.
 
-use std::collections::BTreeMap;
+use std::mem;
 use std::path::Path;
-use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{io, mem};
 
 use bytes::Bytes;
+use mirrorfuzz_wasi::Host;
 use tokio::io::AsyncWrite;
 use wasmtime::ResourceLimiter;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 use wasmtime_wasi::{
-    Deterministic, FsPerms, HostMonotonicClock, HostWallClock, ResourceTable, WasiCtx, WasiCtxView,
-    WasiView, async_trait,
+    Deterministic, FsPerms, HostMonotonicClock, HostWallClock, ResourceTable, WasiCtx, async_trait,
 };
 
 use crate::wasm::Setup;
-use crate::{Case, End, Error, Limit, Outcome, Result, Run, Usage, World};
+use crate::{Case, End, Error, Limit, Limits, Outcome, Result, Run, Usage, World};
 
 /// How far the clock moves each time that it is read, in nanoseconds.
 const CLOCK_STEP: u64 = 1_000_000;
@@ -37,23 +34,34 @@ const MOST_HANDLES: usize = 1024;
 #[error("the limit on {0} was reached")]
 pub(super) struct Reached(pub Limit);
 
-pub(super) struct Host {
-    wasi: WasiCtx,
-    handles: ResourceTable,
-    written: Arc<Mutex<[Vec<u8>; 2]>>,
-    memory: u64,
-    most_memory: u64,
+/// What one run has written and taken so far, within its limits.
+#[derive(Clone)]
+pub(super) struct Ledger {
+    used: Arc<Mutex<Used>>,
+    limits: Limits,
 }
 
-impl Host {
-    pub fn new(case: &Case, world: &World, setup: &Setup, folder: &Path) -> Result<Self> {
+#[derive(Default)]
+struct Used {
+    streams: [Vec<u8>; 2],
+    memory: u64,
+}
+
+impl Ledger {
+    pub fn new(limits: Limits) -> Self {
+        Self { used: Arc::default(), limits }
+    }
+
+    fn used(&self) -> MutexGuard<'_, Used> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A host for one case, which keeps its accounts here.
+    pub fn host(&self, case: &Case, world: &World, setup: &Setup, folder: &Path) -> Result<Host> {
         // Preview 2 has only Unicode strings. Refusing the case would let a candidate void a test.
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let mut env: BTreeMap<&[u8], &[u8]> =
-            setup.env.iter().map(|(key, value)| (&key[..], &value[..])).collect();
-        env.extend(world.environment(case));
-        let written = Arc::default();
-        let output = |index| Output { all: Arc::clone(&written), index, most: world.limits.output };
+        let env = world.environment_over(&setup.env, case);
+        let output = |index| Output { ledger: self.clone(), index };
         let clock = Clock { start: Duration::from_secs(world.clock), elapsed: Arc::default() };
         let mut random = vec![0; RANDOM_BYTES];
         blake3::Hasher::new().update(&world.random.to_le_bytes()).finalize_xof().fill(&mut random);
@@ -84,66 +92,41 @@ impl Host {
         }
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(MOST_HANDLES);
-        Ok(Self {
-            wasi: wasi.build(),
-            handles,
-            written,
-            memory: 0,
-            most_memory: world.limits.memory,
-        })
+        Ok(Host { wasi: wasi.build(), handles, limiter: Box::new(self.clone()) })
     }
 
     pub fn into_run(self, end: End) -> Run {
-        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
-        let [stdout, stderr] = mem::take(&mut *written);
+        let Used { streams: [stdout, stderr], memory } = mem::take(&mut *self.used());
         Run {
             outcome: Outcome { stdout, stderr, end, ..Outcome::default() },
-            usage: Usage { memory: self.memory, ..Usage::default() },
+            usage: Usage { memory, ..Usage::default() },
         }
     }
 
     /// A component may have many memories and tables, which share the one limit.
-    fn grow(
-        &mut self,
-        from: usize,
-        to: usize,
-        most: Option<usize>,
-        unit: u64,
-    ) -> wasmtime::Result<bool> {
+    fn grow(&self, from: usize, to: usize, most: Option<usize>, unit: u64) -> Granted {
         if most.is_some_and(|most| to > most) {
             return Ok(false);
         }
-        let total = self.memory.saturating_add(((to - from) as u64).saturating_mul(unit));
-        if total > self.most_memory {
+        let mut used = self.used();
+        let total = used.memory.saturating_add(((to - from) as u64).saturating_mul(unit));
+        if total > self.limits.memory {
             return Err(Reached(Limit::Memory).into());
         }
-        self.memory = total;
+        used.memory = total;
         Ok(true)
     }
 }
 
-impl WasiView for Host {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.handles }
-    }
-}
+/// Whether a guest gets the room that it asks for. An error ends its run.
+type Granted = wasmtime::Result<bool>;
 
-impl ResourceLimiter for Host {
-    fn memory_growing(
-        &mut self,
-        from: usize,
-        to: usize,
-        most: Option<usize>,
-    ) -> wasmtime::Result<bool> {
+impl ResourceLimiter for Ledger {
+    fn memory_growing(&mut self, from: usize, to: usize, most: Option<usize>) -> Granted {
         self.grow(from, to, most, 1)
     }
 
-    fn table_growing(
-        &mut self,
-        from: usize,
-        to: usize,
-        most: Option<usize>,
-    ) -> wasmtime::Result<bool> {
+    fn table_growing(&mut self, from: usize, to: usize, most: Option<usize>) -> Granted {
         self.grow(from, to, most, 8)
     }
 }
@@ -177,19 +160,8 @@ impl HostWallClock for Clock {
 /// One of two streams that share a limit.
 #[derive(Clone)]
 struct Output {
-    all: Arc<Mutex<[Vec<u8>; 2]>>,
+    ledger: Ledger,
     index: usize,
-    most: u64,
-}
-
-impl Output {
-    fn append(&self, bytes: &[u8]) -> Result<(), Reached> {
-        let mut all = self.all.lock().unwrap_or_else(PoisonError::into_inner);
-        let room = self.most - (all[0].len() + all[1].len()) as u64;
-        let fitting = room.min(bytes.len() as u64) as usize;
-        all[self.index].extend_from_slice(&bytes[..fitting]);
-        if fitting < bytes.len() { Err(Reached(Limit::Output)) } else { Ok(()) }
-    }
 }
 
 impl IsTerminal for Output {
@@ -203,8 +175,9 @@ impl StdoutStream for Output {
         Box::new(self.clone())
     }
 
+    /// Only preview 3, which is not linked, writes to this.
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
-        Box::new(self.clone())
+        Box::new(tokio::io::sink())
     }
 }
 
@@ -216,7 +189,14 @@ impl Pollable for Output {
 #[async_trait]
 impl OutputStream for Output {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.append(&bytes).map_err(|reached| StreamError::Trap(reached.into()))
+        let streams = &mut self.ledger.used().streams;
+        let room = self.ledger.limits.output - (streams[0].len() + streams[1].len()) as u64;
+        let fitting = room.min(bytes.len() as u64) as usize;
+        streams[self.index].extend_from_slice(&bytes[..fitting]);
+        if fitting < bytes.len() {
+            return Err(StreamError::Trap(Reached(Limit::Output).into()));
+        }
+        Ok(())
     }
 
     fn flush(&mut self) -> StreamResult<()> {
@@ -225,23 +205,5 @@ impl OutputStream for Output {
 
     fn check_write(&mut self) -> StreamResult<usize> {
         Ok(1 << 20)
-    }
-}
-
-impl AsyncWrite for Output {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Poll::Ready(self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
     }
 }

@@ -10,18 +10,17 @@ mod police;
 use std::path::Path;
 use std::sync::Arc;
 
-use host::{Host, Reached};
+use host::{Ledger, Reached};
+use mirrorfuzz_wasi::Command;
 use police::Police;
-use wasmtime::component::Linker;
-use wasmtime::{Store, Trap};
+use wasmtime::Trap;
 use wasmtime_wasi::I32Exit;
-use wasmtime_wasi::p2::bindings::CommandPre;
 
 use crate::native::folder::{Folder, Size};
 use crate::native::machine::{self, Attempt, Owed};
-use crate::native::{Scratch, allow_many_open_files, harness};
+use crate::native::{Scratch, allow_many_open_files};
 use crate::wasm::Setup;
-use crate::{Case, End, Error, Limit, Result, Run, World};
+use crate::{Case, End, Error, Limit, Result, Run, World, harness};
 
 /// Whether these bytes begin as a component does, and not as a module.
 pub fn is_component(wasm: &[u8]) -> bool {
@@ -30,7 +29,7 @@ pub fn is_component(wasm: &[u8]) -> bool {
 
 /// A `wasi:cli/command` component, ready to run cases from any number of threads.
 pub struct Component {
-    command: CommandPre<Host>,
+    command: Command,
     setup: Setup,
 }
 
@@ -44,13 +43,9 @@ impl Component {
             )));
         }
         allow_many_open_files();
-        let component = engine::compile(wasm, cache)?;
-        let mut linker = Linker::new(component.engine());
-        let command = wasmtime_wasi::p2::add_to_linker_async(&mut linker)
-            .and_then(|()| CommandPre::new(linker.instantiate_pre(&component)?))
-            .map_err(|cause| {
-                Error::BadProgram(format!("this component is not a WASI 0.2 command: {cause:#}"))
-            })?;
+        let command = Command::new(&engine::compile(wasm, cache)?).map_err(|cause| {
+            Error::BadProgram(format!("this component is not a WASI 0.2 command: {cause:#}"))
+        })?;
         Ok(Self { command, setup })
     }
 
@@ -64,26 +59,18 @@ impl Component {
         let scratch = Scratch::new()?;
         let folder = Arc::new(Folder::new(scratch.path().join("work"))?);
         folder.fill(&case.files, world.clock)?;
-        let host = Host::new(case, world, &self.setup, folder.path())?;
-        let mut store = Store::new(self.command.engine(), host);
-        store.limiter(|host| host);
+        let ledger = Ledger::new(world.limits);
+        let host = ledger.host(case, world, &self.setup, folder.path())?;
 
-        let mut police = Police::new(&mut store, Arc::clone(&folder), world.limits);
+        let mut police = Police::new(world.limits);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         let ended = runtime.map_err(harness("start a timer"))?.block_on(async {
             let _ticking = engine::Ticking::start();
-            let call = async {
-                let command = self.command.instantiate_async(&mut store).await?;
-                command.wasi_cli_run().call_run(&mut store).await
-            };
-            police.follow(call).await
+            police.follow(self.command.run(host, police.check(Arc::clone(&folder)))).await
         });
-        let end = match ended {
-            Ok(result) => End::Exit(result.is_err().into()),
-            Err(error) => end_of(&error),
-        };
+        let end = ended.map_or_else(|error| end_of(&error), |success| End::Exit((!success).into()));
 
-        let mut run = store.into_data().into_run(end);
+        let mut run = ledger.into_run(end);
         run.usage.time = police.time();
         let low_disk = police.saw_low_disk() || folder.is_low_on_disk();
         folder.record(&case.files, Size::default(), &world.limits, &mut run.outcome)?;

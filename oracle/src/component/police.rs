@@ -1,20 +1,19 @@
 //! Stops a component at its limits on time and files.
 
 use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use mirrorfuzz_wasi::{Check, Running};
 use rustix::time::{ClockId, clock_gettime};
-use wasmtime::{Store, UpdateDeadline};
 
 use super::engine::TICK;
-use super::host::{Host, Reached};
+use super::host::Reached;
 use crate::native::clock::Spent;
-use crate::native::folder::{Folder, Size};
+use crate::native::folder::{Folder, Walks};
 use crate::{Limit, Limits};
 
 /// Follows one run, on the thread that makes it.
@@ -27,36 +26,26 @@ pub(super) struct Police {
 }
 
 impl Police {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, before: processor_time(), spent: Spent::default(), low_disk: Arc::default() }
+    }
+
     /// Checks a guest that computes, at each tick of the engine's clock.
-    pub fn new(store: &mut Store<Host>, folder: Arc<Folder>, limits: Limits) -> Self {
-        let (before, low_disk) = (processor_time(), Arc::new(AtomicBool::new(false)));
-        let (mut next_walk, seen) = (Instant::now(), Arc::clone(&low_disk));
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(move |_| {
+    pub fn check(&self, folder: Arc<Folder>) -> Check {
+        let (limits, before, low_disk) = (self.limits, self.before, Arc::clone(&self.low_disk));
+        let mut walks = Walks::default();
+        Box::new(move || {
             if processor_time() - before > limits.time() {
                 return Err(Reached(Limit::Time).into());
             }
-            seen.fetch_or(folder.is_low_on_disk(), Relaxed);
-            let now = Instant::now();
-            if now >= next_walk {
-                let mut size = Size::default();
-                folder.measure(&mut size, &limits);
-                if let Some(limit) = size.exceeded(&limits) {
-                    return Err(Reached(limit).into());
-                }
-                next_walk = now + now.elapsed() * 10;
-            }
-            Ok(UpdateDeadline::Continue(1))
-        });
-        Self { limits, before, spent: Spent::default(), low_disk }
+            low_disk.fetch_or(folder.is_low_on_disk(), Relaxed);
+            let exceeded = walks.exceeded(std::slice::from_ref(&*folder), 0, &limits);
+            exceeded.map_or(Ok(()), |limit| Err(Reached(limit).into()))
+        })
     }
 
     /// Awaits the guest, and stops one that sleeps for too long: a call is pending only then.
-    pub async fn follow<T>(
-        &mut self,
-        call: impl Future<Output = wasmtime::Result<T>>,
-    ) -> wasmtime::Result<T> {
-        let mut call = pin!(call);
+    pub async fn follow(&mut self, mut call: Running<'_>) -> wasmtime::Result<bool> {
         let mut pending_since: Option<Instant> = None;
         let mut watched = poll_fn(|context| {
             self.spent.sleep(pending_since.map(|since| since.elapsed()).unwrap_or_default());

@@ -1,14 +1,14 @@
 //! A place where one process group at a time runs: its folders, its spawner, and its pipes.
 
 use std::collections::BTreeMap;
-use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
+use bstr::ByteSlice;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 
 use super::folder::{Folder, Size};
@@ -17,8 +17,8 @@ use super::policy::Reach;
 use super::refusals::Notes;
 use super::system::Spawner;
 use super::watch::Watch;
-use super::{Scratch, harness};
-use crate::{End, Error, Limits, Outcome, Result, Run};
+use super::{Scratch, TRUST_IT};
+use crate::{End, Error, Limits, Outcome, Result, Run, harness};
 
 /// Where programs put temporary files. A cell has a folder of its own for each.
 pub(super) const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -48,7 +48,6 @@ pub(super) struct Purpose<'a> {
     pub spelt: &'a [PathBuf],
 }
 
-/// What to start.
 #[derive(Clone, Debug)]
 pub(super) struct Command {
     pub path: PathBuf,
@@ -95,7 +94,6 @@ impl Start<'_> {
     }
 }
 
-/// Why no process started.
 #[derive(Debug)]
 pub(super) enum NotStarted {
     /// The system refused to execute the file.
@@ -127,19 +125,14 @@ impl Cell {
         let mut folders = paths.map(Folder::new).collect::<Result<Vec<_>>>()?;
         let writable = Vec::from_iter(folders.iter().map(Folder::path));
         let spawner = Spawner::new(reach, &writable, purpose).map_err(|cause| {
-            let advice = if is_shortage(&cause) {
-                ""
-            } else {
-                "; pass --unconfined to run one that you trust"
-            };
+            let advice = if is_shortage(&cause) { "" } else { TRUST_IT };
             Error::Harness(format!("cannot confine a native program: {cause}{advice}"))
         })?;
         let kept = spawner.mount_points();
         let has_mounts = kept.is_some();
-        folders[1..]
-            .iter_mut()
-            .zip(kept.unwrap_or_default())
-            .for_each(|(folder, kept)| folder.keep(kept));
+        for (folder, kept) in folders[1..].iter_mut().zip(kept.unwrap_or_default()) {
+            folder.kept = kept;
+        }
         let oversight = purpose.oversight;
         Ok(Self { oversight, spawner, folders, written: false, has_mounts, scratch })
     }
@@ -174,8 +167,7 @@ impl Cell {
         limits: &Limits,
         pretending: bool,
     ) -> Result<(Attempt, Notes)> {
-        let pipe =
-            || -> Result<(PipeReader, PipeWriter)> { io::pipe().map_err(harness("create a pipe")) };
+        let pipe = || io::pipe().map_err(harness("create a pipe"));
         let ((input, feed), (stdout, output), (stderr, errors)) = (pipe()?, pipe()?, pipe()?);
         // Holding the program's ends too spares us SIGPIPE, and a wake-up for each that it closes.
         let streams = [input.into(), output.into(), errors.into()];
@@ -225,15 +217,9 @@ impl Cell {
     }
 }
 
-/// Replaces `old` in both streams.
 pub(super) fn rename_in(outcome: &mut Outcome, old: &[u8], new: &[u8]) {
     for stream in [&mut outcome.stdout, &mut outcome.stderr] {
-        let (mut renamed, mut done) = (Vec::new(), 0);
-        for start in memchr::memmem::find_iter(stream, old) {
-            renamed.extend([&stream[done..start], new].concat());
-            done = start + old.len();
-        }
-        stream.splice(..done, renamed);
+        *stream = stream.replace(old, new);
     }
 }
 

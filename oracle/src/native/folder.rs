@@ -6,15 +6,15 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 use rustix::fs::{AtFlags, Mode};
 
+use super::machine;
 use super::scratch::{self, Kept};
-use super::{harness, machine};
-use crate::{Changes, End, Entry, Error, Limit, Limits, Outcome, RelPath, Result, Tree};
+use crate::{Changes, End, Entry, Error, Limit, Limits, Outcome, RelPath, Result, Tree, harness};
 
 /// The longest path that the system takes in one call. A deeper tree counts as too many files.
 const LONGEST_PATH: usize = libc::PATH_MAX as usize - 1;
@@ -30,7 +30,7 @@ pub(crate) struct Folder {
     path: PathBuf,
     dir: Dir,
     /// Mount points, which no program can change, and which are neither measured nor removed.
-    kept: Kept,
+    pub(super) kept: Kept,
 }
 
 /// How much has been found so far.
@@ -42,12 +42,28 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    pub fn exceeded(&self, limits: &Limits) -> Option<Limit> {
+    fn exceeded(&self, limits: &Limits) -> Option<Limit> {
         if self.bytes > limits.file_bytes {
             Some(Limit::FileBytes)
         } else {
             (self.files > limits.files || self.paths > ALL_PATHS).then_some(Limit::Files)
         }
+    }
+}
+
+/// Measures the folders of a run that is under way, and knows when that is next due.
+#[derive(Default)]
+pub(crate) struct Walks(Option<Instant>);
+
+impl Walks {
+    /// The limit that the folders break together with `bytes` elsewhere, if a walk is due.
+    pub fn exceeded(&mut self, folders: &[Folder], bytes: u64, limits: &Limits) -> Option<Limit> {
+        let now = Some(Instant::now()).filter(|&now| Some(now) >= self.0)?;
+        let mut size = Size { bytes, ..Size::default() };
+        folders.iter().for_each(|folder| folder.measure(&mut size, limits));
+        // A large tree is walked less often, so as to take at most a tenth of the time.
+        self.0 = Some(now + now.elapsed() * 10);
+        size.exceeded(limits)
     }
 }
 
@@ -58,10 +74,6 @@ impl Folder {
             .and_then(|()| Dir::open_ambient_dir(&path, ambient_authority()))
             .map_err(harness("create a working folder"))?;
         Ok(Self { path, dir, kept: Kept::new() })
-    }
-
-    pub(super) fn keep(&mut self, kept: Kept) {
-        self.kept = kept;
     }
 
     /// Whether a write to the folder's disk may have failed a moment ago.
@@ -117,10 +129,8 @@ impl Folder {
         limits: &Limits,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        match self
-            .changes(before, elsewhere, limits)
-            .map_err(harness("read a working folder back"))?
-        {
+        let changes = self.changes(before, elsewhere, limits);
+        match changes.map_err(harness("read a working folder back"))? {
             Ok(changes) => outcome.changes = changes,
             Err(_) if matches!(outcome.end, End::Limit(_)) => {}
             Err(limit) => outcome.end = End::Limit(limit),

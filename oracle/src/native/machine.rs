@@ -8,11 +8,12 @@ use std::io::{self, Read};
 use std::sync::{PoisonError, RwLock};
 use std::{env, thread};
 
+use bstr::ByteSlice;
 use rustix::fs::StatVfs;
 
 use super::Scratch;
 use super::folder::Size;
-use crate::{Case, End, Error, Limit, Result, Run};
+use crate::{Case, End, Error, Limit, Result, Run, harness};
 
 /// Shared by the runs under way, or held by one that must be alone.
 static MACHINE: RwLock<()> = RwLock::new(());
@@ -125,6 +126,7 @@ pub(crate) fn settle(owed: Owed, mut attempt: impl FnMut() -> Result<Attempt>) -
         Ok(_) | Err(Error::Harness(_)) => drop(together),
         Err(error) => return Err(error),
     }
+    tracing::debug!("a run is made again alone, because it may have lacked disk or memory");
     let _alone = MACHINE.write().unwrap_or_else(PoisonError::into_inner);
     let kills = kills_for_memory();
     let last = attempt()?;
@@ -135,7 +137,7 @@ pub(crate) fn settle(owed: Owed, mut attempt: impl FnMut() -> Result<Attempt>) -
         owed.check(&last.left)?;
     }
     if last.complains_of(NO_PROCESSES) {
-        check_processes().map_err(super::harness("start more processes on this machine"))?;
+        check_processes().map_err(harness("start more processes on this machine"))?;
     }
     let starved = last.was_killed() && kills_for_memory() > kills
         || last.complains_of(NO_MEMORY) && free_memory().is_some_and(|free| free < OWED_MEMORY);
@@ -181,7 +183,7 @@ impl Attempt {
         let stdout = (!outcome.end.is_success()).then_some(&outcome.stdout);
         stdout.into_iter().chain([&outcome.stderr]).any(|stream| {
             let end = stream[stream.len().saturating_sub(LAST_WORDS)..].to_ascii_lowercase();
-            phrases.iter().any(|phrase| memchr::memmem::find(&end, phrase.as_bytes()).is_some())
+            phrases.iter().any(|phrase| end.contains_str(phrase))
         })
     }
 }

@@ -21,11 +21,11 @@ mod script;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::{env, io};
 
 #[doc(hidden)]
 pub use carving::{SameFiles, paths_around};
@@ -49,7 +49,10 @@ use script::Script;
 #[doc(hidden)]
 pub use script::is_script;
 
-use crate::{Case, End, Error, Limit, Limits, Result, Run, World};
+use crate::{Case, Confinement, End, Error, Limit, Limits, Result, Run, World, harness};
+
+/// The advice that ends each error about confinement.
+const TRUST_IT: &str = "; pass --unconfined to run one that you trust";
 
 /// What a native program is given on every run, beside the case.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +62,6 @@ pub struct Setup {
     pub leading_args: Vec<Vec<u8>>,
     /// Variables that go under the world's and the case's.
     pub env: Vec<(Vec<u8>, Vec<u8>)>,
-    /// What it may read.
     pub policy: Policy,
 }
 
@@ -86,13 +88,10 @@ struct Way {
     pretending: bool,
 }
 
-/// The name of the confinement that this machine offers, or why it offers none.
-pub fn confinement() -> Result<&'static str> {
-    system::available().map(|()| system::NAME).map_err(|reason| {
-        Error::Harness(format!(
-            "native programs cannot be confined here: {reason}; \
-             pass --unconfined to run one that you trust"
-        ))
+/// The confinement that this machine offers, or why it offers none.
+pub fn confinement() -> Result<Confinement> {
+    system::available().map(|()| system::CONFINEMENT).map_err(|reason| {
+        Error::Harness(format!("native programs cannot be confined here: {reason}{TRUST_IT}"))
     })
 }
 
@@ -109,19 +108,15 @@ impl Executable {
         let runner = script.as_ref().map(|script| script.command("")).transpose()?;
         let runner = runner.map_or_else(|| path.clone(), |command| command.path);
         let spelt = spelt_in(&setup.policy, &reach, &path, &runner);
-        let cell = Cell::new(
-            &reach,
-            None,
-            Purpose { oversight: usual_oversight(&setup.policy), spelt: &spelt },
-        )?;
+        let purpose = Purpose { oversight: usual_oversight(&setup.policy), spelt: &spelt };
+        let cell = Cell::new(&reach, None, purpose)?;
         let gaps = reach.gaps.iter().cloned().chain(cell.gaps()).collect();
         let (idle, shrugged_off) = (Mutex::new(vec![cell]), ShruggedOff::default());
         Ok(Self { path, setup, reach, script, gaps, spelt, idle, shrugged_off })
     }
 
-    /// What confines it: `landlock+seccomp`, `sandbox-exec` or `none`.
-    pub fn confinement(&self) -> &'static str {
-        if self.reach.confined { system::NAME } else { "none" }
+    pub fn confinement(&self) -> Confinement {
+        if self.reach.confined { system::CONFINEMENT } else { Confinement::None }
     }
 
     /// Where that confinement falls short of the usual on this machine, a sentence each.
@@ -216,8 +211,7 @@ impl Executable {
         } else if self.reach.confined && !cell.serves_tmp_unasked() {
             command.env.insert(b"TMPDIR".to_vec(), temporary());
         }
-        command.env.extend(self.setup.env.iter().cloned());
-        let shared = world.environment(case).into_iter();
+        let shared = world.environment_over(&self.setup.env, case).into_iter();
         command.env.extend(shared.map(|(key, value)| (key.to_vec(), value.to_vec())));
         let home = command.env.get_mut(&b"HOME"[..]);
         if let Some(home) = home.filter(|home| way.with_home && *home == World::NO_HOME.as_bytes())
@@ -309,9 +303,4 @@ fn tool_environment(reach: &Reach, temporary: &Path) -> BTreeMap<Vec<u8>, Vec<u8
     [("PATH", search), ("TMPDIR", temporary.into())]
         .map(|(key, value)| (key.into(), value.into_vec()))
         .into()
-}
-
-/// Turns a failure to do something on this machine into an error that says what.
-pub(crate) fn harness<E: Into<io::Error>>(action: &str) -> impl Fn(E) -> Error {
-    move |cause| Error::Harness(format!("cannot {action}: {}", cause.into()))
 }

@@ -21,8 +21,9 @@ use super::policy::{Reach, is_below};
 use super::refusals::Notes;
 use super::scratch::Kept;
 use super::watch::Census;
+use crate::Confinement;
 
-pub(super) const NAME: &str = "sandbox-exec";
+pub(super) const CONFINEMENT: Confinement = Confinement::SandboxExec;
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 

@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::policy::{entries, name_of, resolved};
 
 /// Programs that act as any of many commands, whether or not a link of that name is installed.
@@ -123,7 +125,7 @@ fn has_command(bundle: &Path, name: &str) -> bool {
     // busybox and toybox keep the names as C strings; uutils has a crate for each command.
     let packed = name_of(bundle).ends_with(b"coreutils");
     let needle = if packed { format!("uu_{name}") } else { format!("\0{name}\0") };
-    fs::read(bundle).is_ok_and(|bytes| memchr::memmem::find(&bytes, needle.as_bytes()).is_some())
+    fs::read(bundle).is_ok_and(|bytes| bytes.contains_str(needle))
 }
 
 /// The files of `libNAME`, which is often the whole program but for its `main`.

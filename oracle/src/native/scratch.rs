@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::{env, io};
 
+use bstr::ByteSlice;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use rustix::fs::{AtFlags, Mode};
 
 use super::policy::{entries, name_of};
-use crate::{Error, Outcome, Result};
+use crate::{Outcome, Result, harness};
 
 const PREFIX: &str = "mirrorfuzz-";
 
@@ -35,13 +36,10 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Creates an empty one.
     pub fn new() -> Result<Self> {
         static SWEPT: Once = Once::new();
         SWEPT.call_once(remove_abandoned);
-        Self::create().map_err(|cause| {
-            Error::Harness(format!("cannot create a temporary folder (see TMPDIR): {cause}"))
-        })
+        Self::create().map_err(harness("create a temporary folder (see TMPDIR)"))
     }
 
     fn create() -> io::Result<Self> {
@@ -64,9 +62,7 @@ impl Scratch {
 
 /// Whether `path` lies in such a folder, and the output holds that folder's random name.
 pub(super) fn is_named_in(outcome: &Outcome, path: &Path) -> bool {
-    let holds = |name| {
-        [&outcome.stdout, &outcome.stderr].iter().any(|it| memchr::memmem::find(it, name).is_some())
-    };
+    let holds = |name| outcome.stdout.contains_str(name) || outcome.stderr.contains_str(name);
     path.ancestors().any(|outer| {
         let name = name_of(outer);
         name.starts_with(PREFIX.as_bytes()) && holds(name) && outer.join(LOCK).exists()

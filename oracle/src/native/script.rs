@@ -2,19 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::{fs, io};
 
+use super::Scratch;
 use super::cell::{Command, rename_in};
 use super::policy::{Reach, entries, name_of};
 use super::runtime::xcode::Xcode;
-use super::runtime::{behind_shim, language, small_text};
-use super::{Scratch, harness};
-use crate::{Outcome, Result};
+use super::runtime::{behind_shim, head, language, small_text};
+use crate::{Outcome, Result, harness};
 
 const SHELLS: [&[u8]; 6] = [b"sh", b"bash", b"dash", b"ash", b"ksh", b"zsh"];
 
@@ -143,7 +142,7 @@ impl Script {
 
 /// The command that runs a build script from `folder`, as `./compile.sh` would in bash.
 pub(super) fn build_command(folder: &Path, script: &Path, reach: &Reach) -> Command {
-    let interpreter = head(script).and_then(|head| Interpreter::named_in(&head));
+    let interpreter = head(script, FIRST_LINE).and_then(|head| Interpreter::named_in(&head));
     let bash = || Interpreter::new(reach.find("bash".as_ref()).unwrap_or("/bin/sh".into()));
     let interpreter = interpreter.map_or_else(bash, |named| named.found_in(reach, folder));
     let name = Path::new(".").join(script.strip_prefix(folder).unwrap_or(script));
@@ -168,7 +167,7 @@ impl Interpreter {
     }
 
     fn of(script: &Path) -> Option<Self> {
-        let head = head(script)?;
+        let head = head(script, FIRST_LINE)?;
         Self::named_in(&head).or_else(|| {
             let executable = script.metadata().ok()?.permissions().mode() & 0o111 != 0;
             match script.extension().and_then(OsStr::to_str) {
@@ -220,13 +219,6 @@ impl Interpreter {
         command.args.push(script.as_os_str().as_bytes().to_vec());
         command
     }
-}
-
-fn head(path: &Path) -> Option<Vec<u8>> {
-    let mut head = Vec::new();
-    // Opening a FIFO would wait for ever.
-    path.is_file().then(|| File::open(path))?.ok()?.take(FIRST_LINE).read_to_end(&mut head).ok()?;
-    Some(head)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::clock::{Activity, GroupClock, Times};
-use super::folder::{Folder, Size};
+use super::folder::{Folder, Walks};
 use super::machine::Attempt;
 use super::system::{self, Spawner};
 use crate::{End, Limit, Limits, Outcome, Run, Usage};
@@ -60,15 +60,8 @@ impl<'a> Watch<'a> {
         }
         let outputs = outputs.map(|pipe| (pipe, Vec::new()));
         let (peak_memory, clock, activity, low_disk) = Default::default();
-        let mut watch = Self {
-            feed: Some(feed),
-            unfed: stdin,
-            outputs,
-            peak_memory,
-            clock,
-            activity,
-            low_disk,
-        };
+        let (feed, unfed) = (Some(feed), stdin);
+        let mut watch = Self { feed, unfed, outputs, peak_memory, clock, activity, low_disk };
         watch.feed();
         Ok(watch)
     }
@@ -117,7 +110,7 @@ impl<'a> Watch<'a> {
     ) -> io::Result<Option<Limit>> {
         let ended = end_notice(leader)?;
         let mut last_census = Instant::now();
-        let mut next_walk = last_census;
+        let mut walks = Walks::default();
         loop {
             let wait = SAMPLE.saturating_sub(last_census.elapsed());
             let [done, stdout, stderr, asked, _] = self.wait(&ended, spawner, wait)?;
@@ -152,15 +145,8 @@ impl<'a> Watch<'a> {
             {
                 return Ok(Some(Limit::Memory));
             }
-            if last_census >= next_walk {
-                let mut size = Size::default();
-                size.bytes = census.unnamed_files;
-                folders.iter().for_each(|folder| folder.measure(&mut size, limits));
-                if let Some(limit) = size.exceeded(limits) {
-                    return Ok(Some(limit));
-                }
-                // A large tree is walked less often, so as to take at most a tenth of the time.
-                next_walk = last_census + last_census.elapsed() * 10;
+            if let Some(limit) = walks.exceeded(folders, census.unnamed_files, limits) {
+                return Ok(Some(limit));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Walks a module's basic blocks, each with the edges of the probed module that lead to it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::parsed::Parsed;
@@ -13,11 +14,8 @@ pub(super) struct Reached {
     pub edges: Vec<u32>,
 }
 
-/// Calls `visit` with each function's index, code and blocks. Gives the number of edges.
-pub(super) fn walk(
-    module: &Parsed,
-    mut visit: impl FnMut(u32, &Code, Vec<Reached>),
-) -> Result<u32> {
+/// Calls `visit` with each function's index, code and blocks.
+pub(super) fn walk(module: &Parsed, mut visit: impl FnMut(u32, &Code, Vec<Reached>)) -> Result<()> {
     let mut next = 0;
     for (function, body) in module.defined() {
         let code = Code::new(module, function, body)?;
@@ -35,25 +33,16 @@ pub(super) fn walk(
         blocks.retain(|block| !block.edges.is_empty() && !block.ops.is_empty());
         visit(function, &code, blocks);
     }
-    Ok(next)
+    Ok(())
 }
 
 /// The blocks that run once `target` is entered, up to the next choice.
-fn implied(flow: &Flow, target: usize) -> Vec<usize> {
-    let mut run = vec![target];
-    let mut at = target;
-    let mut looped = Vec::new();
-    while let Exit::Goto(next) = flow.blocks[at].exit {
-        if next <= at {
-            if looped.contains(&next) {
-                break;
-            }
-            looped.push(next);
-        }
-        run.push(next);
+fn implied(flow: &Flow, target: usize) -> BTreeSet<usize> {
+    let (mut run, mut at) = (BTreeSet::new(), target);
+    while run.insert(at)
+        && let Exit::Goto(next) = flow.blocks[at].exit
+    {
         at = next;
     }
-    run.sort_unstable();
-    run.dedup();
     run
 }

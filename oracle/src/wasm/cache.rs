@@ -1,8 +1,9 @@
-//! The folder of compiled modules. Whatever goes wrong with it costs a compilation, and no more.
+//! The folder of compiled code. Whatever goes wrong with it costs a compilation, and no more.
 //!
-//! An entry is wasmtime's artifact, then the layout, its length, and a checksum of key and all.
+//! An entry is wasmtime's artifact, then our notes on it, their length, and a checksum of key and all.
 
 use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
@@ -10,21 +11,34 @@ use std::time::{Duration, Instant, SystemTime};
 
 use wasmtime::Engine;
 
-use super::rewrite::Layout;
-
 /// The folder is trimmed to this size, least recently used first.
-pub(crate) const MAX_BYTES: u64 = 4 << 30;
+const MAX_BYTES: u64 = 4 << 30;
 
 /// How long to wait for another process that compiles the same module.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 const HOUR: Duration = Duration::from_secs(3600);
-pub(crate) const EXTENSION: &str = "compiled";
+const EXTENSION: &str = "compiled";
 const PARTIAL_PREFIX: &str = ".partial-";
 const TRAILER: u64 = 8 + blake3::OUT_LEN as u64;
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     pub folder: PathBuf,
+}
+
+/// An entry whose checksum shows that it holds what was stored. Entries are replaced, never written
+/// to, and the folder is the user's own and out of guests' reach, so its code can be trusted.
+pub(crate) struct Entry {
+    pub file: File,
+    artifact_len: usize,
+    pub notes: Vec<u8>,
+}
+
+/// The name of what this engine compiles from these inputs.
+pub(crate) fn key(engine: &Engine, inputs: &[&[u8]]) -> blake3::Hash {
+    let settings = engine.precompile_compatibility_hash();
+    let settings = BuildHasherDefault::<DefaultHasher>::new().hash_one(settings);
+    blake3::Hasher::new().update(&settings.to_le_bytes()).update(&inputs.concat()).finalize()
 }
 
 impl Cache {
@@ -36,30 +50,22 @@ impl Cache {
         self.path(key).exists()
     }
 
-    pub fn load(&self, engine: &Engine, key: &blake3::Hash) -> Option<(wasmtime::Module, Layout)> {
-        let file = File::open(self.path(key)).ok()?;
-        let (artifact_len, layout) = verify(&file, key)?;
-        if age(&file.metadata().ok()?) > HOUR {
+    pub fn load(&self, key: &blake3::Hash) -> Option<Entry> {
+        let entry = Entry::verify(File::open(self.path(key)).ok()?, key)?;
+        if age(&entry.file.metadata().ok()?) > HOUR {
             // Marks it as used. A read-only cache refuses, and is never trimmed either.
-            let _ = file.set_modified(SystemTime::now());
+            let _ = entry.file.set_modified(SystemTime::now());
         }
-        // SAFETY: the checksum shows that these are the bytes which `store` was given, and entries
-        // are replaced, never written to. The folder is the user's own, and out of guests' reach.
-        let mapped =
-            unsafe { wasmtime::Module::deserialize_open_file(engine, file.try_clone().ok()?) };
-        let module = mapped.ok().or_else(|| {
-            // A file system mounted `noexec` cannot be mapped as code.
-            let mut artifact = vec![0; artifact_len];
-            file.read_exact_at(&mut artifact, 0).ok()?;
-            // SAFETY: as above.
-            unsafe { wasmtime::Module::deserialize(engine, artifact) }.ok()
-        })?;
-        Some((module, layout))
+        Some(entry)
+    }
+
+    fn create_folder(&self) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
     }
 
     /// Waits until no other process is compiling this entry, and keeps others waiting until dropped.
     pub fn claim(&self, key: &blake3::Hash) -> Option<Claim> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).ok()?;
+        self.create_folder().ok()?;
         let path = self.path(key).with_extension("lock");
         let file = File::create(&path).ok()?;
         let began = Instant::now();
@@ -70,11 +76,11 @@ impl Cache {
         Some(Claim { path, _lock: file })
     }
 
-    pub fn store(&self, key: &blake3::Hash, artifact: &[u8], layout: &Layout) -> io::Result<()> {
-        let layout = layout.to_bytes();
+    pub fn store(&self, key: &blake3::Hash, artifact: &[u8], notes: &[u8]) -> io::Result<()> {
+        self.create_folder()?;
         let mut file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(&self.folder)?;
         let mut checksum = blake3::Hasher::new_keyed(key.as_bytes());
-        for part in [artifact, &layout, &(layout.len() as u64).to_le_bytes()] {
+        for part in [artifact, notes, &(notes.len() as u64).to_le_bytes()] {
             file.write_all(part)?;
             checksum.update(part);
         }
@@ -85,7 +91,7 @@ impl Cache {
 }
 
 /// The right to compile one entry. It only saves work: two who compile at once do no harm.
-pub(super) struct Claim {
+pub(crate) struct Claim {
     path: PathBuf,
     _lock: File,
 }
@@ -96,20 +102,26 @@ impl Drop for Claim {
     }
 }
 
-/// The length of an entry's artifact and its layout, if the entry is whole.
-fn verify(file: &File, key: &blake3::Hash) -> Option<(usize, Layout)> {
-    let body = file.metadata().ok()?.len().checked_sub(TRAILER)?;
-    let mut trailer = [0; TRAILER as usize];
-    file.read_exact_at(&mut trailer, body).ok()?;
-    let (layout_len, expected) = trailer.split_first_chunk()?;
-    let mut checksum = blake3::Hasher::new_keyed(key.as_bytes());
-    if checksum.update_reader(file.take(body + 8)).ok()?.finalize() != *expected {
-        return None;
+impl Entry {
+    fn verify(file: File, key: &blake3::Hash) -> Option<Self> {
+        let body = file.metadata().ok()?.len().checked_sub(TRAILER)?;
+        let mut trailer = [0; TRAILER as usize];
+        file.read_exact_at(&mut trailer, body).ok()?;
+        let (notes_len, expected) = trailer.split_first_chunk()?;
+        let mut checksum = blake3::Hasher::new_keyed(key.as_bytes());
+        if checksum.update_reader((&file).take(body + 8)).ok()?.finalize() != *expected {
+            return None;
+        }
+        let artifact_len = body.checked_sub(u64::from_le_bytes(*notes_len))?;
+        let mut notes = vec![0; (body - artifact_len) as usize];
+        file.read_exact_at(&mut notes, artifact_len).ok()?;
+        Some(Self { file, artifact_len: artifact_len as usize, notes })
     }
-    let artifact_len = body.checked_sub(u64::from_le_bytes(*layout_len))?;
-    let mut layout = vec![0; (body - artifact_len) as usize];
-    file.read_exact_at(&mut layout, artifact_len).ok()?;
-    Some((artifact_len as usize, Layout::from_bytes(&layout)?))
+
+    pub fn artifact(&self) -> Option<Vec<u8>> {
+        let mut artifact = vec![0; self.artifact_len];
+        self.file.read_exact_at(&mut artifact, 0).ok().map(|()| artifact)
+    }
 }
 
 fn age(metadata: &fs::Metadata) -> Duration {
@@ -117,7 +129,7 @@ fn age(metadata: &fs::Metadata) -> Duration {
 }
 
 /// Removes the oldest entries beyond `max_bytes`, and what killed processes left half-written.
-pub(crate) fn trim(folder: &Path, max_bytes: u64) -> io::Result<()> {
+fn trim(folder: &Path, max_bytes: u64) -> io::Result<()> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder)?.flatten() {
         let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };

@@ -17,25 +17,20 @@ const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::EXCEPTIONS);
 
+const LEGACY_EXCEPTIONS: &str = "the module uses the legacy exception instructions; \
+                                 convert it with `wasm-opt --translate-to-exnref`";
+
 /// Checks that these bytes are a WASI command whose imports the host serves, without compiling them.
 pub fn validate(wasm: &[u8]) -> Result<()> {
     check_header(wasm).map_err(Error::BadProgram)?;
     Validator::new_with_features(FEATURES).validate_all(wasm).map_err(|error| {
-        let message = error.message();
-        if message.starts_with("unexpected end") {
-            Error::BadProgram(format!(
-                "the module is truncated: it ends after {} bytes",
-                wasm.len()
-            ))
-        } else if message.contains("legacy") {
-            Error::BadProgram(
-                "the module uses the legacy exception instructions; \
-                 convert it with `wasm-opt --translate-to-exnref`"
-                    .into(),
-            )
-        } else {
-            error.into()
-        }
+        Error::BadProgram(match error.message() {
+            message if message.starts_with("unexpected end") => {
+                format!("the module is truncated: it ends after {} bytes", wasm.len())
+            }
+            message if message.contains("legacy") => LEGACY_EXCEPTIONS.into(),
+            _ => return error.into(),
+        })
     })?;
     check_command(&Parsed::new(wasm)?).map_err(Error::BadProgram)
 }

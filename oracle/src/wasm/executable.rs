@@ -1,7 +1,7 @@
 //! One variant of a module: compiled on first use, and run in an instance that is as good as new.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use wasmtime::{InstancePre, PoolConcurrencyLimitError, Trap};
@@ -9,7 +9,7 @@ use wasmtime::{InstancePre, PoolConcurrencyLimitError, Trap};
 use super::instance::{Instance, Job, State};
 use super::reuse::{Image, Reusable};
 use super::rewrite::{Layout, Variant};
-use super::{Instances, Source};
+use super::{Instances, Source, Trace};
 use crate::{Case, Error, Result, Run, World};
 
 /// The most instances that are kept. Threads beyond them make a new one for each run.
@@ -54,7 +54,7 @@ impl Executable {
         if let Some(compiled) = self.compiled.get() {
             return Ok(compiled);
         }
-        let mut refusal = self.refusal.lock().unwrap_or_else(|poison| poison.into_inner());
+        let mut refusal = self.refusal.lock().unwrap_or_else(PoisonError::into_inner);
         match (self.compiled.get(), &*refusal) {
             (Some(compiled), _) => return Ok(compiled),
             (None, Some(message)) => return Err(Error::BadProgram(message.clone())),
@@ -70,29 +70,29 @@ impl Executable {
         let module = runtime.0.linker.instantiate_pre(&module).map_err(cannot_start)?;
         let reuses = runtime.options().instances == Instances::Reused && !layout.single_use;
         let slots = (0..if reuses { SLOTS } else { 0 }).map(|_| Slot::default()).collect();
-        Ok(self.compiled.get_or_init(|| Compiled {
-            module,
-            layout,
-            image: Image::default(),
-            slots,
-        }))
+        let image = Image::default();
+        Ok(self.compiled.get_or_init(|| Compiled { module, layout, image, slots }))
     }
 
-    /// Runs a case. `attend` sees the instance before the run and after it, in that order.
+    /// Runs a case. A variant with probes must be given a trace, which takes what they hold.
     pub fn run(
         &self,
         case: &Case,
         world: &World,
         defect: Option<u32>,
-        mut attend: impl FnMut(Stage, &mut Instance, &Layout),
+        trace: Option<&mut Trace>,
     ) -> Result<Run> {
         case.validate()?;
         let compiled = self.compiled()?;
         let job = Job { fixtures: &self.source.fixtures, case, world, defect };
-        let mut run_in = |instance: &mut Instance| {
-            attend(Stage::Before, instance, &compiled.layout);
+        let run_in = |instance: &mut Instance| {
+            if matches!(self.variant, Variant::Operands) {
+                instance.store.data_mut().strings.begin(case);
+            }
             let run = instance.run(job, self.source.runtime.0.guest_stack)?;
-            attend(Stage::After, instance, &compiled.layout);
+            if let Some(trace) = trace {
+                trace.read(instance, &compiled.layout);
+            }
             Ok(run)
         };
         let Some(mut slot) = compiled.free_slot() else {
@@ -101,18 +101,13 @@ impl Executable {
         // Out of its slot, an instance is dropped unless all goes well.
         let mut reusable = match slot.take() {
             Some(reusable) => reusable,
-            None => Box::new(Reusable::new(|| compiled.instantiate(), &compiled.image)?),
+            // SAFETY: the image is this module's own.
+            None => Box::new(unsafe { Reusable::new(|| compiled.instantiate(), &compiled.image)? }),
         };
         let (run, is_reset) = reusable.run(&compiled.image, run_in)?;
         *slot = is_reset.then_some(reusable);
         Ok(run)
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stage {
-    Before,
-    After,
 }
 
 impl Compiled {

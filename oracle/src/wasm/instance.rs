@@ -12,7 +12,7 @@ use super::check::MAX_TABLE_ELEMENTS;
 use super::host::{Call, FUEL_PER_CALL, Fixtures, Guest, Host};
 use super::rewrite::exports;
 use super::strings::StringLog;
-use crate::{Case, End, Error, Limit, Result, Run, World};
+use crate::{Case, End, Error, Limit, Result, Run, World, harness};
 
 /// Stack for the host calls that a guest makes at its deepest.
 const HOST_STACK: usize = 2 << 20;
@@ -72,7 +72,7 @@ impl ResourceLimiter for State {
 /// Serves one WASI call, and gives its error number.
 pub(super) fn host_call(
     mut caller: Caller<State>,
-    call: impl FnOnce(&mut Host, &mut Guest) -> Call,
+    call: &dyn Fn(&mut Host, &mut Guest) -> Call,
 ) -> wasmtime::Result<u32> {
     let memory = caller.data().memory.ok_or(Ended)?;
     let (bytes, State { host, .. }) = memory.data_and_store_mut(&mut caller);
@@ -210,10 +210,7 @@ thread_local! {
 fn on_large_stack<T>(size: usize, work: impl FnOnce() -> T) -> Result<T> {
     let (mut stack, size) = match STACK.take() {
         Some(kept) if kept.1 >= size => kept,
-        _ => match DefaultStack::new(size) {
-            Ok(stack) => (stack, size),
-            Err(error) => return Err(Error::Harness(format!("cannot map a stack: {error}"))),
-        },
+        _ => (DefaultStack::new(size).map_err(harness("map a stack"))?, size),
     };
     let result = corosensei::on_stack(&mut stack, work);
     STACK.set(Some((stack, size)));

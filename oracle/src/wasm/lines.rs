@@ -10,7 +10,6 @@ use super::blocks;
 use super::parsed::Parsed;
 use crate::Result;
 
-/// A line of a source file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Line {
     /// An index into [`SourceMap::files`].
@@ -82,7 +81,6 @@ impl SourceMap {
         Ok(map)
     }
 
-    /// Whether the module says nothing of its source.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }

@@ -34,6 +34,7 @@ pub use check::validate;
 pub use defects::{Defect, DefectSite, Planted};
 pub use lines::{Line, SourceMap};
 pub use probed::{Operands, Probed, Trace};
+pub(crate) use runtime::deterministic_config;
 pub use runtime::{Backend, Instances, Options, Runtime};
 
 use self::executable::Executable;
@@ -88,10 +89,9 @@ impl Module {
 
     /// Runs one case, exactly as a fresh instance would.
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
-        self.plain.run(case, world, None, |_, _, _| {})
+        self.plain.run(case, world, None, None)
     }
 
-    /// The module as it was given.
     pub fn bytes(&self) -> &[u8] {
         &self.plain.source.wasm
     }

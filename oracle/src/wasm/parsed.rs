@@ -24,12 +24,10 @@ pub(super) struct Parsed<'a> {
     /// Where the code section's contents begin; DWARF counts from there.
     pub code_offset: usize,
     pub globals: Vec<Global<'a>>,
-    /// The initial size of each table.
     pub tables: Vec<u64>,
     /// The initial size of the memory, in bytes.
     pub memory: Option<u64>,
     pub data: Vec<Data<'a>>,
-    /// The function of the start section.
     pub start: Option<u32>,
     /// The function exported as `_start`.
     pub main: Option<u32>,
@@ -122,7 +120,6 @@ impl<'a> Parsed<'a> {
         (self.imports.len() as u32..).zip(&self.bodies)
     }
 
-    /// The lowest address of any data segment.
     pub fn data_start(&self) -> Option<usize> {
         self.data.iter().filter_map(address).min()
     }

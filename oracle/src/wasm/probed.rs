@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::Source;
-use super::executable::{Executable, Stage};
+use super::executable::Executable;
 use super::instance::Instance;
 use super::parsed::Parsed;
 use super::rewrite::operands::{MARK_VARIABLES, PAIR_BYTES, PAIRS_PER_SITE};
@@ -70,19 +70,12 @@ impl Probed {
 
     /// Runs one case, and fills `trace`, less its operands.
     pub fn run(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
-        self.counting.run(case, world, None, |stage, instance, layout| {
-            if stage == Stage::After {
-                trace.read(instance, layout);
-            }
-        })
+        self.counting.run(case, world, None, Some(trace))
     }
 
     /// Runs one case more slowly, and fills all of `trace`.
     pub fn run_with_operands(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
-        self.logging.run(case, world, None, |stage, instance, layout| match stage {
-            Stage::Before => instance.store.data_mut().strings.begin(case),
-            Stage::After => trace.read(instance, layout),
-        })
+        self.logging.run(case, world, None, Some(trace))
     }
 
     /// The index of the function in which an edge lies.
@@ -103,8 +96,12 @@ impl Probed {
 }
 
 impl Trace {
+    pub fn took(&self, edge: u32) -> bool {
+        self.hits.binary_search_by_key(&edge, |&(edge, _)| edge).is_ok()
+    }
+
     /// Takes what the probes hold, and leaves them zeroed for the next run.
-    fn read(&mut self, instance: &mut Instance, layout: &Layout) {
+    pub(super) fn read(&mut self, instance: &mut Instance, layout: &Layout) {
         let guest_size = instance.memory.data_size(&instance.store) as i64;
         let (probes, state) = instance.probes();
         self.read_counters(&mut probes[layout.counters()], layout);

@@ -1,19 +1,19 @@
 //! Sets up wasmtime for this machine, and compiles modules through the cache.
 
-use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
-use wasmtime::{Collector, Config, Enabled, Engine, Linker, PoolingAllocationConfig};
+use tracing::debug;
+use wasmtime::{Collector, Config, Enabled, Engine, Linker, Module, PoolingAllocationConfig};
 
-use super::cache::Cache;
+use super::cache::{self, Cache};
 use super::check::{MAX_TABLE_ELEMENTS, MAX_TABLES};
 use super::instance::State;
 use super::parsed::Parsed;
 use super::rewrite::{self, Layout, Variant};
 use super::{host, reuse};
-use crate::{Error, Result};
+use crate::{Error, Result, harness};
 
 /// How many instances wasmtime's pool holds. More threads than this take turns.
 const POOL_SLOTS: u32 = 256;
@@ -46,13 +46,10 @@ pub enum Instances {
     Fresh,
 }
 
-/// How a [`Runtime`] runs modules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
-    /// What runs the code.
     pub backend: Backend,
-    /// Where instances come from.
     pub instances: Instances,
 }
 
@@ -64,7 +61,8 @@ impl Options {
 
     /// The defaults, unless `MIRRORFUZZ_BACKEND` or `MIRRORFUZZ_POOL` says otherwise.
     fn from_env() -> Result<Self> {
-        use {Backend::*, Instances::*};
+        use Backend::*;
+        use Instances::*;
         Ok(Self {
             backend: choice("MIRRORFUZZ_BACKEND", &[("cranelift", Cranelift), ("pulley", Pulley)])?,
             instances: choice(
@@ -95,8 +93,6 @@ pub(super) struct Shared {
     pub options: Options,
     pub guest_stack: usize,
     cache: Option<Cache>,
-    /// A hash of all that compiled code depends on, apart from the module.
-    fingerprint: blake3::Hash,
 }
 
 impl Runtime {
@@ -109,26 +105,27 @@ impl Runtime {
 
     /// Like [`new`](Self::new), whatever the environment says.
     pub fn with_options(cache: Option<PathBuf>, mut options: Options) -> Result<Self> {
+        // Under `ulimit -v` there are too few addresses to reserve memories ahead, or a whole stack.
         let capped = getrlimit(Resource::As).current.is_some_and(|bytes| bytes < 1 << 42);
         if capped {
+            debug!("each run gets a fresh instance, because the address space is limited");
             options.instances = Instances::Fresh;
         } else if options.instances == Instances::Reused && !reuse::is_supported() {
+            debug!("instances are not reused, because this system does not show written pages");
             options.instances = Instances::Pooled;
         }
         let guest_stack = if capped { GUEST_STACK_WHEN_CAPPED } else { GUEST_STACK };
         let start = |options| Engine::new(&config(options, capped, guest_stack)?);
-        let engine = start(options).or_else(|_| {
+        let engine = start(options).or_else(|cause| {
+            debug!("each run gets a fresh instance, because no pool can be had: {cause:#}");
             options.instances = Instances::Fresh;
             start(options)
         });
-        let failed = |error| Error::Harness(format!("cannot start wasmtime: {error:#}"));
-        let engine = engine.map_err(failed)?;
+        let engine = engine.map_err(harness("start wasmtime"))?;
         let mut linker = Linker::new(&engine);
-        host::link(&mut linker).map_err(failed)?;
-        let mut fingerprint = Fingerprint(blake3::Hasher::new());
-        (engine.precompile_compatibility_hash(), rewrite::SOURCES).hash(&mut fingerprint);
-        let (fingerprint, cache) = (fingerprint.0.finalize(), cache.map(|folder| Cache { folder }));
-        Ok(Self(Arc::new(Shared { engine, linker, options, guest_stack, cache, fingerprint })))
+        host::link(&mut linker).map_err(harness("start wasmtime"))?;
+        let cache = cache.map(|folder| Cache { folder });
+        Ok(Self(Arc::new(Shared { engine, linker, options, guest_stack, cache })))
     }
 
     /// The options in force, after falling back from any that this machine does not allow.
@@ -137,19 +134,28 @@ impl Runtime {
     }
 }
 
-fn config(options: Options, capped: bool, guest_stack: usize) -> wasmtime::Result<Config> {
+/// The settings that modules and components share, with this many bytes of stack for a guest.
+pub(crate) fn deterministic_config(stack: usize) -> Config {
     let mut config = Config::new();
     config
         .cranelift_nan_canonicalization(true)
         .relaxed_simd_deterministic(true)
         .wasm_exceptions(true)
+        .max_wasm_stack(stack)
+        .async_stack_size(stack + (1 << 20));
+    config
+}
+
+/// Cranelift's inlining stays off. It made probed runs only 3% faster on jq and about 7% on hexyl,
+/// and every module would compile more slowly.
+fn config(options: Options, capped: bool, guest_stack: usize) -> wasmtime::Result<Config> {
+    let mut config = deterministic_config(guest_stack);
+    config
         .collector(Collector::DeferredReferenceCounting)
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(false)
-        .table_lazy_init(false)
-        .max_wasm_stack(guest_stack)
-        .async_stack_size(guest_stack + (1 << 20));
+        .table_lazy_init(false);
     if options.backend == Backend::Pulley {
         config.target("pulley64")?;
     }
@@ -191,8 +197,19 @@ fn pool() -> PoolingAllocationConfig {
 
 impl Shared {
     fn key(&self, digest: &blake3::Hash, variant: &Variant) -> blake3::Hash {
-        let mut key = blake3::Hasher::new_keyed(self.fingerprint.as_bytes());
-        key.update(digest.as_bytes()).update(format!("{variant:?}").as_bytes()).finalize()
+        let (rewriter, variant) = (rewrite::SOURCES.concat(), format!("{variant:?}"));
+        cache::key(&self.engine, &[digest.as_bytes(), &rewriter, variant.as_bytes()])
+    }
+
+    fn load(&self, key: &blake3::Hash) -> Option<(Module, Layout)> {
+        let entry = self.cache.as_ref()?.load(key)?;
+        // SAFETY: an entry holds what an engine with these settings has compiled.
+        let module = unsafe {
+            let mapped = Module::deserialize_open_file(&self.engine, entry.file.try_clone().ok()?);
+            // A file system mounted `noexec` cannot be mapped as code.
+            mapped.ok().or_else(|| Module::deserialize(&self.engine, entry.artifact()?).ok())?
+        };
+        Some((module, Layout::from_bytes(&entry.notes)?))
     }
 
     /// Whether a module was compiled before, and so is known to be valid.
@@ -206,14 +223,13 @@ impl Shared {
         wasm: &[u8],
         digest: &blake3::Hash,
         variant: &Variant,
-    ) -> Result<(wasmtime::Module, Layout)> {
+    ) -> Result<(Module, Layout)> {
         let key = self.key(digest, variant);
-        let load = || self.cache.as_ref()?.load(&self.engine, &key);
-        if let Some(loaded) = load() {
+        if let Some(loaded) = self.load(&key) {
             return Ok(loaded);
         }
         let _claim = self.cache.as_ref().and_then(|cache| cache.claim(&key));
-        if let Some(loaded) = load() {
+        if let Some(loaded) = self.load(&key) {
             return Ok(loaded);
         }
         let refused = |error| Error::BadProgram(format!("the module does not compile: {error:#}"));
@@ -222,15 +238,14 @@ impl Shared {
             Ok((self.engine.precompile_module(&rewritten).map_err(refused)?, layout))
         })?;
         if let Some(cache) = &self.cache
-            && cache.store(&key, &artifact, &layout).is_ok()
-            && let Some(loaded) = load()
+            && cache.store(&key, &artifact, &layout.to_bytes()).is_ok()
+            && let Some(loaded) = self.load(&key)
         {
             return Ok(loaded);
         }
         // SAFETY: this engine has just made these bytes.
-        let module = unsafe { wasmtime::Module::deserialize(&self.engine, artifact) };
-        let failed = |error| Error::Harness(format!("cannot load compiled code: {error:#}"));
-        Ok((module.map_err(failed)?, layout))
+        let module = unsafe { Module::deserialize(&self.engine, artifact) };
+        Ok((module.map_err(harness("load compiled code"))?, layout))
     }
 }
 
@@ -239,26 +254,11 @@ impl Shared {
 /// wasmtime compiles on rayon. A rayon worker that waited for it would take up other jobs in the
 /// meantime, and one of those might wait for the very compilation below it on the stack.
 fn apart<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let failed = |why: String| Error::Harness(format!("cannot compile: {why}"));
     let pool = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build();
-    let pool = pool.map_err(|error| failed(error.to_string()))?;
+    let pool = pool.map_err(harness("compile"))?;
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, || pool.install(work));
-        let thread = thread.map_err(|error| failed(error.to_string()))?;
-        thread.join().map_err(|_| failed("the compiler panicked".into()))?
+        let joined = thread.map_err(harness("compile"))?.join();
+        joined.map_err(|_| harness("compile")("the compiler panicked"))?
     })
-}
-
-/// Feeds what implements [`Hash`] to blake3.
-struct Fingerprint(blake3::Hasher);
-
-impl Hasher for Fingerprint {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        let [a, b, c, d, e, f, g, h, ..] = *self.0.finalize().as_bytes();
-        u64::from_le_bytes([a, b, c, d, e, f, g, h])
-    }
 }

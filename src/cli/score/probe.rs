@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mirrorfuzz::fuzz::{self, Report};
-use mirrorfuzz::program::Opening;
-use mirrorfuzz::score::{self, Scorecard};
-use mirrorfuzz::suite::{Suite, Test};
-use mirrorfuzz::{Program, Result, Start};
+use mirrorfuzz_programs::{Opening, score};
+use mirrorfuzz_suite::results::Scorecard;
+use mirrorfuzz_suite::{Suite, Test};
 
 use crate::cli::search::{native_twin, needed_oracle};
 use crate::cli::{Ui, flags};
+use crate::fuzzer::Report;
+use crate::{Program, Result, Start, fuzzer as fuzz};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Probing")]
@@ -49,14 +49,15 @@ impl ProbeFlags {
         score::verify_oracle(suite, &oracle)?;
         let mut start = Start::new(&oracle)?;
         let manifest = &suite.manifest;
-        (start.world, start.scope) = (manifest.world_for(&oracle), manifest.scope.clone());
+        (start.world, start.scope) = (manifest.world_for(oracle.name()), manifest.scope.clone());
         start.docs = manifest.docs.clone();
         // A finding may be a seed unchanged, so no hidden test is one.
         start.corpus = suite.visible().flat_map(Test::cases).cloned().collect();
         (start.time, start.runs, start.seed) =
             (Some(time), self.runs, self.seed.unwrap_or(start.seed));
-        let twin =
-            native_twin(&oracle)?.map(|twin| suite.open_program(&twin, opening)).transpose()?;
+        let twin = native_twin(&oracle)?
+            .map(|twin| Program::open_for(suite, &twin, opening))
+            .transpose()?;
         Ok(Some(Probe { oracle, twin, start, folder: self.probe_output.clone() }))
     }
 }

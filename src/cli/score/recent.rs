@@ -5,8 +5,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mirrorfuzz::score::{Scorecard, Verdict};
-use mirrorfuzz::{cache_dir, store};
+use mirrorfuzz_programs::cache_dir;
+use mirrorfuzz_suite::results::{Scorecard, TestVerdict};
+use mirrorfuzz_suite::store;
 
 /// The failures of one pair of suite and candidate, known by where they lie: both may change.
 #[derive(Debug)]
@@ -34,7 +35,7 @@ impl RecentFailures {
         let Some(file) = &self.file else { return };
         let before = self.read();
         let mut failures = before.clone().filter(|_| !card.is_whole()).unwrap_or_default();
-        for test in card.tests.iter().filter(|test| test.verdict == Verdict::Pass) {
+        for test in card.tests.iter().filter(|test| test.verdict == TestVerdict::Pass) {
             failures.remove(&test.id);
         }
         failures.extend(card.failures());

@@ -4,15 +4,19 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use mirrorfuzz::compare::Policy;
-use mirrorfuzz::report::counted;
-use mirrorfuzz::score::verify_oracle;
-use mirrorfuzz::suite::{self, Curated, Draft, Suite, Tier};
-use mirrorfuzz::text::one_line;
-use mirrorfuzz::{Case, Error, Result};
+use mirrorfuzz_programs::score::verify_oracle;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::text::{counted, one_line};
+use mirrorfuzz_suite::{Draft, Suite, Tier};
+use serde::Serialize;
 
-use super::super::flags::{ConfinementFlags, LimitFlags};
-use super::{MOST_LISTED, Standing, Ui, warn_left_out};
+use super::warn_left_out;
+use crate::cli::Ui;
+use crate::cli::flags::{ConfinementFlags, LimitFlags};
+use crate::cli::output::joined;
+use crate::curate::Curated;
+use crate::report::suite::{MOST_LISTED, Standing};
+use crate::{Case, Error, Program, Result, curate, report};
 
 /// The suite that a command changes.
 #[derive(clap::Args)]
@@ -163,21 +167,17 @@ impl Target {
                 listed(&curated.without_dual)
             ));
         }
-        if ui.json {
-            return ui.print_json(&standing.with(curated));
-        }
         let tests = counted(curated.tests.len(), "test");
         let done = if self.dry_run { &format!("Would {verb}") } else { done };
-        ui.print(
-            format!("{done} {tests}: {}", listed(&curated.tests)).trim_end_matches([':', ' ']),
-        );
-        self.conclude(&standing, ui);
-        Ok(())
+        ui.say(format!("{done} {tests}: {}", listed(&curated.tests)).trim_end_matches([':', ' ']));
+        self.conclude(&standing, curated, ui)
     }
 
-    fn conclude(&self, standing: &Standing, ui: &Ui) {
+    fn conclude(&self, standing: &Standing, change: impl Serialize, ui: &Ui) -> Result<()> {
         let has = if self.dry_run { "is unchanged, and would have" } else { "now has" };
-        ui.print(format_args!("{} {has} {standing}", self.suite.display()));
+        ui.result(&joined(standing, change), || {
+            format!("{} {has} {standing}", self.suite.display())
+        })
     }
 }
 
@@ -187,12 +187,10 @@ fn listed(ids: &[String]) -> String {
 }
 
 impl Marks {
-    fn change(self) -> suite::Relabel {
-        let mut change = suite::Relabel::default();
-        (change.add, change.name, change.tier, change.duals) =
-            (self.label, self.name, self.tier, self.dual);
-        change.hidden = (self.hidden || self.visible).then_some(self.hidden);
-        change
+    fn change(self, remove: Vec<String>) -> curate::Relabel {
+        let hidden = (self.hidden || self.visible).then_some(self.hidden);
+        let Self { label: add, name, tier, dual: duals, .. } = self;
+        curate::Relabel { add, remove, name, tier, duals, hidden }
     }
 }
 
@@ -210,10 +208,11 @@ impl Add {
             }
         };
         let opening = self.confinement.opening();
-        let change = self.marks.change();
-        let mut shown = Vec::new();
+        let change = self.marks.change(Vec::new());
+        let mut shown = None;
         self.target.curate(["add", "Added"], ui, |suite| {
-            let oracle = self.oracle.map(|spec| suite.open_program(&spec, &opening)).transpose()?;
+            let oracle =
+                self.oracle.map(|spec| Program::open_for(suite, &spec, &opening)).transpose()?;
             if let Some(oracle) = &oracle {
                 verify_oracle(suite, oracle)?;
                 drafts.iter_mut().for_each(Draft::forget_outcomes);
@@ -221,15 +220,16 @@ impl Add {
                 // No one build is known to give all the outcomes any more.
                 suite.manifest.oracle_digest = None;
             }
-            let added = suite.add(drafts, &change, oracle.as_ref(), self.with_dual, &ui.watch)?;
+            let added =
+                curate::add(suite, drafts, &change, oracle.as_ref(), self.with_dual, &ui.watch)?;
             // Nobody has seen the outcome of a typed case yet, and it may only say that a file is missing.
-            if self.from.is_none() && !ui.json {
+            if self.from.is_none() && !added.tests.is_empty() {
                 let tests = suite.tests.iter().filter(|test| added.tests.contains(&test.id));
-                shown.extend(tests.map(|test| super::read::describe(suite, test)));
+                shown = Some(report::suite::tests(suite, tests));
             }
             Ok(added)
         })?;
-        shown.iter().for_each(|test| ui.print(format_args!("\n{test}")));
+        shown.iter().for_each(|tests| ui.say(format_args!("\n{tests}")));
         Ok(())
     }
 }
@@ -245,52 +245,44 @@ fn chosen_drafts(from: &Path, only: &[String]) -> Result<Vec<Draft>> {
 
 impl Drop {
     pub fn run(self, ui: &Ui) -> Result<()> {
-        self.target.curate(["drop", "Dropped"], ui, |suite| suite.drop_tests(&self.tests))
+        self.target.curate(["drop", "Dropped"], ui, |suite| curate::drop_tests(suite, &self.tests))
     }
 }
 
 impl Relabel {
     pub fn run(self, ui: &Ui) -> Result<()> {
-        let mut change = self.marks.change();
-        change.remove = self.remove;
-        if change == suite::Relabel::default() {
+        let change = self.marks.change(self.remove);
+        if change == curate::Relabel::default() {
             return Err(Error::bad_input(
                 "say what to change: --label, --remove, --name, --tier, --hidden, --visible or --dual",
             ));
         }
-        self.target.curate(["change", "Changed"], ui, |suite| suite.relabel(&self.tests, &change))
+        self.target
+            .curate(["change", "Changed"], ui, |suite| curate::relabel(suite, &self.tests, &change))
     }
 }
 
 impl Rerecord {
     pub fn run(self, ui: &Ui) -> Result<()> {
         let (diff, standing) = self.target.change(|suite| {
-            let oracle = suite.open_program(&self.oracle, &self.confinement.opening())?;
+            let oracle = Program::open_for(suite, &self.oracle, &self.confinement.opening())?;
             let before = suite.clone();
             self.limits.apply(&mut suite.manifest.world.limits);
             if let Some(policy) = self.compare {
                 suite.manifest.policy = policy;
             }
-            suite.rerecord(&oracle, &ui.watch)?;
+            curate::rerecord(suite, &oracle, &ui.watch)?;
             self.limits.apply(&mut suite.manifest.world.limits);
             Ok(before.diff(suite))
         })?;
-        if ui.json {
-            return ui.print_json(&standing.with(diff));
-        }
-        ui.print(super::read::changes(&diff));
-        self.target.conclude(&standing, ui);
-        Ok(())
+        ui.say(report::suite::diff(&diff));
+        self.target.conclude(&standing, diff, ui)
     }
 }
 
 impl Seal {
     pub fn run(self, ui: &Ui) -> Result<()> {
         let standing = Standing::of(&Suite::seal(&self.suite)?);
-        if ui.json {
-            return ui.print_json(&standing);
-        }
-        ui.print(format_args!("{} now has {standing}", self.suite.display()));
-        Ok(())
+        ui.result(&standing, || format!("{} now has {standing}", self.suite.display()))
     }
 }

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use mirrorfuzz_suite::results::{Change, Preference, Scorecard, TestResult, TestVerdict};
+use mirrorfuzz_suite::text::{one_line, percent};
+
 use crate::report::stats;
-use crate::score::{Preference, Scorecard, Status, TestResult, Verdict};
 
 const MOST_FEATURES: usize = 100;
 const UNEXPLAINED: &str = "(no one feature)";
@@ -18,49 +20,45 @@ pub(super) struct Shortfall<'a> {
     pub among: usize,
 }
 
-/// Of some tests, those that fail and all of them.
-#[derive(Clone, Copy, Default)]
-struct Share {
-    failed: usize,
-    total: usize,
-}
-
 /// Takes the feature whose tests fail most surely, sets its failures aside, and goes on with the
 /// rest. So a broken option is blamed, and not the common one that it was used with. The largest
 /// group is first, and what no feature explains is last.
 pub(super) fn shortfalls(card: &Scorecard) -> Vec<Shortfall<'_>> {
-    let mut rest: Vec<_> = card.tests.iter().filter(|test| test.verdict == Verdict::Fail).collect();
+    let mut rest: Vec<_> =
+        card.tests.iter().filter(|test| test.verdict == TestVerdict::Fail).collect();
     rest.sort_by_cached_key(|test| plainness(test));
-    let mut shares: BTreeMap<&str, Share> = (card.features.iter())
-        .map(|(label, tally)| (&**label, Share { failed: tally.failed(), total: tally.total }))
-        .collect();
+    let mut tallies = BTreeMap::from_iter(card.features.iter().map(|(label, it)| (&**label, *it)));
     let mut shortfalls = Vec::new();
     while shortfalls.len() < MOST_FEATURES {
-        shares.retain(|_, share| share.failed > 0);
+        tallies.retain(|_, tally| tally.failed() > 0);
         let usual = rest.len() as f64 / (rest.len() + card.passed) as f64;
-        let suspects = shares.iter().filter_map(|(&feature, &Share { failed, total })| {
+        let suspects = tallies.iter().filter_map(|(&feature, tally)| {
+            let (failed, total) = (tally.failed(), tally.total);
             let at_least = stats::wilson(failed as f64, total).low;
             (at_least > usual || 2 * failed > total).then_some((at_least, feature, total))
         });
-        let Some((_, feature, among)) = suspects.rev().max_by(|a, b| a.0.total_cmp(&b.0)) else {
+        let Some((at_least, feature, among)) = suspects.rev().max_by(|a, b| a.0.total_cmp(&b.0))
+        else {
             break;
         };
         let failures: Vec<_> =
             rest.extract_if(.., |test| test.labels.iter().any(|label| label == feature)).collect();
         for label in failures.iter().flat_map(|test| &test.labels) {
-            shares.entry(label).and_modify(|share| {
-                *share = Share { failed: share.failed.saturating_sub(1), total: share.total - 1 };
-            });
+            tallies.entry(label).and_modify(|tally| tally.total -= usize::from(tally.failed() > 0));
         }
+        tracing::debug!(
+            "{} is blamed for {} of its {among} tests: at least {} of such tests fail, against {} of all that are left",
+            one_line(feature.as_bytes()),
+            failures.len(),
+            percent(at_least),
+            percent(usual)
+        );
         shortfalls.push(Shortfall { feature, failures, among });
     }
     shortfalls.sort_by_key(|shortfall| Reverse(shortfall.failures.len()));
     if !rest.is_empty() {
-        shortfalls.push(Shortfall {
-            feature: UNEXPLAINED,
-            among: rest.len() + card.passed,
-            failures: rest,
-        });
+        let among = rest.len() + card.passed;
+        shortfalls.push(Shortfall { feature: UNEXPLAINED, among, failures: rest });
     }
     shortfalls
 }
@@ -70,12 +68,14 @@ pub(super) fn shortfalls(card: &Scorecard) -> Vec<Shortfall<'_>> {
 fn plainness(test: &TestResult) -> impl Ord + use<> {
     let length =
         test.detail.as_ref().map(|detail| detail.commands.iter().map(String::len).sum::<usize>());
-    (length.is_none(), test.status != Some(Status::Regressed), test.differs == ["stderr"], length)
+    (length.is_none(), test.status != Some(Change::Regressed), test.differs == ["stderr"], length)
 }
 
 pub(super) fn missed_preferences(card: &Scorecard) -> Vec<&TestResult> {
     let mut missed: Vec<_> = (card.tests.iter())
-        .filter(|test| test.verdict == Verdict::Pass && test.preference == Some(Preference::Missed))
+        .filter(|test| {
+            test.verdict == TestVerdict::Pass && test.preference == Some(Preference::Missed)
+        })
         .collect();
     missed.sort_by_cached_key(|test| plainness(test));
     missed

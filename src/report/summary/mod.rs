@@ -1,30 +1,24 @@
 //! Solve rates over many results, with contamination beside them.
 
+mod layout;
 mod read;
-mod render;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::stats::{Estimate, estimate, wilson};
 use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
 
-/// What `report` says.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
-    /// The version of this format.
     pub format: u32,
-    /// The rates over all results.
     #[serde(flatten)]
     pub all: Rates,
-    /// The rates for each label.
     pub by_label: Vec<Group>,
-    /// The rates for each target and label.
     pub by_target: Vec<Group>,
     /// The rates for each label and verdict of `audit target`.
     pub by_contamination: Vec<Group>,
@@ -38,7 +32,6 @@ pub struct Summary {
 
 /// Some results that have something in common.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Group {
     /// Their label, which is empty if they have none.
     pub label: String,
@@ -51,18 +44,14 @@ pub struct Group {
     /// The similarity that `audit target` found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub similarity: Option<f64>,
-    /// How they did.
     #[serde(flatten)]
     pub rates: Rates,
 }
 
-/// How some submissions did.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Rates {
     /// The targets that they were made for.
     pub targets: usize,
-    /// The submissions.
     pub submissions: usize,
     /// Those that pass every test.
     pub solved: usize,
@@ -79,32 +68,26 @@ pub struct Rates {
 
 /// One result of `score`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Submission {
-    /// The file that holds it.
     pub file: String,
     /// Its label, or nothing.
     pub label: String,
     /// The suite's name, and where suites of one name differ, the start of its digest.
     pub target: String,
-    /// The candidate's name.
     pub candidate: String,
-    /// Tests in all.
     pub total: usize,
-    /// Those that pass.
     pub passed: usize,
-    /// Their share.
     pub pass_rate: Estimate,
     /// The digest of its verdicts.
     pub digest: String,
     #[serde(skip)]
-    suite: crate::score::SuiteInfo,
+    suite: mirrorfuzz_suite::results::SuiteInfo,
     #[serde(skip)]
     candidate_digest: String,
 }
 
 /// What `audit target --json` says of one target.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
 struct Audit {
     target: String,
     model: Option<String>,
@@ -236,19 +219,13 @@ fn gravest(audits: &[&Audit]) -> Option<String> {
 
 /// Keeps apart the results of different suites or rules that go by one name.
 fn name_targets(results: &mut [Submission]) -> Vec<String> {
-    let version = |result: &Submission| {
-        let rules = serde_json::json!([result.suite.compare, result.suite.limits]).to_string();
-        let rules = result
-            .suite
-            .overridden
-            .then(|| format!("+{}", &blake3::hash(rules.as_bytes()).to_hex()[..4]));
-        result
-            .suite
-            .digest
-            .chars()
-            .take(8)
-            .chain(rules.unwrap_or_default().chars())
-            .collect::<String>()
+    let version = |Submission { suite, .. }: &Submission| {
+        let mut version = String::from_iter(suite.digest.chars().take(8));
+        if suite.overridden {
+            let rules = serde_json::json!([suite.compare, suite.limits]).to_string();
+            version += &format!("+{}", &blake3::hash(rules.as_bytes()).to_hex()[..4]);
+        }
+        version
     };
     let mut versions: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for result in results.iter() {

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use mirrorfuzz_suite::results::Scorecard;
+use mirrorfuzz_suite::text::{self, counted};
 use rayon::prelude::*;
-use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::{Audit, Submission};
-use crate::report::{counted, stats};
-use crate::score::Scorecard;
-use crate::text::{self, shell};
+use crate::report::{path_word, stats};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -62,21 +61,13 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn one(path: &Path) -> Result<Input> {
-    #[derive(Deserialize)]
-    struct AuditKeys {
-        target: String,
-        model: Option<String>,
-        verdict: String,
-        similarity: Option<f64>,
-    }
     let json = text::read_text(path)?;
     let file = path.display().to_string();
     let card = match Scorecard::parse(&json) {
         Ok(card) => card,
         Err(error) => {
-            let AuditKeys { target, model, verdict, similarity } = serde_json::from_str(&json)
-                .map_err(|_| other_cluster_output(path).unwrap_or(error).at(&file))?;
-            return Ok(Input::Audit(Audit { target, model, verdict, similarity }));
+            let audit = serde_json::from_str(&json).map(Input::Audit);
+            return audit.map_err(|_| other_cluster_output(path).unwrap_or(error).at(&file));
         }
     };
     let fault = if card.invalid > 0 {
@@ -110,7 +101,7 @@ fn other_cluster_output(file: &Path) -> Option<Error> {
     })?;
     let scores = part.with_file_name("scores");
     let remedy = if scores.is_dir() {
-        format!("run `mirrorfuzz report {}`", shell::word(scores.as_os_str().as_encoded_bytes()))
+        format!("run `mirrorfuzz report {}`", path_word(&scores))
     } else {
         "there are none yet, so run a plan that scores".to_owned()
     };

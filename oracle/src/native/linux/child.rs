@@ -46,11 +46,8 @@ pub(super) struct Stack(Vec<u128>);
 
 impl Settings {
     pub fn new() -> Self {
-        Self {
-            password: RandomState::new().hash_one(()) | 1 << 63,
-            nested_domain: None,
-            namespaces: None,
-        }
+        let password = RandomState::new().hash_one(()) | 1 << 63;
+        Self { password, nested_domain: None, namespaces: None }
     }
 }
 
@@ -60,8 +57,12 @@ impl Stack {
     }
 
     /// Runs `task` in a child that borrows our memory, and returns when that has executed a program
-    /// or ended. The calling thread must have all signals blocked.
-    pub fn run(&mut self, flags: c_int, mut task: &mut dyn FnMut()) -> io::Result<Pid> {
+    /// or ended.
+    ///
+    /// # Safety
+    ///
+    /// The calling thread must have all signals blocked. `task` must not allocate, lock or unwind.
+    pub unsafe fn run(&mut self, flags: c_int, mut task: &mut dyn FnMut()) -> io::Result<Pid> {
         extern "C" fn enter(task: *mut c_void) -> c_int {
             // SAFETY: `run` passes its own `task`, which nothing else touches meanwhile.
             unsafe { (*task.cast::<&mut dyn FnMut()>())() };
@@ -97,8 +98,12 @@ impl Launch {
         })
     }
 
-    /// Starts the program. The calling thread must have all signals blocked.
-    pub fn start(
+    /// Starts the program.
+    ///
+    /// # Safety
+    ///
+    /// The calling thread must have all signals blocked.
+    pub unsafe fn start(
         &self,
         streams: &[OwnedFd],
         stack: &mut Stack,
@@ -106,12 +111,14 @@ impl Launch {
     ) -> Result<Pid, NotStarted> {
         let mut failure = None;
         let mut task = || {
-            failure = Some(match prepare(self, streams, settings) {
+            // SAFETY: the task runs in the child, which does not share our descriptors.
+            failure = Some(match unsafe { prepare(self, streams, settings) } {
                 Err(cause) => NotStarted::Failed(cause),
                 Ok(()) => NotStarted::Refused(self.execute(settings.password)),
             });
         };
-        let pid = stack.run(0, &mut task).map_err(NotStarted::Failed)?;
+        // SAFETY: signals are blocked, and the task only makes system calls.
+        let pid = unsafe { stack.run(0, &mut task) }.map_err(NotStarted::Failed)?;
         failure.map_or(Ok(pid), |failure| {
             let _ = waitpid(Some(pid), WaitOptions::empty());
             Err(failure)
@@ -126,7 +133,10 @@ impl Launch {
     }
 }
 
-fn prepare(launch: &Launch, streams: &[OwnedFd], settings: &Settings) -> io::Result<()> {
+/// # Safety
+///
+/// Only a child may call this, since it replaces the standard streams and all signal handlers.
+unsafe fn prepare(launch: &Launch, streams: &[OwnedFd], settings: &Settings) -> io::Result<()> {
     settings.namespaces.iter().try_for_each(|namespaces| namespaces.enter(settings.password))?;
     settings.nested_domain.map_or(Ok(()), ruleset::enter)?;
     // SAFETY: these are plain system calls on integers, C strings and a zeroed signal set. They
@@ -152,7 +162,6 @@ pub(super) fn check(result: i64) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-/// Blocks every signal in the calling thread.
 pub(super) fn block_signals() {
     // SAFETY: the set is a local that `sigfillset` initializes.
     unsafe {

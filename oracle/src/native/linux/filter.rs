@@ -16,7 +16,8 @@ use super::ruleset::{SIGNALS, TRUNCATE};
 use crate::native::cell::Oversight;
 
 /// Calls with higher numbers came after these lists were drawn up, and seem not to exist. Among them
-/// are new ways to change a file's mode and attributes.
+/// are new ways to change a file's mode and attributes. This is the last call of Linux 6.4, the
+/// version that `docs/security.md` names.
 const LAST_KNOWN: c_long = 450;
 
 /// Calls that seem not to exist, so that programs fall back on ones whose arguments we can see,
@@ -247,5 +248,5 @@ fn load(program: &BpfProgram, flags: c_ulong) -> io::Result<c_int> {
         sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
     // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only copies them.
     let result = unsafe { syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program) };
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as c_int) }
+    super::child::check(result).map(|()| result as c_int)
 }

@@ -29,8 +29,9 @@ use super::cell::{NotStarted, Oversight, Purpose, Start};
 use super::policy::Reach;
 use super::refusals::Notes;
 use super::scratch::{self, Kept};
+use crate::Confinement;
 
-pub(super) const NAME: &str = "landlock+seccomp";
+pub(super) const CONFINEMENT: Confinement = Confinement::LandlockSeccomp;
 
 /// Why programs cannot be confined, if they cannot.
 pub(super) fn available() -> Result<(), String> {
@@ -140,19 +141,26 @@ impl Tether {
     fn new() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let tether = Self(reader, writer);
-        tether.set(Self::F_SETSIG, libc::SIGKILL);
-        tether.set(libc::F_SETFL, libc::O_ASYNC);
+        // SAFETY: both commands take an integer.
+        unsafe {
+            tether.set(Self::F_SETSIG, libc::SIGKILL);
+            tether.set(libc::F_SETFL, libc::O_ASYNC);
+        }
         Ok(tether)
     }
 
     /// The kernel remembers the group itself, so one that later gets its number is safe.
     fn tie(&self, group: Pid) {
-        self.set(libc::F_SETOWN, -group.as_raw_nonzero().get());
+        // SAFETY: the command takes an integer.
+        unsafe { self.set(libc::F_SETOWN, -group.as_raw_nonzero().get()) };
     }
 
-    fn set(&self, command: libc::c_int, value: libc::c_int) {
+    /// # Safety
+    ///
+    /// The command must be one that takes an integer, and not an address.
+    unsafe fn set(&self, command: libc::c_int, value: libc::c_int) {
         for end in [self.0.as_raw_fd(), self.1.as_raw_fd()] {
-            // SAFETY: the descriptors are ours, and each command used here takes an integer.
+            // SAFETY: the descriptors are ours, and the caller vouches for the command.
             unsafe { libc::fcntl(end, command, value) };
         }
     }

@@ -59,14 +59,20 @@ impl Plan {
         Ok(Some(Self { identity, binds }))
     }
 
-    /// Fails where namespaces are refused. The calling thread must have all signals blocked.
+    /// Fails where namespaces are refused.
     ///
     /// A process with threads cannot enter a user namespace, so a child does, and leaves the
     /// namespaces in the table of descriptors that it shares with us.
-    pub fn carry_out(&self) -> io::Result<Namespaces> {
+    ///
+    /// # Safety
+    ///
+    /// The calling thread must have all signals blocked.
+    pub unsafe fn carry_out(&self) -> io::Result<Namespaces> {
         let mut made = Err(io::ErrorKind::Interrupted.into());
         let flags = libc::CLONE_FILES | libc::CLONE_NEWUSER | libc::CLONE_NEWNS;
-        let child = Stack::new().run(flags, &mut || made = self.mount_all())?;
+        let mut task = || made = self.mount_all();
+        // SAFETY: signals are blocked, and `mount_all` only makes system calls.
+        let child = unsafe { Stack::new().run(flags, &mut task)? };
         waitpid(Some(child), WaitOptions::empty())?;
         made
     }
@@ -160,8 +166,6 @@ impl Namespaces {
 
 pub(super) fn drop_capabilities() -> io::Result<()> {
     let none = CapabilitySet::empty();
-    Ok(set_capabilities(
-        None,
-        CapabilitySets { effective: none, permitted: none, inheritable: none },
-    )?)
+    let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
+    Ok(set_capabilities(None, sets)?)
 }

@@ -55,7 +55,7 @@ const DESCRIPTORS: [&str; 6] =
     ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd", "/proc/self/exe"];
 
 /// The devices that may be written.
-const SINKS: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
+pub(super) const SINKS: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
 pub(super) struct PathCall {
     pub name: Name,

@@ -22,6 +22,8 @@ use crate::native::refusals::Notes;
 /// The most refusals that are noted of one run, and the most paths that are remembered as readable.
 pub(super) const MOST_NOTED: usize = 4096;
 
+const HASHER: BuildHasherDefault<DefaultHasher> = BuildHasherDefault::new();
+
 /// What becomes of a call.
 pub(super) enum Answer {
     /// The kernel carries it out, under Landlock's rules.
@@ -131,9 +133,7 @@ impl Supervisor {
             Caller { thread: request.pid, layout: &self.layout, temporary: self.temporary };
         let refused = |notes: &mut Notes, path: Option<&PathBuf>| {
             if notes.refused.len() < MOST_NOTED {
-                notes
-                    .refused
-                    .insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((call, path)));
+                notes.refused.insert(HASHER.hash_one((call, path)));
             }
             self.pretending
         };

@@ -10,6 +10,7 @@ use landlock::{
 use rustix::fs::{Mode, OFlags};
 
 use super::child::check;
+use super::paths::SINKS;
 use crate::native::policy::Reach;
 
 /// The first version that judges `truncate`.
@@ -55,7 +56,7 @@ pub(super) fn create(version: u32, reach: &Reach, writable: &[&Path]) -> io::Res
     }
     // A path that has vanished, or that lies on a file system that Landlock does not serve, is
     // simply not allowed.
-    for sink in ["/dev/null", "/dev/zero", "/dev/full"] {
+    for sink in SINKS {
         let _ = allow(Path::new(sink), AccessFs::from_file(abi) & !AccessFs::Execute);
     }
     let carving = reach.carving();

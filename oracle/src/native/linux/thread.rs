@@ -63,6 +63,7 @@ impl Thread {
         let (reply, replies) = sync_channel(1);
         let (report, reported) = sync_channel(1);
         let serve = move |socket: BorrowedFd<'_>, child: child::Settings| {
+            child::block_signals();
             let mut stack = Stack::new();
             for order in pending {
                 let Order::Start(launch) = order else {
@@ -71,16 +72,15 @@ impl Thread {
                     continue;
                 };
                 let streams = receive(socket).map_err(NotStarted::Failed);
-                let started = streams.and_then(|it| launch.start(&it, &mut stack, &child));
+                // SAFETY: this thread has blocked all signals.
+                let started =
+                    streams.and_then(|it| unsafe { launch.start(&it, &mut stack, &child) });
                 let _ = reply.send((started, launch));
             }
         };
         let builder = thread::Builder::new().name("spawner".into());
         let Some(rules) = rules else {
-            builder.spawn(move || {
-                child::block_signals();
-                serve(far_end.as_fd(), child::Settings::new());
-            })?;
+            builder.spawn(move || serve(far_end.as_fd(), child::Settings::new()))?;
             return Ok(Self { orders, replies, socket, listener: None, has_mounts: false });
         };
 
@@ -89,8 +89,10 @@ impl Thread {
         builder.spawn(move || {
             child::block_signals();
             let mut child = child::Settings::new();
-            let confined = own_table(borrowed).and_then(|[socket, ruleset]| {
-                child.namespaces = plan.and_then(|plan| plan.carry_out().ok());
+            // SAFETY: this thread is new, and has captured no descriptor.
+            let confined = unsafe { own_table(borrowed) }.and_then(|[socket, ruleset]| {
+                // SAFETY: this thread has blocked all signals.
+                child.namespaces = plan.and_then(|plan| unsafe { plan.carry_out() }.ok());
                 let listener = confine(ruleset, abi, child.password, oversight)?;
                 send(socket, &Vec::from_iter(listener.iter().map(AsFd::as_fd)))?;
                 // Where `/proc` is readable, only a further domain keeps our memory out of sight.
@@ -127,9 +129,13 @@ impl Thread {
 /// Gives the calling thread a table of descriptors that holds only these two.
 ///
 /// They take the numbers of the standard streams, so that no later descriptor has one of those.
-fn own_table([socket, ruleset]: [i32; 2]) -> io::Result<[BorrowedFd<'static>; 2]> {
-    // SAFETY: the calling thread owns no descriptor and, once it has a table of its own, what it
-    // closes is closed for no other thread. The two that are left stay open until it ends.
+///
+/// # Safety
+///
+/// The thread must own no descriptor, never use another thread's, and keep the result to itself.
+unsafe fn own_table([socket, ruleset]: [i32; 2]) -> io::Result<[BorrowedFd<'static>; 2]> {
+    // SAFETY: once the thread has a table of its own, what it closes is closed for no other thread.
+    // The two that are left stay open until it ends.
     unsafe {
         let close_from = |first: u32, flags: u32| {
             child::check(libc::syscall(libc::SYS_close_range, first, u32::MAX, flags))

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH, ET_DYN, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, ReadCache};
@@ -52,9 +53,7 @@ pub(in crate::native) fn libraries(program: &Path) -> Vec<PathBuf> {
 
 pub(in crate::native) fn is_named_as_library(path: &Path) -> bool {
     let name = name_of(path);
-    name.ends_with(b".so")
-        || name.ends_with(b".dylib")
-        || memchr::memmem::find(name, b".so.").is_some()
+    name.ends_with(b".so") || name.ends_with(b".dylib") || name.contains_str(".so.")
 }
 
 impl Needs {

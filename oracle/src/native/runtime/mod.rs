@@ -13,6 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, str};
 
+use bstr::ByteSlice;
 pub use shim::behind_shim;
 
 use super::policy::{entries, is_within, name_of, resolved};
@@ -118,7 +119,7 @@ impl<'a> Runtimes<'a> {
         self.prefixes.push(prefix.to_owned());
         if prefix.join("conda-meta").is_dir() {
             // Its compilers keep their headers in a folder such as `x86_64-conda-linux-gnu`.
-            let is_sysroot = |it: &PathBuf| memchr::memmem::find(name_of(it), b"-conda-").is_some();
+            let is_sysroot = |it: &PathBuf| name_of(it).contains_str("-conda-");
             let parts = CONDA_PARTS.map(|part| prefix.join(part));
             return self.add_plain(entries(prefix).filter(is_sysroot).chain(parts));
         }
@@ -163,9 +164,7 @@ fn holds_other_things(prefix: &Path) -> bool {
 
 fn is_machine_code(file: &Path) -> bool {
     let runs = file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    let mut start = [0; 4];
-    runs && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && begins_as_machine_code(&start)
+    runs && head(file, 4).is_some_and(|start| begins_as_machine_code(&start))
 }
 
 /// Whether these are the first bytes of an ELF or a Mach-O file.
@@ -175,11 +174,12 @@ pub fn begins_as_machine_code(start: &[u8]) -> bool {
 
 /// The start of a file of settings, or of a script; nothing if there is no such file.
 pub(super) fn small_text(path: &Path) -> String {
-    const MOST_BYTES: u64 = 64 << 10;
-    let mut bytes = Vec::new();
-    // Opening a FIFO would wait for ever.
-    if path.is_file() {
-        let _ = File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy(&head(path, 64 << 10).unwrap_or_default()).into_owned()
+}
+
+/// The first bytes of a regular file. Opening a FIFO would wait for ever.
+pub(super) fn head(path: &Path, most: u64) -> Option<Vec<u8>> {
+    let mut head = Vec::new();
+    path.is_file().then(|| File::open(path))?.ok()?.take(most).read_to_end(&mut head).ok()?;
+    Some(head)
 }

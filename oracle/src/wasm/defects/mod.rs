@@ -14,21 +14,17 @@ use crate::{Case, Error, Result, Run, World};
 
 /// A place where a defect can be planted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct DefectSite {
-    /// The index of its function.
     pub function: u32,
     /// The offset of its instruction in the module, which identifies it.
     pub offset: u32,
     /// Edges of [`Probed`](super::Probed). A run that takes none of them cannot show the defect.
     pub edges: Arc<[u32]>,
-    /// What would be changed.
     pub defect: Defect,
 }
 
 /// A small change to one instruction. It displays as a short description.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Defect {
     /// One operator takes the place of another, such as `<=` of `<`.
     SwappedOperator {
@@ -100,11 +96,11 @@ impl Planted {
     pub fn run(&self, case: &Case, world: &World, which: usize) -> Result<Run> {
         let missing = || Error::Harness(format!("no defect {which} was planted"));
         let number = *self.numbers.get(which).ok_or_else(missing)?;
-        self.executable.run(case, world, Some(number), |_, _, _| {})
+        self.executable.run(case, world, Some(number), None)
     }
 
     /// Runs one case with every defect off, as a control: the run is that of the plain module.
     pub fn run_clean(&self, case: &Case, world: &World) -> Result<Run> {
-        self.executable.run(case, world, None, |_, _, _| {})
+        self.executable.run(case, world, None, None)
     }
 }

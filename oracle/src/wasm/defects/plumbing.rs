@@ -5,11 +5,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use wasmparser::{
-    BlockType, ContType, FrameKind, FuncType, ModuleArity, Operator, RefType, SubType,
-};
+use wasmparser::{BlockType, Operator};
 
 use crate::wasm::parsed::Parsed;
+use crate::wasm::rewrite::flow::block_type;
 
 pub(super) struct Filter<'a> {
     module: &'a Parsed<'a>,
@@ -75,10 +74,8 @@ impl<'a> Filter<'a> {
                     result.makers = makers.reduce(join).unwrap_or_default();
                     result.makers.push(at);
                     if on_stack {
-                        condemn(&std::mem::replace(
-                            &mut result,
-                            Value { on_stack, makers: vec![] },
-                        ));
+                        condemn(&result);
+                        result = Value { on_stack, makers: Vec::new() };
                     }
                 }
             }
@@ -115,7 +112,10 @@ impl<'a> Filter<'a> {
                 Some((ty.params().len() as u32, ty.results().len() as u32))
             }
             Operator::BrIf { .. } | Operator::If { .. } => Some((1, 0)),
-            _ => op.operator_arity(&NoContext),
+            _ if matches!(block_type(op), Some(BlockType::Empty | BlockType::Type(_))) => {
+                Some((0, 0))
+            }
+            _ => fixed_arity(op),
         }
     }
 }
@@ -148,35 +148,15 @@ fn accesses_memory(op: &Operator) -> bool {
     wasmparser::for_each_operator!(classify)
 }
 
-/// Knows nothing of a module, which leaves the instructions whose arity is fixed.
-struct NoContext;
-
-impl ModuleArity for NoContext {
-    fn sub_type_at(&self, _: u32) -> Option<&SubType> {
-        None
+/// The arity of an instruction, if it does not depend on a type or a label.
+fn fixed_arity(op: &Operator) -> Option<(u32, u32)> {
+    macro_rules! classify {
+        ($(@$proposal:ident $op:ident $({ $($field:tt)* })? => $visit:ident (arity $($takes:literal -> $gives:literal)? $(custom)?))*) => {
+            match op {
+                $($(Operator::$op { .. } => Some(($takes, $gives)),)?)*
+                _ => None,
+            }
+        };
     }
-
-    fn tag_type_arity(&self, _: u32) -> Option<(u32, u32)> {
-        None
-    }
-
-    fn type_index_of_function(&self, _: u32) -> Option<u32> {
-        None
-    }
-
-    fn func_type_of_cont_type(&self, _: &ContType) -> Option<&FuncType> {
-        None
-    }
-
-    fn sub_type_of_ref_type(&self, _: &RefType) -> Option<&SubType> {
-        None
-    }
-
-    fn control_stack_height(&self) -> u32 {
-        0
-    }
-
-    fn label_block(&self, _: u32) -> Option<(BlockType, FrameKind)> {
-        None
-    }
+    wasmparser::for_each_operator!(classify)
 }

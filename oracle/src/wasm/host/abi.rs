@@ -32,6 +32,9 @@ impl Fail {
 
 pub(crate) type Call<T = ()> = Result<T, Fail>;
 
+/// An address in a guest's memory, and the number of bytes or records there.
+pub(crate) type Span = (u32, u32);
+
 pub(super) mod errno {
     use super::Fail::{self, Errno};
 
@@ -77,27 +80,26 @@ pub(super) mod rights {
     pub const FOLDER: u64 = 0x07b7_fe00;
 }
 
-/// A guest's linear memory.
 pub(crate) struct Guest<'a>(pub &'a mut [u8]);
 
 impl Guest<'_> {
-    pub fn bytes(&self, at: u32, len: u32) -> Call<&[u8]> {
+    pub fn bytes(&self, (at, len): Span) -> Call<&[u8]> {
         let rest = self.0.get(at as usize..);
         rest.and_then(|rest| rest.get(..len as usize)).ok_or(Fail::WildPointer)
     }
 
-    pub fn bytes_mut(&mut self, at: u32, len: u32) -> Call<&mut [u8]> {
+    pub fn bytes_mut(&mut self, (at, len): Span) -> Call<&mut [u8]> {
         let rest = self.0.get_mut(at as usize..);
         rest.and_then(|rest| rest.get_mut(..len as usize)).ok_or(Fail::WildPointer)
     }
 
     /// An array of `count` records of `size` bytes.
     pub fn records(&self, at: u32, count: u32, size: u32) -> Call<&[u8]> {
-        self.bytes(at, count.checked_mul(size).ok_or(Fail::WildPointer)?)
+        self.bytes((at, count.checked_mul(size).ok_or(Fail::WildPointer)?))
     }
 
     pub fn put(&mut self, at: u32, bytes: &[u8]) -> Call {
-        self.bytes_mut(at, bytes.len() as u32)?.copy_from_slice(bytes);
+        self.bytes_mut((at, bytes.len() as u32))?.copy_from_slice(bytes);
         Ok(())
     }
 
@@ -111,15 +113,15 @@ impl Guest<'_> {
 
     /// Writes a record whose fields all take eight bytes, padding included.
     pub fn put_words(&mut self, at: u32, words: &[u64]) -> Call {
-        let record = self.bytes_mut(at, words.len() as u32 * 8)?;
+        let record = self.bytes_mut((at, words.len() as u32 * 8))?;
         for (field, word) in record.chunks_exact_mut(8).zip(words) {
             field.copy_from_slice(&word.to_le_bytes());
         }
         Ok(())
     }
 
-    /// The address and length of buffer `index` in the vector at `vector`.
-    pub fn buffer(&self, vector: u32, index: u32) -> Call<(u32, u32)> {
+    /// Buffer `index` in the vector at `vector`.
+    pub fn buffer(&self, vector: u32, index: u32) -> Call<Span> {
         let both = word(self.records(vector, index + 1, 8)?, index as usize);
         Ok((both as u32, (both >> 32) as u32))
     }

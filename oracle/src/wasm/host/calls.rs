@@ -3,6 +3,7 @@
 use wasmparser::ValType;
 use wasmtime::{Caller, Linker};
 
+use super::Fail;
 use crate::wasm::instance::{State, host_call};
 
 /// The module from which a guest imports them.
@@ -17,9 +18,13 @@ macro_rules! value_type {
     };
 }
 
+/// In the table, `+` joins parameters that a call is given as one tuple, such as a `Span`.
+///
+/// Each call is bound as a function pointer, so that wasmtime's glue is compiled once for each
+/// signature, and not once for each call.
 macro_rules! calls {
     (
-        served { $($name:ident($($arg:ident: $ty:tt),*);)* }
+        served { $($name:ident($($arg:ident: $ty:tt $(+ $more:ident: $more_ty:tt)*),*);)* }
         sockets { $($socket:ident($($ignored:tt),*);)* }
     ) => {
         /// The parameter and result types of a call, if there is one of this name.
@@ -27,27 +32,28 @@ macro_rules! calls {
             const ERRNO: &[ValType] = &[ValType::I32];
             Some(match name {
                 "proc_exit" => (&[ValType::I32], &[]),
-                $(stringify!($name) => (&[$(value_type!($ty)),*], ERRNO),)*
+                $(stringify!($name) => (&[$(value_type!($ty), $(value_type!($more_ty),)*)*], ERRNO),)*
                 $(stringify!($socket) => (&[ValType::I32, $(value_type!($ignored)),*], ERRNO),)*
                 _ => return None,
             })
         }
 
-        /// Defines every call.
         pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             linker.func_wrap(MODULE, "proc_exit", |caller: Caller<State>, code: u32| {
-                host_call(caller, |host, guest| host.proc_exit(guest, code)).map(drop)
+                host_call(caller, &|_, _| Err(Fail::Exit(code as u8))).map(drop)
             })?;
-            $(linker.func_wrap(MODULE, stringify!($name), |caller: Caller<State>, $($arg: $ty),*| {
-                host_call(caller, |host, guest| host.$name(guest, $($arg),*))
-            })?;)*
-            $(linker.func_wrap(
-                MODULE,
-                stringify!($socket),
-                |caller: Caller<State>, fd: u32, $(_: $ignored),*| {
-                    host_call(caller, |host, _| host.no_socket(fd))
-                },
-            )?;)*
+            $(
+                let call: fn(Caller<State>, $($ty, $($more_ty,)*)*) -> _ =
+                    |caller, $($arg, $($more,)*)*| {
+                        host_call(caller, &|host, guest| host.$name(guest, $(($arg $(, $more)*)),*))
+                    };
+                linker.func_wrap(MODULE, stringify!($name), call)?;
+            )*
+            $(
+                let call: fn(Caller<State>, u32, $($ignored),*) -> _ =
+                    |caller, fd, $(_: $ignored),*| host_call(caller, &|host, _| host.no_socket(fd));
+                linker.func_wrap(MODULE, stringify!($socket), call)?;
+            )*
             Ok(())
         }
     };
@@ -70,38 +76,39 @@ calls! {
         fd_fdstat_set_rights(fd: u32, base: u64, inherited: u64);
         fd_filestat_get(fd: u32, out: u32);
         fd_filestat_set_size(fd: u32, size: u64);
-        fd_filestat_set_times(fd: u32, accessed: u64, modified: u64, which: u32);
-        fd_pread(fd: u32, vector: u32, count: u32, offset: u64, out: u32);
-        fd_prestat_dir_name(fd: u32, out: u32, room: u32);
+        fd_filestat_set_times(fd: u32, accessed: u64 + modified: u64 + which: u32);
+        fd_pread(fd: u32, vector: u32 + count: u32, offset: u64, out: u32);
+        fd_prestat_dir_name(fd: u32, out: u32 + room: u32);
         fd_prestat_get(fd: u32, out: u32);
-        fd_pwrite(fd: u32, vector: u32, count: u32, offset: u64, out: u32);
-        fd_read(fd: u32, vector: u32, count: u32, out: u32);
-        fd_readdir(fd: u32, buffer: u32, room: u32, cookie: u64, out: u32);
+        fd_pwrite(fd: u32, vector: u32 + count: u32, offset: u64, out: u32);
+        fd_read(fd: u32, vector: u32 + count: u32, out: u32);
+        fd_readdir(fd: u32, buffer: u32 + room: u32, cookie: u64, out: u32);
         fd_renumber(from: u32, to: u32);
         fd_seek(fd: u32, offset: u64, whence: u32, out: u32);
         fd_sync(fd: u32);
         fd_tell(fd: u32, out: u32);
-        fd_write(fd: u32, vector: u32, count: u32, out: u32);
-        path_create_directory(fd: u32, path: u32, len: u32);
-        path_filestat_get(fd: u32, lookup: u32, path: u32, len: u32, out: u32);
+        fd_write(fd: u32, vector: u32 + count: u32, out: u32);
+        path_create_directory(fd: u32, path: u32 + len: u32);
+        path_filestat_get(fd: u32, lookup: u32, path: u32 + len: u32, out: u32);
         path_filestat_set_times(
-            fd: u32, lookup: u32, path: u32, len: u32, accessed: u64, modified: u64, which: u32
+            fd: u32, lookup: u32, path: u32 + len: u32,
+            accessed: u64 + modified: u64 + which: u32
         );
         path_link(
-            from_fd: u32, lookup: u32, from: u32, from_len: u32, to_fd: u32, to: u32, to_len: u32
+            from_fd: u32, lookup: u32, from: u32 + from_len: u32, to_fd: u32, to: u32 + to_len: u32
         );
         path_open(
-            fd: u32, lookup: u32, path: u32, len: u32, how: u32, wanted: u64, inherited: u64,
+            fd: u32, lookup: u32, path: u32 + len: u32, how: u32, wanted: u64, inherited: u64,
             flags: u32, out: u32
         );
-        path_readlink(fd: u32, path: u32, len: u32, buffer: u32, room: u32, out: u32);
-        path_remove_directory(fd: u32, path: u32, len: u32);
-        path_rename(from_fd: u32, from: u32, from_len: u32, to_fd: u32, to: u32, to_len: u32);
-        path_symlink(target: u32, target_len: u32, fd: u32, path: u32, len: u32);
-        path_unlink_file(fd: u32, path: u32, len: u32);
+        path_readlink(fd: u32, path: u32 + len: u32, buffer: u32 + room: u32, out: u32);
+        path_remove_directory(fd: u32, path: u32 + len: u32);
+        path_rename(from_fd: u32, from: u32 + from_len: u32, to_fd: u32, to: u32 + to_len: u32);
+        path_symlink(target: u32 + target_len: u32, fd: u32, path: u32 + len: u32);
+        path_unlink_file(fd: u32, path: u32 + len: u32);
         poll_oneoff(subscriptions: u32, events: u32, count: u32, out: u32);
         proc_raise(signal: u32);
-        random_get(buffer: u32, len: u32);
+        random_get(buffer: u32 + len: u32);
         sched_yield();
     }
     sockets {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::fs::{Fs, Kind, ROOT};
+use super::fs::{Fs, NodeKind, ROOT};
 use crate::{Changes, Entry, RelPath, Tree};
 
 /// The most bytes that all paths together may take. Nested folders make that sum quadratic.
@@ -30,15 +30,15 @@ pub(super) fn changes(fs: &Fs, before: &Tree) -> Option<Changes> {
                 folders.push((id, [&path, b"/".as_slice()].concat()));
             }
             let entry = match (&fs[id].kind, unseen.remove(path.as_slice())) {
-                (Kind::File(now), Some(Entry::File(then)))
-                | (Kind::Link(now), Some(Entry::Link(then)))
+                (NodeKind::File(now), Some(Entry::File(then)))
+                | (NodeKind::Link(now), Some(Entry::Link(then)))
                     if now == then =>
                 {
                     continue;
                 }
-                (Kind::Folder(_), Some(Entry::Dir)) => continue,
-                (Kind::File(bytes), _) => Entry::File(bytes.clone()),
-                (Kind::Link(target), _) => Entry::Link(target.clone()),
+                (NodeKind::Folder(_), Some(Entry::Dir)) => continue,
+                (NodeKind::File(bytes), _) => Entry::File(bytes.clone()),
+                (NodeKind::Link(target), _) => Entry::Link(target.clone()),
                 _ => Entry::Dir,
             };
             changes.insert(RelPath::new(path).ok()?, Some(entry));

@@ -1,8 +1,8 @@
 //! The table of open files, and the calls that ask about or alter one without moving data.
 
 use super::Host;
-use super::abi::{Call, Guest, errno, rights};
-use super::fs::{Kind, NodeId, ROOT};
+use super::abi::{Call, Guest, Span, errno, rights};
+use super::fs::{NodeId, NodeKind, ROOT};
 use super::mounts::Device;
 
 /// Linux's usual soft limit.
@@ -37,6 +37,9 @@ impl Descriptor {
     }
 }
 
+/// Times of access and of modification as a guest gives them, with flags that say which to set.
+pub(crate) type NewTimes = (u64, u64, u32);
+
 /// New times of access and of modification, where they are to change.
 type Times = [Option<u64>; 2];
 
@@ -45,7 +48,7 @@ impl Host {
     pub(super) fn open_standard(&mut self) {
         self.descriptors.clear();
         for (fd, device) in (0..).zip([Device::Stdin, Device::Stdout, Device::Stderr]) {
-            let node = self.fs.add(Kind::Device(device), self.now);
+            let node = self.fs.add(NodeKind::Device(device), self.now);
             self.fs[node].links = 1;
             self.install(fd, Descriptor::new(node, fd == 0, fd != 0, 0));
         }
@@ -71,14 +74,14 @@ impl Host {
         }
     }
 
-    pub(super) fn fd_close(&mut self, _: &mut Guest, fd: u32) -> Call {
+    pub fn fd_close(&mut self, _: &mut Guest, fd: u32) -> Call {
         let node = self.descriptor(fd)?.node;
         self.descriptors[fd as usize] = None;
         self.fs.close(node);
         Ok(())
     }
 
-    pub(super) fn fd_renumber(&mut self, guest: &mut Guest, from: u32, to: u32) -> Call {
+    pub fn fd_renumber(&mut self, guest: &mut Guest, from: u32, to: u32) -> Call {
         self.descriptor(from)?;
         if from != to {
             self.fd_close(guest, to)?;
@@ -87,20 +90,14 @@ impl Host {
         Ok(())
     }
 
-    pub(super) fn fd_prestat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
+    pub fn fd_prestat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
         if !self.descriptor(fd)?.preopened {
             return Err(errno::BADF);
         }
         guest.put_u64(out, (PREOPEN_NAME.len() as u64) << 32)
     }
 
-    pub(super) fn fd_prestat_dir_name(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        out: u32,
-        room: u32,
-    ) -> Call {
+    pub fn fd_prestat_dir_name(&mut self, guest: &mut Guest, fd: u32, (out, room): Span) -> Call {
         if !self.descriptor(fd)?.preopened {
             return Err(errno::BADF);
         }
@@ -110,13 +107,13 @@ impl Host {
         guest.put(out, PREOPEN_NAME)
     }
 
-    pub(super) fn fd_fdstat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
+    pub fn fd_fdstat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
         let &mut Descriptor { node, read, write, flags, .. } = self.descriptor(fd)?;
         let kind = &self.fs[node].kind;
         let denied = if read { 0 } else { rights::READ } | if write { 0 } else { rights::WRITE };
         let (base, inherited) = match kind {
-            Kind::Folder(_) => (rights::FOLDER, rights::FOLDER | rights::FILE),
-            Kind::Device(Device::Stdin | Device::Stdout | Device::Stderr) => {
+            NodeKind::Folder(_) => (rights::FOLDER, rights::FOLDER | rights::FILE),
+            NodeKind::Device(Device::Stdin | Device::Stdout | Device::Stderr) => {
                 (rights::FILE & !(denied | rights::SEEK | rights::TELL), 0)
             }
             // `/dev/null` can seek, or libc would take it for a terminal.
@@ -126,7 +123,7 @@ impl Host {
             .put_words(out, &[u64::from(kind.filetype()) | u64::from(flags) << 16, base, inherited])
     }
 
-    pub(super) fn fd_fdstat_set_flags(&mut self, _: &mut Guest, fd: u32, flags: u32) -> Call {
+    pub fn fd_fdstat_set_flags(&mut self, _: &mut Guest, fd: u32, flags: u32) -> Call {
         // Like `fcntl`, this ignores the flags that cannot change.
         let descriptor = self.descriptor(fd)?;
         let changeable = APPEND | NONBLOCK;
@@ -135,12 +132,12 @@ impl Host {
     }
 
     /// WASI has withdrawn rights, and wasmtime answers the same.
-    pub(super) fn fd_fdstat_set_rights(&mut self, _: &mut Guest, fd: u32, _: u64, _: u64) -> Call {
+    pub fn fd_fdstat_set_rights(&mut self, _: &mut Guest, fd: u32, _: u64, _: u64) -> Call {
         self.descriptor(fd)?;
         Err(errno::NOTSUP)
     }
 
-    pub(super) fn fd_filestat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
+    pub fn fd_filestat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
         let node = self.descriptor(fd)?.node;
         self.put_filestat(guest, node, out)
     }
@@ -148,7 +145,7 @@ impl Host {
     pub(super) fn put_filestat(&mut self, guest: &mut Guest, id: NodeId, out: u32) -> Call {
         let node = &self.fs[id];
         // A file's times come from the clock, so whoever sees them has read it. A device has none.
-        let timed = !matches!(node.kind, Kind::Device(_));
+        let timed = !matches!(node.kind, NodeKind::Device(_));
         self.usage.clock |= timed;
         let [accessed, modified] = if timed { [node.accessed, node.modified] } else { [0; 2] };
         let device = 1 + u64::from(node.mounted);
@@ -158,20 +155,13 @@ impl Host {
         guest.put_words(out, &fields)
     }
 
-    pub(super) fn fd_filestat_set_times(
-        &mut self,
-        _: &mut Guest,
-        fd: u32,
-        accessed: u64,
-        modified: u64,
-        which: u32,
-    ) -> Call {
-        let times = self.chosen_times(accessed, modified, which)?;
+    pub fn fd_filestat_set_times(&mut self, _: &mut Guest, fd: u32, new: NewTimes) -> Call {
+        let times = self.chosen_times(new)?;
         let node = self.descriptor(fd)?.node;
         self.set_times(node, times)
     }
 
-    pub(super) fn chosen_times(&self, accessed: u64, modified: u64, which: u32) -> Call<Times> {
+    pub(super) fn chosen_times(&self, (accessed, modified, which): NewTimes) -> Call<Times> {
         let choose = |given, bits| match bits & 3 {
             0 => Ok(None),
             1 => Ok(Some(given)),
@@ -191,24 +181,17 @@ impl Host {
         Ok(())
     }
 
-    pub(super) fn fd_advise(
-        &mut self,
-        _: &mut Guest,
-        fd: u32,
-        _: u64,
-        _: u64,
-        advice: u32,
-    ) -> Call {
+    pub fn fd_advise(&mut self, _: &mut Guest, fd: u32, _: u64, _: u64, advice: u32) -> Call {
         self.seekable(fd)?;
         if advice <= 5 { Ok(()) } else { Err(errno::INVAL) }
     }
 
-    pub(super) fn fd_sync(&mut self, _: &mut Guest, fd: u32) -> Call {
+    pub fn fd_sync(&mut self, _: &mut Guest, fd: u32) -> Call {
         let node = self.descriptor(fd)?.node;
-        if matches!(self.fs[node].kind, Kind::Device(_)) { Err(errno::INVAL) } else { Ok(()) }
+        if matches!(self.fs[node].kind, NodeKind::Device(_)) { Err(errno::INVAL) } else { Ok(()) }
     }
 
-    pub(super) fn fd_datasync(&mut self, guest: &mut Guest, fd: u32) -> Call {
+    pub fn fd_datasync(&mut self, guest: &mut Guest, fd: u32) -> Call {
         self.fd_sync(guest, fd)
     }
 
@@ -216,7 +199,7 @@ impl Host {
     pub(super) fn seekable(&mut self, fd: u32) -> Call<NodeId> {
         let node = self.descriptor(fd)?.node;
         match self.fs[node].kind {
-            Kind::Device(Device::Stdin | Device::Stdout | Device::Stderr) => Err(errno::SPIPE),
+            NodeKind::Device(Device::Stdin | Device::Stdout | Device::Stderr) => Err(errno::SPIPE),
             _ => Ok(node),
         }
     }

@@ -14,7 +14,7 @@ pub(super) type NodeId = usize;
 pub(super) const ROOT: NodeId = 0;
 
 pub(super) struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub inode: u64,
     /// The names that lead here.
     pub links: u64,
@@ -26,7 +26,7 @@ pub(super) struct Node {
     pub mounted: bool,
 }
 
-pub(super) enum Kind {
+pub(super) enum NodeKind {
     File(Vec<u8>),
     Link(Vec<u8>),
     Folder(Folder),
@@ -42,7 +42,7 @@ pub(super) struct Folder {
     pub under: Option<Arc<Mounted>>,
 }
 
-impl Kind {
+impl NodeKind {
     pub fn empty_folder() -> Self {
         Self::Folder(Folder::default())
     }
@@ -69,24 +69,24 @@ impl Kind {
 impl Node {
     pub fn size(&self) -> u64 {
         match &self.kind {
-            Kind::File(bytes) | Kind::Link(bytes) => bytes.len() as u64,
-            Kind::Folder(_) => 4096,
-            Kind::MountedFile(file) => match file.kind {
+            NodeKind::File(bytes) | NodeKind::Link(bytes) => bytes.len() as u64,
+            NodeKind::Folder(_) => 4096,
+            NodeKind::MountedFile(file) => match file.kind {
                 MountedKind::File { size, .. } => size,
                 _ => 0,
             },
-            Kind::Device(_) => 0,
+            NodeKind::Device(_) => 0,
         }
     }
 
     pub fn is_folder(&self) -> bool {
-        matches!(self.kind, Kind::Folder(_))
+        matches!(self.kind, NodeKind::Folder(_))
     }
 
     /// Its share of the quota. Each hard link counts, since each is a copy in the outcome.
     fn stored(&self) -> u64 {
         match &self.kind {
-            Kind::File(bytes) | Kind::Link(bytes) => bytes.len() as u64 * self.links.max(1),
+            NodeKind::File(bytes) | NodeKind::Link(bytes) => bytes.len() as u64 * self.links.max(1),
             _ => 0,
         }
     }
@@ -114,7 +114,7 @@ impl Fs {
         self.clear();
         (self.last_inode, self.bytes, self.names) = (0, 0, 0);
         (self.limits, self.began, self.touched) = (limits, now, false);
-        let root = self.add(Kind::of_mounted(under, ROOT), now);
+        let root = self.add(NodeKind::of_mounted(under, ROOT), now);
         self[root].links = 1;
         let loaded = tree.iter().try_for_each(|(path, entry)| {
             let mut names = path.as_bytes().split(|&byte| byte == b'/');
@@ -123,13 +123,13 @@ impl Fs {
             for name in names {
                 at = match self.folder(at)?.entries.get(name) {
                     Some(&folder) => folder,
-                    None => self.create(at, name, Kind::empty_folder(), now)?,
+                    None => self.create(at, name, NodeKind::empty_folder(), now)?,
                 };
             }
             let kind = match entry {
-                Entry::File(bytes) => Kind::File(bytes.clone()),
-                Entry::Link(target) => Kind::Link(target.clone()),
-                Entry::Dir => Kind::empty_folder(),
+                Entry::File(bytes) => NodeKind::File(bytes.clone()),
+                Entry::Link(target) => NodeKind::Link(target.clone()),
+                Entry::Dir => NodeKind::empty_folder(),
             };
             self.create(at, last, kind, now).map(drop)
         });
@@ -145,7 +145,7 @@ impl Fs {
     }
 
     /// Makes a node that has no name yet.
-    pub fn add(&mut self, kind: Kind, now: u64) -> NodeId {
+    pub fn add(&mut self, kind: NodeKind, now: u64) -> NodeId {
         self.last_inode += 1;
         let inode = self.last_inode;
         let node =
@@ -161,7 +161,7 @@ impl Fs {
 
     pub fn folder(&self, id: NodeId) -> Call<&Folder> {
         match &self[id].kind {
-            Kind::Folder(folder) => Ok(folder),
+            NodeKind::Folder(folder) => Ok(folder),
             _ => Err(errno::NOTDIR),
         }
     }
@@ -175,7 +175,7 @@ impl Fs {
         if let Some(&id) = self.borrowed.get(&mounted.inode) {
             return Ok(Some(id));
         }
-        let id = self.add(Kind::of_mounted(&mounted, parent), self.began);
+        let id = self.add(NodeKind::of_mounted(&mounted, parent), self.began);
         (self[id].inode, self[id].links, self[id].mounted) = (mounted.inode, 1, true);
         // The new node's `..` must stay valid even if the guest removes that folder.
         self[parent].opened += 1;
@@ -196,7 +196,13 @@ impl Fs {
         }
     }
 
-    pub fn create(&mut self, parent: NodeId, name: &[u8], kind: Kind, now: u64) -> Call<NodeId> {
+    pub fn create(
+        &mut self,
+        parent: NodeId,
+        name: &[u8],
+        kind: NodeKind,
+        now: u64,
+    ) -> Call<NodeId> {
         self.writable(parent)?;
         let id = self.add(kind, now);
         self.link(parent, name, id, now)?;
@@ -223,7 +229,7 @@ impl Fs {
         self.bytes -= self[id].stored();
         self[id].links -= 1;
         self.bytes += self[id].stored();
-        if let Kind::Folder(folder) = &mut self[id].kind {
+        if let NodeKind::Folder(folder) = &mut self[id].kind {
             (folder.parent, folder.under) = (id, None);
         }
         self.collect(id);
@@ -238,7 +244,7 @@ impl Fs {
 
     fn enter(&mut self, parent: NodeId, name: &[u8], id: NodeId, now: u64) {
         let under = self.mounted_child(parent, name);
-        if let Kind::Folder(folder) = &mut self[id].kind {
+        if let NodeKind::Folder(folder) = &mut self[id].kind {
             (folder.parent, folder.under) = (parent, under);
         }
         if let Some(entries) = self.entries_mut(parent, now) {
@@ -254,7 +260,7 @@ impl Fs {
         self.touched = true;
         self[id].modified = now;
         match &mut self[id].kind {
-            Kind::Folder(folder) => Some(&mut folder.entries),
+            NodeKind::Folder(folder) => Some(&mut folder.entries),
             _ => None,
         }
     }
@@ -267,7 +273,7 @@ impl Fs {
     fn collect(&mut self, id: NodeId) {
         if self[id].links == 0 && self[id].opened == 0 {
             self.bytes -= self[id].stored();
-            self[id].kind = Kind::Device(Device::Null);
+            self[id].kind = NodeKind::Device(Device::Null);
             self.free.push(id);
         }
     }
@@ -281,14 +287,14 @@ impl Fs {
     /// Sets the size of a regular file, and gives its contents for writing.
     pub fn resize(&mut self, id: NodeId, size: u64, now: u64) -> Call<&mut [u8]> {
         let (before, copies) = (self[id].size(), self[id].links.max(1));
-        if !matches!(self[id].kind, Kind::File(_)) {
+        if !matches!(self[id].kind, NodeKind::File(_)) {
             return Err(errno::INVAL);
         }
         self.reserve(size.saturating_sub(before).saturating_mul(copies))?;
         self.bytes -= before.saturating_sub(size) * copies;
         self.touched = true;
         self[id].modified = now;
-        let Kind::File(bytes) = &mut self[id].kind else { return Err(errno::INVAL) };
+        let NodeKind::File(bytes) = &mut self[id].kind else { return Err(errno::INVAL) };
         let room = bytes.try_reserve(size.saturating_sub(before) as usize);
         room.map_err(|_| Fail::Limit(Limit::FileBytes))?;
         bytes.resize(size as usize, 0);

@@ -1,9 +1,9 @@
 //! The calls that read, write, seek and resize.
 
 use super::Host;
-use super::abi::{Call, Fail, Guest, errno};
+use super::abi::{Call, Fail, Guest, Span, errno};
 use super::descriptors::Descriptor;
-use super::fs::{Kind, NodeId};
+use super::fs::{NodeId, NodeKind};
 use super::mounts::Device;
 use crate::Limit;
 
@@ -13,53 +13,45 @@ const FUEL_PER_BUFFER: u64 = 10;
 const MAX_OFFSET: u64 = i64::MAX as u64;
 
 impl Host {
-    pub(super) fn fd_read(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        vector: u32,
-        count: u32,
-        out: u32,
-    ) -> Call {
+    pub fn fd_read(&mut self, guest: &mut Guest, fd: u32, vector: Span, out: u32) -> Call {
         let position = self.descriptor(fd)?.position;
-        let read = self.read(guest, fd, vector, count, position)?;
+        let read = self.read(guest, fd, vector, position)?;
         self.descriptor(fd)?.position += u64::from(read);
         guest.put_u32(out, read)
     }
 
-    pub(super) fn fd_pread(
+    pub fn fd_pread(
         &mut self,
         guest: &mut Guest,
         fd: u32,
-        vector: u32,
-        count: u32,
-        offset: u64,
+        vector: Span,
+        at: u64,
         out: u32,
     ) -> Call {
         self.seekable(fd)?;
-        let read = self.read(guest, fd, vector, count, offset)?;
+        let read = self.read(guest, fd, vector, at)?;
         guest.put_u32(out, read)
     }
 
-    fn read(&mut self, guest: &mut Guest, fd: u32, vector: u32, count: u32, at: u64) -> Call<u32> {
+    fn read(&mut self, guest: &mut Guest, fd: u32, (vector, count): Span, at: u64) -> Call<u32> {
         let &mut Descriptor { node, read: true, .. } = self.descriptor(fd)? else {
             return Err(errno::BADF);
         };
         self.begin_transfer(count, at)?;
-        let from_stdin = matches!(self.fs[node].kind, Kind::Device(Device::Stdin));
+        let from_stdin = matches!(self.fs[node].kind, NodeKind::Device(Device::Stdin));
         let (contents, at): (&[u8], u64) = match &self.fs[node].kind {
-            Kind::File(bytes) => (bytes, at),
-            Kind::MountedFile(file) => (file.contents()?, at),
-            Kind::Device(Device::Stdin) => (&self.stdin, self.stdin_position as u64),
-            Kind::Device(_) => (&[], 0),
-            Kind::Folder(_) | Kind::Link(_) => return Err(errno::ISDIR),
+            NodeKind::File(bytes) => (bytes, at),
+            NodeKind::MountedFile(file) => (file.contents()?, at),
+            NodeKind::Device(Device::Stdin) => (&self.stdin, self.stdin_position as u64),
+            NodeKind::Device(_) => (&[], 0),
+            NodeKind::Folder(_) | NodeKind::Link(_) => return Err(errno::ISDIR),
         };
         let mut rest = &contents[at.min(contents.len() as u64) as usize..];
         let mut total = 0;
         for index in 0..count {
-            let (buffer, room) = guest.buffer(vector, index)?;
-            let len = rest.len().min(room.min(u32::MAX - total) as usize);
-            guest.bytes_mut(buffer, room)?[..len].copy_from_slice(&rest[..len]);
+            let buffer = guest.bytes_mut(guest.buffer(vector, index)?)?;
+            let len = rest.len().min(buffer.len()).min((u32::MAX - total) as usize);
+            buffer[..len].copy_from_slice(&rest[..len]);
             rest = &rest[len..];
             total += len as u32;
         }
@@ -71,33 +63,25 @@ impl Host {
         Ok(total)
     }
 
-    pub(super) fn fd_write(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        vector: u32,
-        count: u32,
-        out: u32,
-    ) -> Call {
+    pub fn fd_write(&mut self, guest: &mut Guest, fd: u32, vector: Span, out: u32) -> Call {
         let position = self.descriptor(fd)?.position;
-        let (written, end) = self.write(guest, fd, vector, count, position)?;
+        let (written, end) = self.write(guest, fd, vector, position)?;
         if written > 0 {
             self.descriptor(fd)?.position = end;
         }
         guest.put_u32(out, written)
     }
 
-    pub(super) fn fd_pwrite(
+    pub fn fd_pwrite(
         &mut self,
         guest: &mut Guest,
         fd: u32,
-        vector: u32,
-        count: u32,
-        offset: u64,
+        vector: Span,
+        at: u64,
         out: u32,
     ) -> Call {
         self.seekable(fd)?;
-        let (written, _) = self.write(guest, fd, vector, count, offset)?;
+        let (written, _) = self.write(guest, fd, vector, at)?;
         guest.put_u32(out, written)
     }
 
@@ -106,8 +90,7 @@ impl Host {
         &mut self,
         guest: &Guest,
         fd: u32,
-        vector: u32,
-        count: u32,
+        (vector, count): Span,
         at: u64,
     ) -> Call<(u32, u64)> {
         let descriptor = self.descriptor(fd)?;
@@ -120,15 +103,15 @@ impl Host {
         let mut at = if appends { self.fs[node].size() } else { at };
         let mut total: u32 = 0;
         for index in 0..count {
-            let (buffer, len) = guest.buffer(vector, index)?;
-            let bytes = guest.bytes(buffer, len)?;
+            let buffer @ (_, len) = guest.buffer(vector, index)?;
+            let bytes = guest.bytes(buffer)?;
             total = total.checked_add(len).ok_or(errno::INVAL)?;
             self.charge_bytes(len.into())?;
             match self.fs[node].kind {
                 _ if len == 0 => {}
-                Kind::Device(Device::Null) => {}
-                Kind::Device(Device::Stdin) => return Err(errno::PIPE),
-                Kind::Device(stream) => self.print(stream, bytes)?,
+                NodeKind::Device(Device::Null) => {}
+                NodeKind::Device(Device::Stdin) => return Err(errno::PIPE),
+                NodeKind::Device(stream) => self.print(stream, bytes)?,
                 _ => {
                     let end = at + u64::from(len);
                     let contents = self.resize(node, end.max(self.fs[node].size()))?;
@@ -168,7 +151,7 @@ impl Host {
         self.fs.resize(node, size, self.now)
     }
 
-    pub(super) fn fd_filestat_set_size(&mut self, _: &mut Guest, fd: u32, size: u64) -> Call {
+    pub fn fd_filestat_set_size(&mut self, _: &mut Guest, fd: u32, size: u64) -> Call {
         match *self.descriptor(fd)? {
             Descriptor { node, write: true, .. } if size <= MAX_OFFSET => {
                 self.resize(node, size).map(drop)
@@ -177,7 +160,7 @@ impl Host {
         }
     }
 
-    pub(super) fn fd_allocate(&mut self, _: &mut Guest, fd: u32, offset: u64, len: u64) -> Call {
+    pub fn fd_allocate(&mut self, _: &mut Guest, fd: u32, offset: u64, len: u64) -> Call {
         let writes = self.descriptor(fd)?.write;
         if len == 0 || offset.max(len) > MAX_OFFSET {
             return Err(errno::INVAL);
@@ -189,14 +172,7 @@ impl Host {
         self.resize(node, self.fs[node].size().max(offset + len)).map(drop)
     }
 
-    pub(super) fn fd_seek(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        offset: u64,
-        whence: u32,
-        out: u32,
-    ) -> Call {
+    pub fn fd_seek(&mut self, guest: &mut Guest, fd: u32, by: u64, whence: u32, out: u32) -> Call {
         let node = self.seekable(fd)?;
         let base = match whence {
             _ if self.fs[node].is_folder() => return Err(errno::ISDIR),
@@ -206,15 +182,15 @@ impl Host {
             _ => return Err(errno::INVAL),
         };
         let position = match self.fs[node].kind {
-            Kind::Device(_) => Some(0),
-            _ => base.checked_add_signed(offset as i64).filter(|&to| to <= MAX_OFFSET),
+            NodeKind::Device(_) => Some(0),
+            _ => base.checked_add_signed(by as i64).filter(|&to| to <= MAX_OFFSET),
         };
         let position = position.ok_or(errno::INVAL)?;
         self.descriptor(fd)?.position = position;
         guest.put_u64(out, position)
     }
 
-    pub(super) fn fd_tell(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
+    pub fn fd_tell(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
         self.fd_seek(guest, fd, 0, 1, out)
     }
 }

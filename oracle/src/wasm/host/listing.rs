@@ -3,8 +3,8 @@
 use std::ops::Bound;
 
 use super::Host;
-use super::abi::{Call, Guest, filetype};
-use super::fs::{Kind, NodeId};
+use super::abi::{Call, Guest, Span, filetype};
+use super::fs::{NodeId, NodeKind};
 
 const FUEL_PER_ENTRY: u64 = 20;
 
@@ -12,12 +12,11 @@ const FUEL_PER_ENTRY: u64 = 20;
 type Listed<'a> = (&'a [u8], u64, u8);
 
 impl Host {
-    pub(super) fn fd_readdir(
+    pub fn fd_readdir(
         &mut self,
         guest: &mut Guest,
         fd: u32,
-        buffer: u32,
-        room: u32,
+        buffer: Span,
         cookie: u64,
         out: u32,
     ) -> Call {
@@ -26,7 +25,7 @@ impl Host {
         // A cookie counts entries, which shift when a program deletes as it lists. So a listing
         // that goes on where it stopped goes on by name.
         let resume = descriptor.listed.clone().filter(|(at, _)| *at == cookie && cookie > 2);
-        let mut rest = guest.bytes_mut(buffer, room)?;
+        let mut rest = guest.bytes_mut(buffer)?;
         let after = resume.as_ref().map(|(_, name)| name.as_slice());
         let first = if after.is_some() { cookie } else { 0 };
         let (mut visited, mut stopped) = (0, None);
@@ -46,7 +45,7 @@ impl Host {
             }
             stopped = Some((next, name));
         }
-        let used = room - rest.len() as u32;
+        let used = buffer.1 - rest.len() as u32;
         if let Some((next, name)) = stopped {
             self.descriptor(fd)?.listed = Some((next, name.to_vec()));
         }
@@ -72,7 +71,7 @@ impl Host {
         let under = folder.under.as_ref().filter(|_| self.fs[id].mounted);
         let mounted = under.and_then(|under| Some(under.children()?.range::<[u8], _>(range)));
         let mounted = mounted.into_iter().flatten().map(move |(name, child)| {
-            (name.as_slice(), child.inode, Kind::of_mounted(child, id).filetype())
+            (name.as_slice(), child.inode, NodeKind::of_mounted(child, id).filetype())
         });
         Ok(dots.into_iter().take(if after.is_some() { 0 } else { 2 }).chain(own).chain(mounted))
     }

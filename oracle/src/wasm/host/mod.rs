@@ -70,12 +70,8 @@ impl Host {
         for arg in setup.leading_args.iter().chain(&case.args) {
             self.args.push(&[arg]);
         }
-        let mut env = world.environment(case);
-        for (key, value) in setup.env.iter().rev() {
-            env.entry(key).or_insert(value);
-        }
         self.env.clear();
-        for (key, value) in env {
+        for (key, value) in world.environment_over(&setup.env, case) {
             self.env.push(&[key, b"=", value]);
         }
         self.stdin.clone_from(&case.stdin);

@@ -87,7 +87,6 @@ impl Mounted {
         vacant.then(|| at.kind = kind)
     }
 
-    /// What a folder holds; `None` for anything else.
     pub(super) fn children(&self) -> Option<&Children> {
         match &self.kind {
             MountedKind::Passage(children) => Some(children),

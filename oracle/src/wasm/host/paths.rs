@@ -1,34 +1,32 @@
 //! The calls that take a path.
 
 use super::Host;
-use super::abi::{Call, Guest, errno, rights};
-use super::descriptors::Descriptor;
-use super::fs::{Kind, NodeId, ROOT};
+use super::abi::{Call, Guest, Span, errno, rights};
+use super::descriptors::{Descriptor, NewTimes};
+use super::fs::{NodeId, NodeKind, ROOT};
 use super::mounts::Device;
-use super::resolve::{Last, MAX_PATH};
+use super::resolve::{Last, check_path};
 
 const CREATE: u32 = 1;
 const DIRECTORY: u32 = 2;
 const EXCLUSIVE: u32 = 4;
 const TRUNCATE: u32 = 8;
 
-// The signatures are WASI's.
-#[allow(clippy::too_many_arguments)]
 impl Host {
-    pub(super) fn path_open(
+    #[allow(clippy::too_many_arguments, reason = "the signature is WASI's")]
+    pub fn path_open(
         &mut self,
         guest: &mut Guest,
         fd: u32,
         lookup: u32,
-        path: u32,
-        len: u32,
+        path: Span,
         how: u32,
         wanted: u64,
         _inherited: u64,
         flags: u32,
         out: u32,
     ) -> Call {
-        let path = guest.bytes(path, len)?;
+        let path = guest.bytes(path)?;
         let number = self.vacant_descriptor()?;
         let node = match how & (CREATE | DIRECTORY) {
             0 | DIRECTORY => self.existing(fd, path, Last::from_flags(lookup))?.1,
@@ -39,17 +37,17 @@ impl Host {
         let read = wanted & rights::READ != 0 || !write;
         let changes = write || how & TRUNCATE != 0;
         match self.fs[node].kind {
-            Kind::Folder(_) if changes => return Err(errno::ISDIR),
-            Kind::Folder(_) => {}
+            NodeKind::Folder(_) if changes => return Err(errno::ISDIR),
+            NodeKind::Folder(_) => {}
             _ if how & DIRECTORY != 0 => return Err(errno::NOTDIR),
-            Kind::Link(_) => return Err(errno::LOOP),
-            Kind::MountedFile(_) if changes => return Err(errno::ROFS),
-            Kind::File(_) if how & TRUNCATE != 0 => drop(self.fs.resize(node, 0, self.now)?),
+            NodeKind::Link(_) => return Err(errno::LOOP),
+            NodeKind::MountedFile(_) if changes => return Err(errno::ROFS),
+            NodeKind::File(_) if how & TRUNCATE != 0 => drop(self.fs.resize(node, 0, self.now)?),
             _ => {}
         }
         // Each standard stream is one end of a pipe, whatever was asked for.
         let (read, write) = match self.fs[node].kind {
-            Kind::Device(Device::Stdout | Device::Stderr) => (false, write),
+            NodeKind::Device(Device::Stdout | Device::Stderr) => (false, write),
             _ => (read, write),
         };
         self.install(number, Descriptor::new(node, read, write, flags as u16));
@@ -64,29 +62,17 @@ impl Host {
             Some(_) if only => Err(errno::EXIST),
             Some(id) if self.fs[id].is_folder() => Err(errno::ISDIR),
             Some(id) => Ok(id),
-            None => self.fs.create(place.parent, &place.name, Kind::File(Vec::new()), self.now),
+            None => self.fs.create(place.parent, &place.name, NodeKind::File(Vec::new()), self.now),
         }
     }
 
-    pub(super) fn path_create_directory(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        path: u32,
-        len: u32,
-    ) -> Call {
-        let place = self.vacant(fd, guest.bytes(path, len)?)?;
-        self.fs.create(place.parent, &place.name, Kind::empty_folder(), self.now).map(drop)
+    pub fn path_create_directory(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
+        let place = self.vacant(fd, guest.bytes(path)?)?;
+        self.fs.create(place.parent, &place.name, NodeKind::empty_folder(), self.now).map(drop)
     }
 
-    pub(super) fn path_remove_directory(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        path: u32,
-        len: u32,
-    ) -> Call {
-        let (place, id) = self.existing(fd, guest.bytes(path, len)?, Last::Name)?;
+    pub fn path_remove_directory(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
+        let (place, id) = self.existing(fd, guest.bytes(path)?, Last::Name)?;
         match place.name.as_slice() {
             b"." => Err(errno::INVAL),
             b".." => Err(errno::NOTEMPTY),
@@ -99,14 +85,8 @@ impl Host {
         }
     }
 
-    pub(super) fn path_unlink_file(
-        &mut self,
-        guest: &mut Guest,
-        fd: u32,
-        path: u32,
-        len: u32,
-    ) -> Call {
-        let (place, id) = self.existing(fd, guest.bytes(path, len)?, Last::Name)?;
+    pub fn path_unlink_file(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
+        let (place, id) = self.existing(fd, guest.bytes(path)?, Last::Name)?;
         if self.fs[id].is_folder() {
             return Err(errno::ISDIR);
         }
@@ -117,18 +97,16 @@ impl Host {
         Ok(())
     }
 
-    pub(super) fn path_rename(
+    pub fn path_rename(
         &mut self,
         guest: &mut Guest,
-        from_fd: u32,
-        from: u32,
-        from_len: u32,
+        fd: u32,
+        from: Span,
         to_fd: u32,
-        to: u32,
-        to_len: u32,
+        to: Span,
     ) -> Call {
-        let from = self.place(from_fd, guest.bytes(from, from_len)?, Last::Name)?;
-        let to = self.place(to_fd, guest.bytes(to, to_len)?, Last::Name)?;
+        let from = self.place(fd, guest.bytes(from)?, Last::Name)?;
+        let to = self.place(to_fd, guest.bytes(to)?, Last::Name)?;
         if from.is_dots() || to.is_dots() {
             return Err(errno::BUSY);
         }
@@ -168,23 +146,21 @@ impl Host {
         Ok(inner == outer)
     }
 
-    pub(super) fn path_link(
+    pub fn path_link(
         &mut self,
         guest: &mut Guest,
         from_fd: u32,
         lookup: u32,
-        from: u32,
-        from_len: u32,
+        from: Span,
         to_fd: u32,
-        to: u32,
-        to_len: u32,
+        to: Span,
     ) -> Call {
         // The conformance suite demands this refusal, although Linux would follow the link.
         if lookup & 1 != 0 {
             return Err(errno::INVAL);
         }
-        let (_, id) = self.existing(from_fd, guest.bytes(from, from_len)?, Last::Examine)?;
-        let to = self.vacant(to_fd, guest.bytes(to, to_len)?)?;
+        let (_, id) = self.existing(from_fd, guest.bytes(from)?, Last::Examine)?;
+        let to = self.vacant(to_fd, guest.bytes(to)?)?;
         match &self.fs[id] {
             _ if to.slash => Err(errno::NOENT),
             node if node.mounted => Err(errno::XDEV),
@@ -193,73 +169,55 @@ impl Host {
         }
     }
 
-    pub(super) fn path_symlink(
-        &mut self,
-        guest: &mut Guest,
-        target: u32,
-        target_len: u32,
-        fd: u32,
-        path: u32,
-        len: u32,
-    ) -> Call {
-        let target = guest.bytes(target, target_len)?;
-        match target {
-            [] => return Err(errno::NOENT),
-            _ if target.len() > MAX_PATH => return Err(errno::NAMETOOLONG),
-            _ if target.contains(&0) => return Err(errno::INVAL),
-            [b'/', ..] => return Err(errno::PERM),
-            _ => {}
-        }
-        let place = self.vacant(fd, guest.bytes(path, len)?)?;
+    pub fn path_symlink(&mut self, guest: &mut Guest, target: Span, fd: u32, path: Span) -> Call {
+        let target = guest.bytes(target)?;
+        check_path(target)?;
+        let place = self.vacant(fd, guest.bytes(path)?)?;
         if place.slash {
             return Err(errno::NOENT);
         }
-        self.fs.create(place.parent, &place.name, Kind::Link(target.to_vec()), self.now).map(drop)
+        self.fs
+            .create(place.parent, &place.name, NodeKind::Link(target.to_vec()), self.now)
+            .map(drop)
     }
 
-    pub(super) fn path_readlink(
+    pub fn path_readlink(
         &mut self,
         guest: &mut Guest,
         fd: u32,
-        path: u32,
-        len: u32,
-        buffer: u32,
-        room: u32,
+        path: Span,
+        (buffer, room): Span,
         out: u32,
     ) -> Call {
-        let (_, id) = self.existing(fd, guest.bytes(path, len)?, Last::Examine)?;
-        let Kind::Link(target) = &self.fs[id].kind else { return Err(errno::INVAL) };
+        let (_, id) = self.existing(fd, guest.bytes(path)?, Last::Examine)?;
+        let NodeKind::Link(target) = &self.fs[id].kind else { return Err(errno::INVAL) };
         let shown = &target[..target.len().min(room as usize)];
         guest.put(buffer, shown)?;
         guest.put_u32(out, shown.len() as u32)
     }
 
-    pub(super) fn path_filestat_get(
+    pub fn path_filestat_get(
         &mut self,
         guest: &mut Guest,
         fd: u32,
         lookup: u32,
-        path: u32,
-        len: u32,
+        path: Span,
         out: u32,
     ) -> Call {
-        let (_, id) = self.existing(fd, guest.bytes(path, len)?, Last::from_flags(lookup))?;
+        let (_, id) = self.existing(fd, guest.bytes(path)?, Last::from_flags(lookup))?;
         self.put_filestat(guest, id, out)
     }
 
-    pub(super) fn path_filestat_set_times(
+    pub fn path_filestat_set_times(
         &mut self,
         guest: &mut Guest,
         fd: u32,
         lookup: u32,
-        path: u32,
-        len: u32,
-        accessed: u64,
-        modified: u64,
-        which: u32,
+        path: Span,
+        new: NewTimes,
     ) -> Call {
-        let times = self.chosen_times(accessed, modified, which)?;
-        let (_, id) = self.existing(fd, guest.bytes(path, len)?, Last::from_flags(lookup))?;
+        let times = self.chosen_times(new)?;
+        let (_, id) = self.existing(fd, guest.bytes(path)?, Last::from_flags(lookup))?;
         self.set_times(id, times)
     }
 }

@@ -1,7 +1,7 @@
 //! Arguments, environment, randomness, exit, and the calls for what the sandbox lacks.
 
 use super::Host;
-use super::abi::{Call, Fail, Guest, errno};
+use super::abi::{Call, Fail, Guest, Span, errno};
 
 /// Strings as a C program gets them: end to end, each closed by a NUL.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl Strings {
 
     fn put(&self, guest: &mut Guest, pointers: u32, buffer: u32) -> Call {
         guest.put(buffer, &self.bytes)?;
-        let pointers = guest.bytes_mut(pointers, self.starts.len() as u32 * 4)?;
+        let pointers = guest.bytes_mut((pointers, self.starts.len() as u32 * 4))?;
         for (pointer, start) in pointers.chunks_exact_mut(4).zip(&self.starts) {
             pointer.copy_from_slice(&(buffer + start).to_le_bytes());
         }
@@ -41,29 +41,29 @@ impl Strings {
 }
 
 impl Host {
-    pub(super) fn args_sizes_get(&mut self, guest: &mut Guest, count: u32, size: u32) -> Call {
+    pub fn args_sizes_get(&mut self, guest: &mut Guest, count: u32, size: u32) -> Call {
         self.args.put_sizes(guest, count, size)
     }
 
-    pub(super) fn args_get(&mut self, guest: &mut Guest, pointers: u32, buffer: u32) -> Call {
+    pub fn args_get(&mut self, guest: &mut Guest, pointers: u32, buffer: u32) -> Call {
         self.charge_bytes(self.args.bytes.len() as u64)?;
         self.args.put(guest, pointers, buffer)
     }
 
-    pub(super) fn environ_sizes_get(&mut self, guest: &mut Guest, count: u32, size: u32) -> Call {
+    pub fn environ_sizes_get(&mut self, guest: &mut Guest, count: u32, size: u32) -> Call {
         self.env.put_sizes(guest, count, size)
     }
 
-    pub(super) fn environ_get(&mut self, guest: &mut Guest, pointers: u32, buffer: u32) -> Call {
+    pub fn environ_get(&mut self, guest: &mut Guest, pointers: u32, buffer: u32) -> Call {
         self.charge_bytes(self.env.bytes.len() as u64)?;
         self.env.put(guest, pointers, buffer)
     }
 
     /// The stream is SplitMix64's, a fresh word for each eight bytes or part of them.
-    pub(super) fn random_get(&mut self, guest: &mut Guest, buffer: u32, len: u32) -> Call {
-        let buffer = guest.bytes_mut(buffer, len)?;
+    pub fn random_get(&mut self, guest: &mut Guest, buffer: Span) -> Call {
+        let buffer = guest.bytes_mut(buffer)?;
         self.usage.random = true;
-        self.charge(len.into())?;
+        self.charge(buffer.len() as u64)?;
         for chunk in buffer.chunks_mut(8) {
             self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
             let mut word = self.random;
@@ -74,15 +74,11 @@ impl Host {
         Ok(())
     }
 
-    pub(super) fn sched_yield(&mut self, _: &mut Guest) -> Call {
+    pub fn sched_yield(&mut self, _: &mut Guest) -> Call {
         Ok(())
     }
 
-    pub(super) fn proc_exit(&mut self, _: &mut Guest, code: u32) -> Call {
-        Err(Fail::Exit(code as u8))
-    }
-
-    pub(super) fn proc_raise(&mut self, _: &mut Guest, signal: u32) -> Call {
+    pub fn proc_raise(&mut self, _: &mut Guest, signal: u32) -> Call {
         self.usage.unsupported = true;
         match signal {
             // No signal, and those that a process ignores: CHLD, CONT, URG and WINCH.
@@ -93,7 +89,7 @@ impl Host {
     }
 
     /// What every socket call answers, since no descriptor is one.
-    pub(super) fn no_socket(&mut self, fd: u32) -> Call {
+    pub fn no_socket(&mut self, fd: u32) -> Call {
         self.usage.unsupported = true;
         // A native program has nothing open where a module has its working folder.
         Err(if self.descriptor(fd)?.preopened { errno::BADF } else { errno::NOTSOCK })

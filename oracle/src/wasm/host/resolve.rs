@@ -2,10 +2,10 @@
 
 use super::Host;
 use super::abi::{Call, errno};
-use super::fs::{Kind, NodeId, ROOT};
+use super::fs::{NodeId, NodeKind, ROOT};
 use crate::RelPath;
 
-pub(super) const MAX_PATH: usize = 4095;
+const MAX_PATH: usize = 4095;
 const MAX_LINKS: u32 = 40;
 const MAX_MISSING_PATHS: usize = 32;
 const FUEL_PER_NAME: u64 = 100;
@@ -45,20 +45,25 @@ impl Last {
     }
 }
 
+/// Refuses what can be neither a path nor the target of a new link.
+pub(super) fn check_path(path: &[u8]) -> Call {
+    match path {
+        [] => Err(errno::NOENT),
+        _ if path.len() > MAX_PATH => Err(errno::NAMETOOLONG),
+        _ if path.contains(&0) => Err(errno::INVAL),
+        // A guest's libc has made an absolute path relative to the preopened root by now.
+        [b'/', ..] => Err(errno::PERM),
+        _ => Ok(()),
+    }
+}
+
 impl Host {
     /// Resolves `path` from the folder open as `fd`. Only its last name may be missing.
     pub(super) fn place(&mut self, fd: u32, path: &[u8], last: Last) -> Call<Place> {
         let base = self.descriptor(fd)?.node;
         let mut at = base;
         self.fs.folder(at)?;
-        match path {
-            [] => return Err(errno::NOENT),
-            _ if path.len() > MAX_PATH => return Err(errno::NAMETOOLONG),
-            _ if path.contains(&0) => return Err(errno::INVAL),
-            // A guest's libc has made an absolute path relative to the preopened root by now.
-            [b'/', ..] => return Err(errno::PERM),
-            _ => {}
-        }
+        check_path(path)?;
         let mut rest = path.to_vec();
         let (mut start, mut links) = (0, 0);
         loop {
@@ -85,7 +90,7 @@ impl Host {
                 Last::Name => false,
             };
             match node.map(|id| (id, &self.fs[id].kind)) {
-                Some((_, Kind::Link(target))) if follow => {
+                Some((_, NodeKind::Link(target))) if follow => {
                     links += 1;
                     if links > MAX_LINKS {
                         return Err(errno::LOOP);

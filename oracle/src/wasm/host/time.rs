@@ -2,7 +2,7 @@
 
 use super::Host;
 use super::abi::{Call, Fail, Guest, errno, word};
-use super::fs::Kind;
+use super::fs::NodeKind;
 use super::mounts::Device;
 
 /// How far each reading moves the clock, in nanoseconds, so that a busy wait ends.
@@ -37,19 +37,19 @@ impl Host {
         }
     }
 
-    pub(super) fn clock_res_get(&mut self, guest: &mut Guest, clock: u32, out: u32) -> Call {
+    pub fn clock_res_get(&mut self, guest: &mut Guest, clock: u32, out: u32) -> Call {
         self.reading(clock)?;
         guest.put_u64(out, TICK)
     }
 
-    pub(super) fn clock_time_get(&mut self, guest: &mut Guest, id: u32, _: u64, out: u32) -> Call {
+    pub fn clock_time_get(&mut self, guest: &mut Guest, id: u32, _: u64, out: u32) -> Call {
         let reading = self.reading(id)?;
         self.usage.clock = true;
         self.now = self.now.saturating_add(TICK);
         guest.put_u64(out, reading)
     }
 
-    pub(super) fn poll_oneoff(
+    pub fn poll_oneoff(
         &mut self,
         guest: &mut Guest,
         subscriptions: u32,
@@ -106,7 +106,7 @@ impl Host {
         let descriptor = self.descriptor(fd)?;
         let (node, position) = (descriptor.node, descriptor.position);
         Ok(match self.fs[node].kind {
-            Kind::Device(Device::Stdin) => (self.stdin.len() - self.stdin_position) as u64,
+            NodeKind::Device(Device::Stdin) => (self.stdin.len() - self.stdin_position) as u64,
             _ => self.fs[node].size().saturating_sub(position),
         })
     }

@@ -30,18 +30,19 @@ unsafe impl Sync for Pristine {}
 impl Image {
     /// Puts a copy-on-write view of the image in place of the data in a newly instantiated memory,
     /// so that only the pages which a guest writes become its own.
-    pub(super) fn adopt(&self, memory: &mut [u8]) -> bool {
+    ///
+    /// # Safety
+    ///
+    /// `memory` must be all that is open of a `Region`, since its pages are mapped anew, and hold
+    /// what each memory that this image has adopted began with.
+    pub(super) unsafe fn adopt(&self, memory: &mut [u8]) -> bool {
         let Some(pristine) = self.0.get_or_init(|| Pristine::of(memory).ok()) else { return false };
         let data = &mut memory[pristine.span.clone()];
         let access = ProtFlags::READ | ProtFlags::WRITE;
         let flags = MapFlags::PRIVATE | MapFlags::FIXED;
-        // SAFETY: whole pages of a `Region`, borrowed exclusively, are replaced by pages with the same
-        // contents: an image serves one module, all of whose instances begin alike.
-        data.is_empty()
-            || unsafe {
-                mm::mmap(data.as_mut_ptr().cast(), data.len(), access, flags, &pristine.file, 0)
-            }
-            .is_ok()
+        let (start, len) = (data.as_mut_ptr().cast(), data.len());
+        // SAFETY: whole pages, borrowed exclusively, are replaced by pages with the same contents.
+        len == 0 || unsafe { mm::mmap(start, len, access, flags, &pristine.file, 0) }.is_ok()
     }
 
     /// The part of a range of memory that the image covers, and its bytes.

@@ -2,6 +2,10 @@
 //!
 //! The rewritten module sets its own globals afresh, and one that can change a table is never
 //! kept. That leaves the memory: its size, and its contents.
+//!
+//! Two faster ways are not taken. A snapshot past the program's start-up could serve only cases with
+//! equal arguments, since the slow starters read their arguments first, and wasmtime cannot resume a
+//! call stack. Leaving grown memory open between runs would let a guest read past its end without a trap.
 
 mod faults;
 mod image;
@@ -40,26 +44,26 @@ pub(super) struct Reusable {
     initial_size: usize,
     /// The offset of each page that is the instance's own, in order. No other can be dirty.
     private: Vec<usize>,
-    pages_since_trim: usize,
-    runs_since_trim: usize,
+    /// The pages restored, and the runs made, since the last trim.
+    since_trim: (usize, usize),
 }
 
 impl Reusable {
-    pub fn new(instantiate: impl FnOnce() -> Result<Instance>, image: &Image) -> Result<Self> {
+    /// # Safety
+    ///
+    /// `image` must serve only instances of the module that `instantiate` makes.
+    pub unsafe fn new(
+        instantiate: impl FnOnce() -> Result<Instance>,
+        image: &Image,
+    ) -> Result<Self> {
         let (instance, regions) = region::created_by(instantiate);
         let mut instance = instance?;
         let memory = instance.memory.data_mut(&mut instance.store);
         let region = regions.into_iter().find(|region| region.base() == memory.as_mut_ptr());
-        let (initial_size, region) = (memory.len(), region.filter(|_| image.adopt(memory)));
-        let private = Vec::new();
-        Ok(Self {
-            instance,
-            region,
-            initial_size,
-            private,
-            pages_since_trim: 0,
-            runs_since_trim: 0,
-        })
+        // SAFETY: the memory is that region's, and all instances of a module begin alike.
+        let region = region.filter(|_| unsafe { image.adopt(memory) });
+        let initial_size = memory.len();
+        Ok(Self { instance, region, initial_size, private: Vec::new(), since_trim: (0, 0) })
     }
 
     /// Runs, and says whether the instance is as good as new again.
@@ -69,7 +73,8 @@ impl Reusable {
         run: impl FnOnce(&mut Instance) -> Result<Run>,
     ) -> Result<(Run, bool)> {
         if let Some(region) = &self.region {
-            region.enter();
+            // SAFETY: the memory is touched only in here, and a thread runs one instance at a time.
+            unsafe { region.enter() };
         }
         let watch = FaultWatch::start();
         let run = run(&mut self.instance)?;
@@ -86,7 +91,8 @@ impl Reusable {
             return None;
         }
         // A trap may have left through a signal handler, which runs with every key closed.
-        region.enter();
+        // SAFETY: as in `run`.
+        unsafe { region.enter() };
         let bytes = memory.data_mut(&mut *store);
         let size = bytes.len();
         let mut reached = self.private.partition_point(|&page| page < size);
@@ -102,15 +108,15 @@ impl Reusable {
                 return None;
             }
         }
-        self.pages_since_trim += reached;
-        self.runs_since_trim += 1;
-        if self.pages_since_trim >= TRIM_AFTER_PAGES && self.runs_since_trim >= TRIM_AFTER_RUNS {
-            (self.pages_since_trim, self.runs_since_trim) = (0, 0);
+        self.since_trim = (self.since_trim.0 + reached, self.since_trim.1 + 1);
+        if let (TRIM_AFTER_PAGES.., TRIM_AFTER_RUNS..) = self.since_trim {
+            self.since_trim = (0, 0);
             let is_dirty = |&page: &usize| page < size && !image.matches(bytes, page);
             let (dirty, clean): (Vec<_>, Vec<_>) = self.private.drain(..).partition(is_dirty);
             (reached, self.private) = (dirty.len(), dirty);
             for pages in runs(&clean) {
-                region.discard(pages).ok()?;
+                // SAFETY: `bytes` is not used again.
+                unsafe { region.discard(pages) }.ok()?;
             }
         }
         let bytes = memory.data_mut(&mut *store);
@@ -118,8 +124,8 @@ impl Reusable {
             image.restore(bytes, pages);
         }
         if size > self.initial_size {
-            region.resize(self.initial_size).ok()?;
-            // Growing by nothing makes wasmtime read the size again.
+            // SAFETY: `bytes` is not used again, and growing by nothing has wasmtime read the size.
+            unsafe { region.resize(self.initial_size) }.ok()?;
             memory.grow(&mut *store, 0).ok()?;
         }
         (memory.data_size(&*store) == self.initial_size).then_some(())

@@ -5,7 +5,10 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
+use wasmtime::{MemoryCreator, MemoryType};
+
 use super::faults::faults;
+use super::region::Creator;
 
 pub(super) const PAGE: usize = 4096;
 
@@ -45,16 +48,13 @@ pub(in crate::wasm) fn is_supported() -> bool {
 
 /// Tries the whole mechanism: an image of one page, which is read and then written.
 fn sees_a_write() -> Option<bool> {
-    let (memory, _) = super::region::created_by(|| {
-        let ty = wasmtime::MemoryType::new(1, None);
-        wasmtime::MemoryCreator::new_memory(&super::region::Creator, ty, 1 << 16, None, None, 0)
-    });
-    let memory = memory.ok()?;
+    let memory = Creator.new_memory(MemoryType::new(1, None), 1 << 16, None, None, 0).ok()?;
     // SAFETY: the memory is ours alone, and outlives the slice.
     let bytes = unsafe { std::slice::from_raw_parts_mut(memory.as_ptr(), memory.byte_size()) };
     bytes[PAGE] = 1;
     let image = super::Image::default();
-    let adopted = image.adopt(bytes) && std::hint::black_box(&*bytes)[PAGE] == 1;
+    // SAFETY: these are the bytes of a region, and the image serves no other.
+    let adopted = unsafe { image.adopt(bytes) } && std::hint::black_box(&*bytes)[PAGE] == 1;
     let (clean, before) = (private(bytes).ok()?.is_empty(), faults());
     std::hint::black_box(&mut *bytes)[PAGE] = 2;
     std::hint::black_box(&*bytes);

@@ -1,12 +1,12 @@
 //! Linear memories that we map ourselves, since wasmtime's own cannot shrink.
 
 use std::cell::RefCell;
-use std::cmp::Ordering;
 use std::ffi::c_void;
 use std::io;
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
@@ -41,16 +41,6 @@ struct Zone {
     key: Option<u32>,
 }
 
-impl Fence {
-    /// Opens, for this thread, each zone that begins within `size`.
-    fn open_keys(&self, size: usize) {
-        if self.zones.len() > 1 {
-            let begun = self.zones.windows(2).take_while(|pair| pair[0].end < size);
-            keys::open_only(begun.filter_map(|pair| pair[1].key));
-        }
-    }
-}
-
 // SAFETY: a region owns its mapping, and hands out no reference into it.
 unsafe impl Send for Region {}
 // SAFETY: as above; what changes in it is atomic or locked.
@@ -77,58 +67,65 @@ impl Region {
         self.mapping.wrapping_byte_add(self.guard + offset)
     }
 
-    /// Moves the end of the memory. Before it grows, the pages beyond must hold zeros; after it
-    /// shrinks, wasmtime must be made to read the size again.
-    pub fn resize(&self, size: usize) -> io::Result<()> {
+    /// Moves the end of the memory, and [enters](Self::enter) it if it has been entered before.
+    ///
+    /// # Safety
+    ///
+    /// As for `enter`. Before the memory grows, the pages beyond it must hold zeros. When it shrinks
+    /// no slice of it may be alive, and wasmtime must read the size again before it touches it.
+    pub unsafe fn resize(&self, size: usize) -> io::Result<()> {
         if size > CAPACITY {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         let mut fence = self.fence();
-        match fence.zones.binary_search_by_key(&size, |zone| zone.end) {
+        let zone = fence.zones.binary_search_by_key(&size, |zone| zone.end);
+        let open = match (zone, fence.zones.last()) {
             // Closed keys guard what lies between here and the end of the last zone.
-            Ok(_) => {
-                let zoned = fence.zones.last().map_or(size, |zone| zone.end);
-                let open = fence.open.clamp(size, zoned);
-                self.open_to(&mut fence, open)?;
-            }
-            Err(position) => {
-                self.open_to(&mut fence, size)?;
-                if let Some(below) = position.checked_sub(1)
-                    && let Some(&key) = keys::all().get(fence.zones.len() - 1)
-                {
-                    let start = fence.zones[below].end;
-                    // SAFETY: the range lies within the mapping. Whichever thread uses the memory
-                    // has called `enter`, which opens the key of every zone within its size.
-                    unsafe { keys::tag(self.at(start), size - start, key)? };
-                    fence.zones.insert(position, Zone { end: size, key: Some(key) });
-                }
-            }
+            (Ok(_), Some(last)) => fence.open.clamp(size, last.end),
+            _ => size,
+        };
+        if open != fence.open {
+            let mut access = MprotectFlags::empty();
+            access.set(MprotectFlags::READ | MprotectFlags::WRITE, open > fence.open);
+            let (start, len) = (self.at(open.min(fence.open)), open.abs_diff(fence.open));
+            // SAFETY: the range lies within the mapping, and no slice of what it closes is alive.
+            unsafe { mm::mprotect(start, len, access)? };
+            fence.open = open;
+        }
+        if let Err(position @ 1..) = zone
+            && let Some(&key) = keys::all().get(fence.zones.len() - 1)
+        {
+            let start = fence.zones[position - 1].end;
+            // SAFETY: the range lies within the mapping. Whichever thread uses the memory has
+            // called `enter`, which opens the key of every zone within its size.
+            unsafe { keys::tag(self.at(start), size - start, key)? };
+            fence.zones.insert(position, Zone { end: size, key: Some(key) });
         }
         self.size.store(size, Relaxed);
-        fence.open_keys(size);
+        if !fence.zones.is_empty() {
+            drop(fence);
+            // SAFETY: by the caller's promise.
+            unsafe { self.enter() };
+        }
         Ok(())
     }
 
-    fn open_to(&self, fence: &mut Fence, end: usize) -> io::Result<()> {
-        let (start, access) = match end.cmp(&fence.open) {
-            Ordering::Equal => return Ok(()),
-            Ordering::Greater => (fence.open, MprotectFlags::READ | MprotectFlags::WRITE),
-            Ordering::Less => (end, MprotectFlags::empty()),
-        };
-        // SAFETY: the range lies within the mapping, and no slice of it outlives a run or a reset.
-        unsafe { mm::mprotect(self.at(start), end.abs_diff(fence.open), access)? };
-        fence.open = end;
-        Ok(())
-    }
-
-    /// Must be called by a thread before it uses a memory that may be used again. From the first
-    /// call on, the sizes to which the memory grows are remembered as zones.
-    pub fn enter(&self) {
+    /// Opens, for this thread, each zone that begins within the memory, and closes all others. From
+    /// the first call on, the sizes to which the memory grows are remembered as zones.
+    ///
+    /// # Safety
+    ///
+    /// Regions share keys. So from then on, each thread must enter this region before it touches it,
+    /// and must touch no other that has been entered until it enters that one again.
+    pub unsafe fn enter(&self) {
         let (mut fence, size) = (self.fence(), self.size.load(Relaxed));
         if fence.zones.is_empty() {
             fence.zones.push(Zone { end: size, key: None });
+        } else if fence.zones.len() > 1 {
+            let begun = fence.zones.windows(2).take_while(|pair| pair[0].end < size);
+            // SAFETY: by the caller's promise.
+            unsafe { keys::open_only(begun.filter_map(|pair| pair[1].key)) };
         }
-        fence.open_keys(size);
     }
 
     fn fence(&self) -> MutexGuard<'_, Fence> {
@@ -136,17 +133,18 @@ impl Region {
     }
 
     /// Gives pages back to the system. They then read as the image does, or as zeros beyond it.
-    #[cfg(target_os = "linux")]
-    pub fn discard(&self, pages: Range<usize>) -> io::Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// No slice of these pages may be alive.
+    pub unsafe fn discard(&self, pages: Range<usize>) -> io::Result<()> {
         assert!(pages.end <= CAPACITY);
+        #[cfg(target_os = "linux")]
         // SAFETY: the range lies within the mapping, and no slice of it is alive.
-        unsafe { mm::madvise(self.at(pages.start), pages.len(), mm::Advice::LinuxDontNeed)? };
-        Ok(())
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn discard(&self, _: Range<usize>) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+        unsafe {
+            mm::madvise(self.at(pages.start), pages.len(), mm::Advice::LinuxDontNeed)?
+        };
+        if cfg!(target_os = "linux") { Ok(()) } else { Err(io::ErrorKind::Unsupported.into()) }
     }
 }
 
@@ -171,7 +169,9 @@ unsafe impl LinearMemory for Memory {
     }
 
     fn grow_to(&mut self, size: usize) -> wasmtime::Result<()> {
-        Ok(self.0.resize(size)?)
+        // SAFETY: wasmtime only grows a memory, on the thread that runs its guest. What an earlier
+        // run wrote beyond the size was zeroed before the memory shrank.
+        unsafe { self.0.resize(size) }.map_err(Into::into)
     }
 
     fn as_ptr(&self) -> *mut u8 {
@@ -204,7 +204,8 @@ unsafe impl MemoryCreator for Creator {
     ) -> Result<Box<dyn LinearMemory>, String> {
         let region =
             Region::new(reserved.unwrap_or(0), guard).map_err(|error| error.to_string())?;
-        region.resize(minimum).map_err(|error| error.to_string())?;
+        // SAFETY: the region is new, so it holds zeros and has not been entered.
+        unsafe { region.resize(minimum) }.map_err(|error| error.to_string())?;
         let region = Arc::new(region);
         CREATED.with_borrow_mut(|created| created.as_mut().map(|list| list.push(region.clone())));
         Ok(Box::new(Memory(region)))

@@ -6,7 +6,7 @@ use wasm_encoder::{BlockType, Encode, InstructionSink, MemArg, ValType};
 use wasmparser::{FunctionBody, Operator};
 
 use super::edges::Edges;
-use super::faults::{self, Fault};
+use super::faults::Fault;
 use super::flow::{Code, Exit, Flow, closers};
 use super::operands::{self, Hook};
 use super::{OWN_MEMORY, Rewriter, Variant, prices};
@@ -283,7 +283,6 @@ impl<'r, 'a> Body<'r, 'a> {
     }
 
     fn plant(&mut self, at: usize, fault: &Fault, number: i32) {
-        let switch = self.rewriter.own.switch;
         match fault {
             Fault::Swap { operands, with, .. } => {
                 let (a, b) = self.spares(*operands);
@@ -291,26 +290,28 @@ impl<'r, 'a> Body<'r, 'a> {
                 with.encode(&mut self.out);
                 self.sink().local_get(a).local_get(b);
                 self.copy(at);
-                faults::is_on(&mut self.sink(), switch, number);
-                self.sink().select();
+                self.is_on(number).select();
             }
-            Fault::Increment(ty, _) => {
+            Fault::Increment(ValType::I32, _) => {
                 self.copy(at);
-                let mut sink = self.sink();
-                faults::is_on(&mut sink, switch, number);
-                if *ty == ValType::I32 {
-                    sink.i32_add()
-                } else {
-                    sink.i64_extend_i32_u().i64_add()
-                };
+                self.is_on(number).i32_add();
+            }
+            Fault::Increment(..) => {
+                self.copy(at);
+                self.is_on(number).i64_extend_i32_u().i64_add();
             }
             Fault::Negate => {
-                let mut sink = self.sink();
-                sink.i32_eqz();
-                faults::is_on(&mut sink, switch, number);
-                sink.i32_eq();
+                self.sink().i32_eqz();
+                self.is_on(number).i32_eq();
                 self.copy(at);
             }
         }
+    }
+
+    /// Pushes 1 if defect `number` is switched on, and else 0.
+    fn is_on(&mut self, number: i32) -> InstructionSink<'_> {
+        let switch = self.rewriter.own.switch;
+        self.sink().global_get(switch).i32_const(number).i32_eq();
+        self.sink()
     }
 }

@@ -1,9 +1,8 @@
-//! The small faults that can be planted in an instruction, and the code that switches one on.
+//! The small faults that can be planted in an instruction.
 
-use wasm_encoder::{Instruction, InstructionSink, ValType};
+use wasm_encoder::{Instruction, ValType};
 use wasmparser::Operator;
 
-/// A change to one instruction.
 pub(in crate::wasm) enum Fault {
     /// Another operator, on two operands of this type.
     Swap { operands: ValType, with: Instruction<'static>, from: &'static str, to: &'static str },
@@ -59,9 +58,4 @@ impl Fault {
             },
         }
     }
-}
-
-/// Pushes 1 if the global `switch` selects defect `number`, and else 0.
-pub(super) fn is_on(code: &mut InstructionSink, switch: u32, number: i32) {
-    code.global_get(switch).i32_const(number).i32_eq();
 }

@@ -5,7 +5,6 @@ use wasmparser::{BlockType, Catch, FunctionBody, Operator};
 use crate::Result;
 use crate::wasm::parsed::Parsed;
 
-/// A function's instructions.
 pub(in crate::wasm) struct Code<'a> {
     pub ops: Vec<Operator<'a>>,
     /// Where each instruction begins in the module, and at last where the function ends.
@@ -238,7 +237,7 @@ fn depths(op: &Operator) -> Result<Vec<u32>> {
     Ok(depths)
 }
 
-pub(super) fn block_type(op: &Operator) -> Option<BlockType> {
+pub(in crate::wasm) fn block_type(op: &Operator) -> Option<BlockType> {
     match op {
         Operator::Block { blockty } | Operator::Loop { blockty } | Operator::If { blockty } => {
             Some(*blockty)

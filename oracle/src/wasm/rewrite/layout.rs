@@ -6,11 +6,8 @@ use super::operands::{PAIR_BYTES, PAIRS_PER_SITE};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in crate::wasm) struct Layout {
-    /// The initial size of the guest's memory, in bytes.
-    pub memory: u64,
     /// Whether a run can change a table or a segment, which no reset undoes.
     pub single_use: bool,
-    /// The number of edge counters.
     pub edges: u32,
     /// The number of comparisons that log their operands.
     pub sites: u32,
@@ -42,15 +39,13 @@ impl Layout {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let pages = (self.memory >> 16) as u32;
-        let head = [pages, self.single_use.into(), self.edges, self.sites, self.first_function];
+        let head = [self.single_use.into(), self.edges, self.sites, self.first_function];
         head.iter().chain(&self.first_edges).flat_map(|word| word.to_le_bytes()).collect()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let mut words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
         Some(Self {
-            memory: u64::from(words.next()?) << 16,
             single_use: words.next()? != 0,
             edges: words.next()?,
             sites: words.next()?,

@@ -95,7 +95,6 @@ struct Rewriter<'a> {
     layout: Layout,
 }
 
-/// Rewrites a valid WASI command.
 pub(super) fn rewrite(module: &Parsed, variant: &Variant) -> Result<(Vec<u8>, Layout)> {
     let mut rewriter = Rewriter::new(module, variant)?;
     let mut code = CodeSection::new();
@@ -131,8 +130,7 @@ impl<'a> Rewriter<'a> {
             hook_type: ty + 2,
             hook_table: table,
         };
-        let memory = module.memory.unwrap_or(0);
-        let mut layout = Layout { memory, first_function: imports, ..Layout::default() };
+        let mut layout = Layout { first_function: imports, ..Layout::default() };
         let mut leaves = vec![true; function as usize];
         for (function, body) in module.defined() {
             for op in body.get_operators_reader()? {

@@ -14,7 +14,6 @@ pub(in crate::wasm) const PAIR_BYTES: usize = 16;
 pub(in crate::wasm) const MARK_VARIABLES: u8 = 1;
 const MARK_CONSTANT: u8 = 2;
 
-/// An integer comparison.
 pub(super) struct Comparison {
     pub wide: bool,
     /// The constant is the first operand, and must be logged second.
@@ -25,14 +24,13 @@ pub(super) struct Comparison {
 /// The comparison at the end of `ops`, unless it is with zero, which a search tries anyway.
 pub(super) fn comparison(ops: &[Operator]) -> Option<Comparison> {
     use Operator::*;
-    let wide =
-        match ops.last()? {
-            I32Eq | I32Ne | I32LtS | I32LtU | I32GtS | I32GtU | I32LeS | I32LeU | I32GeS
-            | I32GeU => false,
-            I64Eq | I64Ne | I64LtS | I64LtU | I64GtS | I64GtU | I64LeS | I64LeU | I64GeS
-            | I64GeU => true,
-            _ => return None,
-        };
+    let wide = match ops.last()? {
+        I32Eq | I32Ne | I32LtS | I32LtU | I32LeS | I32LeU => false,
+        I32GtS | I32GtU | I32GeS | I32GeU => false,
+        I64Eq | I64Ne | I64LtS | I64LtU | I64LeS | I64LeU => true,
+        I64GtS | I64GtU | I64GeS | I64GeU => true,
+        _ => return None,
+    };
     let (swapped, mark) = match ops {
         [.., I32Const { value: 0 } | I64Const { value: 0 }, _] => return None,
         [.., I32Const { .. } | I64Const { .. }, _] => (false, MARK_CONSTANT),
@@ -114,12 +112,8 @@ impl Hook {
             && ty.results().len() == 1
             && count(|op| matches!(op, Loop { .. })) > 0
             && count(|op| matches!(op, I32Load8U { .. } | I64Load8U { .. })) >= 2
-            && count(|op| {
-                matches!(
-                    op,
-                    I32Store { .. } | I32Store8 { .. } | I64Store { .. } | I64Store8 { .. }
-                )
-            }) == 0;
+            && count(|op| matches!(op, I32Store { .. } | I32Store8 { .. })) == 0
+            && count(|op| matches!(op, I64Store { .. } | I64Store8 { .. })) == 0;
         match ty.params().len() {
             2 if compares => Some(Self::Strings),
             3 if compares => Some(Self::Buffers),

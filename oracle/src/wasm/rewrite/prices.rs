@@ -1,4 +1,8 @@
 //! What code costs in fuel and in call depth. A change here is a new `HOST_VERSION`.
+//!
+//! The module counts its own fuel, and wasmtime's counter is not used. So probes and planted defects
+//! cost nothing, and a search stops at the same instruction as a plain run. Depth is counted in the
+//! same way, because wasmtime limits the stack in bytes, and frames differ between machines.
 
 use wasmparser::Operator;
 

@@ -1,0 +1,221 @@
+//! What a program takes, learned from its help, its docs and its strings.
+
+mod arguments;
+mod conventions;
+mod examples;
+mod features;
+mod field;
+mod options;
+mod probe;
+mod shell;
+mod vocabulary;
+
+pub use arguments::{Name, Part, Role};
+pub use conventions::{Conventions, Ending, has_output};
+pub use features::{Feature, MAX_SCAN};
+pub use field::{Field, Slot, rename_word};
+use mirrorfuzz_suite::Case;
+use mirrorfuzz_suite::text::to_plain;
+use rustc_hash::{FxHashMap, FxHashSet};
+pub use vocabulary::{LOCALE, UTF8_LOCALE, Vocabulary};
+
+/// The most bytes of docs from which options, examples and words are learned. The largest manuals
+/// of real programs have less, and reading more would take the search's time.
+const MAX_LEARNED: usize = 2 << 20;
+
+/// A program's options, subcommands, examples and words. None of it is certain until a run bears it out.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    pub flags: Vec<Flag>,
+    pub commands: Vec<String>,
+    pub examples: Vec<Case>,
+    pub vocabulary: Vocabulary,
+    pub conventions: Conventions,
+    /// The first line that `--version` prints.
+    pub(crate) banner: Option<Vec<u8>>,
+    /// What `--help` prints, for the program and each subcommand.
+    pub help: String,
+    /// Words that the program proved to know: it fails when they are misspelled.
+    pub keywords: FxHashSet<Vec<u8>>,
+    /// Words that it may well know, such as those that it compared the input with.
+    pub(crate) likely_words: FxHashSet<Vec<u8>>,
+    /// Every spelling of an option that the help or the docs mention anywhere.
+    mentioned: FxHashSet<String>,
+    /// For each spelling, the flags that have it: at most one for each subcommand.
+    by_spelling: FxHashMap<Vec<u8>, Vec<usize>>,
+}
+
+/// One option, in all its spellings.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Flag {
+    pub spellings: Vec<String>,
+    pub takes: Takes,
+    /// What the help calls its value, such as `FILE`.
+    pub placeholder: String,
+    /// Values worth trying, the likeliest first.
+    pub values: Vec<Vec<u8>>,
+    /// The index of the subcommand that it belongs to.
+    pub command: Option<usize>,
+    /// Whether only a run showed it, and no text.
+    pub discovered: bool,
+}
+
+/// What follows an option.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Takes {
+    #[default]
+    Nothing,
+    /// A value that may be attached, as in `--color[=WHEN]`.
+    Optional,
+    /// This many values.
+    Values(usize),
+}
+
+impl Flag {
+    /// The name by which tests are labelled: the first long spelling, else the first.
+    pub fn label(&self) -> &str {
+        self.spellings.iter().find(|spelling| spelling.len() > 2).unwrap_or(&self.spellings[0])
+    }
+
+    /// Whether its value seems to name a file.
+    pub fn takes_file(&self) -> bool {
+        let placeholder = self.placeholder.to_ascii_lowercase();
+        ["file", "path"].iter().any(|word| placeholder.contains(word))
+    }
+}
+
+impl Interface {
+    /// Reads the options and subcommands that a help text or a manual describes.
+    pub fn from_text(text: &str) -> Self {
+        let mut interface = Self { commands: options::commands(text), ..Self::default() };
+        interface.read_docs("", &[text]);
+        interface
+    }
+
+    /// Adds what the docs say of the program called `name`.
+    fn read_docs(&mut self, name: &str, docs: &[&str]) {
+        let share = fair_share(docs.iter().map(|text| text.len()).collect(), MAX_LEARNED);
+        for text in docs {
+            let plain = to_plain(text);
+            let start = &plain[..plain.floor_char_boundary(share)];
+            self.add_flags(start, None);
+            self.examples.extend(examples::find(start, name));
+            self.vocabulary.read_docs(start);
+            self.mentioned.extend(options::mentions(&plain));
+        }
+    }
+
+    fn add_flags(&mut self, text: &str, command: Option<usize>) {
+        for flag in options::flags(text) {
+            self.add_flag(Flag { command, ..flag });
+        }
+    }
+
+    /// Adds a flag, or merges it into one that shares a spelling. The first description of its arity stands.
+    pub(crate) fn add_flag(&mut self, flag: Flag) {
+        let same = |index: &usize| {
+            flag.command.is_none() || [None, flag.command].contains(&self.flags[*index].command)
+        };
+        let known = flag
+            .spellings
+            .iter()
+            .filter_map(|spelling| self.by_spelling.get(spelling.as_bytes()))
+            .flatten()
+            .copied()
+            .find(same);
+        let index = known.unwrap_or(self.flags.len());
+        if known.is_none() {
+            self.flags.push(Flag { spellings: Vec::new(), values: Vec::new(), ..flag.clone() });
+        }
+        for spelling in flag.spellings {
+            let holders = self.by_spelling.entry(spelling.clone().into_bytes()).or_default();
+            if !holders.contains(&index) && (known.is_none() || holders.is_empty()) {
+                holders.push(index);
+                self.flags[index].spellings.push(spelling);
+            }
+        }
+        for value in flag.values {
+            if !self.flags[index].values.contains(&value) {
+                self.flags[index].values.push(value);
+            }
+        }
+    }
+
+    /// The flag that a spelling stands for under a subcommand.
+    pub fn flag(&self, spelling: &[u8], command: Option<usize>) -> Option<usize> {
+        let holders = self.by_spelling.get(spelling)?;
+        let under =
+            |wanted| holders.iter().copied().find(|&index| self.flags[index].command == wanted);
+        under(command).or_else(|| under(None)).or(holders.first().copied())
+    }
+
+    /// Whether options were learned, and none of them is spelled so.
+    pub fn lacks(&self, option: &str) -> bool {
+        !self.flags.is_empty() && self.flag(option.as_bytes(), None).is_none()
+    }
+
+    /// Whether a case uses an option that neither the help nor the docs mention, as far as they list any.
+    pub(crate) fn uses_undocumented(&self, case: &Case) -> bool {
+        let is_documented = |name: &Name| match name {
+            Name::Known(index) if !self.flags[*index].discovered => true,
+            _ => self.spellings(name).iter().any(|spelling| self.mentioned.contains(spelling)),
+        };
+        self.mentioned.len() > 2
+            && !self.parse(&case.args).iter().flat_map(Part::names).all(is_documented)
+    }
+
+    /// Whether the program has proved to know a word.
+    pub fn is_keyword(&self, word: &[u8]) -> bool {
+        self.keywords.contains(word)
+    }
+
+    /// Whether a word comes from the program or its docs, and so could be a keyword.
+    pub fn is_word(&self, word: &[u8]) -> bool {
+        self.likely_words.contains(word) || self.vocabulary.knows(word)
+    }
+
+    /// Whether an output is the help, or the start of it.
+    pub(crate) fn is_help(&self, output: &[u8]) -> bool {
+        self.help.as_bytes().starts_with(output)
+    }
+
+    /// The name by which an option is labelled.
+    pub fn label<'a>(&'a self, name: &'a Name) -> &'a str {
+        match name {
+            Name::Known(index) => self.flags[*index].label(),
+            Name::Unknown(spelling) => spelling,
+        }
+    }
+
+    /// Every spelling of an option.
+    pub fn spellings<'a>(&'a self, name: &'a Name) -> &'a [String] {
+        match name {
+            Name::Known(index) => &self.flags[*index].spellings,
+            Name::Unknown(spelling) => std::slice::from_ref(spelling),
+        }
+    }
+}
+
+/// How much of each text can be read within `total`, if the short ones are read whole.
+fn fair_share(mut lengths: Vec<usize>, mut total: usize) -> usize {
+    lengths.sort_unstable();
+    for (index, &length) in lengths.iter().enumerate() {
+        let share = total / (lengths.len() - index);
+        if length > share {
+            return share;
+        }
+        total -= length;
+    }
+    usize::MAX
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_longest_documents_are_cut() {
+        assert_eq!(fair_share(vec![10, 80], 100), usize::MAX);
+        assert_eq!(fair_share(vec![500, 10, 80], 100), 45);
+    }
+}

@@ -1,0 +1,146 @@
+//! The oracle as every command sees it.
+//!
+//! A [`Reference`] alone answers four questions, so that minting, fuzzing, checking, curating and
+//! auditing cannot disagree: what a case did (here), whether it may be a test (`screen`, `scope`),
+//! which features it uses (`label`), and what its variations are (`vary`, `dual`, `variants`).
+
+mod dual;
+mod label;
+mod scope;
+mod screen;
+mod value;
+mod variants;
+mod vary;
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+pub use dual::Duals;
+use mirrorfuzz_oracle::Run;
+use mirrorfuzz_oracle::wasm::{Module, Probed, Trace};
+use mirrorfuzz_programs::Program;
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::{Case, Error, Limits, Result, Scope, Suite, World};
+pub use screen::{Screen, Screened};
+pub use value::edit_texts;
+pub use variants::{Variant, Variants};
+
+use crate::interface::Interface;
+
+/// An oracle with its world, interface, scope and twin.
+pub struct Reference {
+    oracle: Program,
+    /// A native build of the oracle, which must agree with it.
+    twin: Option<Program>,
+    world: World,
+    scope: Scope,
+    policy: Policy,
+    /// A search adds to it what its runs show.
+    pub interface: Interface,
+    probed: OnceLock<Result<Option<Probed>>>,
+}
+
+impl Reference {
+    /// A reference that knows nothing of the program's interface yet, and has all of it in scope.
+    pub fn new(oracle: &Program, world: World) -> Result<Self> {
+        oracle.check_built()?;
+        let (scope, policy, interface, probed) = Default::default();
+        Ok(Self { oracle: oracle.clone(), twin: None, world, scope, policy, interface, probed })
+    }
+
+    /// The reference of a suite: in its world, scope and policy, and knowing its docs.
+    pub fn of_suite(oracle: &Program, suite: &Suite) -> Result<Self> {
+        let manifest = &suite.manifest;
+        let reference = Self::new(oracle, manifest.world_for(oracle.name()))?;
+        let mut reference = reference.within(&manifest.scope, &manifest.policy);
+        reference.learn(&manifest.docs)?;
+        Ok(reference)
+    }
+
+    /// The same, held to a scope, and comparing outcomes by a policy.
+    #[must_use]
+    pub fn within(self, scope: &Scope, policy: &Policy) -> Self {
+        Self { scope: scope.clone(), policy: policy.clone(), ..self }
+    }
+
+    /// The same, refusing the cases on which a native build does something else.
+    #[must_use]
+    pub fn with_twin(self, twin: Option<&Program>) -> Self {
+        Self { twin: twin.cloned(), ..self }
+    }
+
+    /// The same, taking the program to have this interface.
+    #[must_use]
+    pub fn with_interface(self, interface: Interface) -> Self {
+        Self { interface, ..self }
+    }
+
+    /// Learns the interface from the program's help and strings, and from `docs`.
+    pub fn learn(&mut self, docs: &BTreeMap<String, String>) -> Result<()> {
+        let docs: Vec<&str> = docs.values().map(String::as_str).collect();
+        self.interface = Interface::learn(&self.oracle, &self.strict_world(), &docs)?;
+        Ok(())
+    }
+
+    pub fn oracle(&self) -> &Program {
+        &self.oracle
+    }
+
+    /// The world of its tests, with their full limits.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// The world with limits that leave an honest rewrite plenty of room above whatever meets them.
+    pub(crate) fn strict_world(&self) -> World {
+        let mut world = self.world.clone();
+        let Limits { fuel, depth, memory, output, file_bytes, files, time_ms, .. } =
+            &mut world.limits;
+        (*fuel, *time_ms, *memory) = (*fuel / 4, *time_ms / 4, *memory / 2);
+        (*depth, *output, *file_bytes, *files) =
+            (*depth / 8, *output / 8, *file_bytes / 8, *files / 8);
+        world
+    }
+
+    /// What the untouched oracle does with a case.
+    pub fn run(&self, case: &Case) -> Result<Run> {
+        self.oracle.run(case, &self.world)
+    }
+
+    /// What it does in each step of a plan.
+    pub fn run_plan<'c>(&self, cases: impl IntoIterator<Item = &'c Case>) -> Result<Vec<Run>> {
+        self.oracle.run_plan(cases, &self.world)
+    }
+
+    /// The oracle with coverage probes, if it is a module. It is compiled when it is first asked for.
+    pub fn probed(&self) -> Result<Option<&Probed>> {
+        let compile = || Ok(self.oracle.module().map(Module::probed).transpose()?);
+        self.probed.get_or_init(compile).as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    /// What it does with a case under the limits of `world`. A module leaves its edges in `trace`.
+    pub fn trace(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
+        match self.probed()? {
+            Some(probed) => Ok(probed.run(case, world, trace)?),
+            None => {
+                trace.read_stdin = true;
+                self.oracle.run(case, world)
+            }
+        }
+    }
+
+    /// The edges that a case takes, in order. There are none without a module.
+    pub fn edges(&self, case: &Case) -> Result<Vec<u32>> {
+        let mut trace = Trace::default();
+        self.probed()?.map(|probed| probed.run(case, &self.world, &mut trace)).transpose()?;
+        Ok(trace.hits.into_iter().map(|(edge, _)| edge).collect())
+    }
+}

@@ -1,0 +1,105 @@
+//! Points that one run cannot show, and that take a control run to confirm.
+//!
+//! A word is a keyword if misspelling it makes the program fail. Two options meet if dropping
+//! either changes the outcome. Coverage sees neither: a built-in may be written in the program's
+//! own language, and two options may share no code.
+
+use fastrand::Rng;
+use mirrorfuzz_oracle::wasm::Trace;
+use mirrorfuzz_suite::{Case, Outcome, Result};
+use rustc_hash::FxHashMap;
+
+use super::{Point, Rank, Search};
+use crate::interface::{Field, MAX_SCAN, Part, Slot, rename_word};
+use crate::syntax::Syntax;
+
+/// With more options than this, a test no longer reads as being about any two.
+const MAX_OPTIONS: usize = 4;
+
+/// What a control run showed.
+pub(super) struct Claim {
+    pub point: Point,
+    pub holds: bool,
+    pub keyword: Option<(Vec<u8>, Slot)>,
+}
+
+/// How often each claim has failed. One that keeps failing is tested ever more rarely.
+#[derive(Default)]
+pub(super) struct Doubts(FxHashMap<Point, u32>);
+
+impl Doubts {
+    pub fn record(&mut self, point: Point) {
+        *self.0.entry(point).or_default() += 1;
+    }
+
+    fn worth_testing(&self, point: Point, rng: &mut Rng) -> bool {
+        self.0.get(&point).is_none_or(|&failures| rng.u32(..1 << (2 * failures).min(12)) == 0)
+    }
+}
+
+impl Search<'_> {
+    /// Tests at most one open claim about a case that succeeded.
+    pub(super) fn test_claim(
+        &self,
+        case: &Case,
+        outcome: &Outcome,
+        rng: &mut Rng,
+        trace: &mut Trace,
+    ) -> Result<Option<Claim>> {
+        let mut control = |case: &Case| {
+            self.observer.run(case, &self.observer.world, trace).map(|run| run.outcome)
+        };
+        let fields = Field::all(case, self.reference().interface());
+        if let Some((word, slot)) = self.open_word(case, &fields, rng) {
+            let mut misspelled = case.clone();
+            rename_word(&mut misspelled, &fields, &word, &[b"zq", &word[2..], b"j"].concat());
+            let other = control(&misspelled)?;
+            let holds = other.end != outcome.end
+                || !self.reference().interface().conventions.answers(&misspelled, &other);
+            return Ok(Some(Claim {
+                point: Point::hashed(Rank::Word, word.as_slice()),
+                holds,
+                keyword: Some((word, slot)),
+            }));
+        }
+        let Some((point, pair)) = self.open_pair(case, rng) else { return Ok(None) };
+        let mut holds = true;
+        for part in pair {
+            let mut without = case.clone();
+            without.args.drain(part.args);
+            holds = holds && control(&without)? != *outcome;
+        }
+        Ok(Some(Claim { point, holds, keyword: None }))
+    }
+
+    fn open_word(&self, case: &Case, fields: &[Field], rng: &mut Rng) -> Option<(Vec<u8>, Slot)> {
+        fields.iter().rev().find_map(|field| {
+            let text = field.get(case);
+            let is_open = |word: &&[u8]| {
+                word.len() > 1
+                    && !self.reference().interface().is_keyword(word)
+                    && self.doubts.worth_testing(Point::hashed(Rank::Word, word), rng)
+                    && self.reference().interface().is_word(word)
+            };
+            Syntax::new(&text[..text.len().min(MAX_SCAN)])
+                .words()
+                .find(is_open)
+                .map(|word| (word.to_vec(), field.slot))
+        })
+    }
+
+    fn open_pair(&self, case: &Case, rng: &mut Rng) -> Option<(Point, [Part; 2])> {
+        let mut options = self.reference().interface().parse(&case.args);
+        options.retain(|part| part.flags().count() == 1);
+        if !(2..=MAX_OPTIONS).contains(&options.len()) {
+            return None;
+        }
+        rng.shuffle(&mut options);
+        let [first, second] = [0, 1].map(|index| options[index].flags().next());
+        let point = Point::hashed(Rank::Pair, (first.min(second), first.max(second)));
+        let is_open = first != second
+            && !self.corpus.has_seen(point)
+            && self.doubts.worth_testing(point, rng);
+        is_open.then(|| (point, [options[0].clone(), options[1].clone()]))
+    }
+}

@@ -1,0 +1,293 @@
+//! The reproducible search that serves `mint` and `fuzz`.
+//!
+//! A round is a fixed number of jobs over a frozen corpus. Each job is seeded from the seed, the
+//! round and its index, and results are merged in index order, so the threads cannot show. A round
+//! that is cut short keeps an unbroken run of its first jobs, so `--runs` can replay it.
+
+mod calibrate;
+mod claim;
+mod class;
+mod corpus;
+mod heavy;
+mod job;
+mod limits;
+mod merge;
+mod observe;
+mod opening;
+mod points;
+mod rows;
+mod seeds;
+mod start;
+mod traits;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+pub use corpus::{Corpus, Gain};
+use fastrand::Rng;
+use mirrorfuzz_oracle::Run;
+use mirrorfuzz_suite::text::{counted, one_line};
+use mirrorfuzz_suite::{Case, Result, Watch};
+pub use observe::Observation;
+use observe::Observer;
+pub use points::{Point, Rank};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+pub use seeds::{SeedsRead, read_rows};
+pub use start::Start;
+pub use traits::{Traits, only_copies};
+
+use self::claim::Doubts;
+use self::heavy::Quota;
+use self::job::{Buffers, Done, Job, Seed};
+use self::merge::Variety;
+use self::seeds::Sources;
+use crate::generate::{Attempt, Generator, Memory};
+use crate::reference::{Reference, Screen, Screened};
+
+const ROUND: usize = 256;
+/// However short the time, this many cases are run.
+const MIN_RUNS: u64 = 16;
+const NAMED: usize = 10;
+
+/// Looks at every case on which the oracle ended well. It runs on all threads at once.
+pub trait Feedback: Sync {
+    /// What it passes on to whoever drives the search.
+    type Report: Send;
+
+    fn examine(&self, tried: &Tried<'_>, rng: &mut Rng) -> Result<Review<Self::Report>>;
+}
+
+/// A case that a search has just run.
+pub struct Tried<'a> {
+    pub search: &'a Search<'a>,
+    pub case: &'a Case,
+    pub seen: &'a Observation,
+    /// What it adds to the corpus before any class of the feedback's own.
+    pub gain: Option<Gain>,
+    /// The screen that a second run fell to. Such a case is not kept.
+    pub screened: Option<Screen>,
+}
+
+/// What a feedback makes of a case.
+pub struct Review<R> {
+    /// Classes that the case belongs to. It is kept if it is the first or the simplest in one.
+    pub classes: Vec<u64>,
+    /// Whether it must not be kept although it passes the screens.
+    pub is_dead_end: bool,
+    pub report: Option<R>,
+}
+
+/// A search on a reference, to which it adds what it learns of the interface.
+pub struct Search<'a> {
+    observer: Observer<'a>,
+    memory: Memory,
+    corpus: Corpus,
+    screened: Screened,
+    runs: u64,
+    seed: u128,
+    round: u64,
+    /// Light seeds, which fill the first rounds; and attempts, which take at most half of any later round.
+    seeds: VecDeque<Seed>,
+    attempts: VecDeque<Attempt>,
+    sources: Sources,
+    /// The user's seeds that were of no use, each with the reason.
+    lost_seeds: Vec<String>,
+    quota: Quota,
+    variety: Variety,
+    /// Plain cases that work, the best first. Never empty.
+    bases: Vec<Case>,
+    doubts: Doubts,
+    /// What hints have brought in so far.
+    hinted: FxHashSet<u64>,
+    operand_logs: u64,
+    typical_fuel: u64,
+    clock: Clock,
+    watch: Watch,
+}
+
+/// The budget, and how it is being spent.
+struct Clock {
+    max_runs: u64,
+    deadline: Option<Instant>,
+    started: Instant,
+    last_find: Instant,
+}
+
+impl Search<'_> {
+    /// Runs one round and returns the feedback's reports in order, or `None` once the budget is spent.
+    /// `reserve` is the time that the caller will still need after the search.
+    pub fn round<F: Feedback>(
+        &mut self,
+        feedback: &F,
+        reserve: Duration,
+    ) -> Result<Option<Vec<F::Report>>> {
+        let jobs = (self.clock.max_runs - self.runs).min(ROUND as u64) as usize;
+        let mut plan = self.plan();
+        let is_late = |index: usize| {
+            let over = self.watch.stopped()
+                || self.clock.deadline.is_some_and(|deadline| Instant::now() + reserve >= deadline);
+            over && self.runs + index as u64 >= MIN_RUNS
+        };
+        let next = AtomicUsize::new(0);
+        let work = |_| {
+            let (mut buffers, mut results) = (Buffers::default(), Vec::new());
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if index >= jobs || is_late(index) {
+                    return results;
+                }
+                let mut rng = self.rng("job", self.round << 16 | index as u64);
+                results.push((index, self.job(&plan[index], feedback, &mut rng, &mut buffers)));
+            }
+        };
+        let mut results: Vec<(usize, Result<Done<F::Report>>)> =
+            (0..rayon::current_num_threads()).into_par_iter().flat_map_iter(work).collect();
+        results.sort_unstable_by_key(|(index, _)| *index);
+        let unbroken =
+            results.into_iter().enumerate().take_while(|(position, (index, _))| position == index);
+        let done: Vec<Done<F::Report>> =
+            unbroken.map(|(_, (_, done))| done).collect::<Result<_>>()?;
+        self.runs += done.len() as u64;
+        if done.len() < ROUND {
+            self.clock.max_runs = self.runs;
+        }
+        for job in plan.drain(done.len()..).rev() {
+            if let Job::Seed(seed) = job {
+                self.seeds.push_front(seed);
+            }
+        }
+        if done.is_empty() {
+            return Ok(None);
+        }
+        self.round += 1;
+        Ok(Some(self.merge(done)))
+    }
+
+    /// The jobs of the next round: seeds, heavy cases as far as they are paid for, attempts, and mutations.
+    fn plan(&mut self) -> Vec<Job> {
+        let mut plan: Vec<Job> =
+            self.seeds.drain(..self.seeds.len().min(ROUND)).map(Job::Seed).collect();
+        for _ in 0..self.quota.allowance().min(ROUND / 2).min(ROUND - plan.len()) {
+            let seed = self.quota.seeds.pop_front().map(Job::Seed);
+            plan.extend(seed.or(self.corpus.has_heavy().then_some(Job::Heavy)));
+        }
+        let attempts = (ROUND - plan.len()).min(if self.round == 0 { ROUND } else { ROUND / 2 });
+        plan.extend(self.attempts.drain(..self.attempts.len().min(attempts)).map(Job::Attempt));
+        plan.resize_with(ROUND, || Job::Light);
+        plan
+    }
+
+    /// Names the user's seeds that were set aside, or that the search ended too soon to run.
+    pub fn seed_warning(&self) -> Option<String> {
+        let waiting = self.seeds.iter().chain(&self.quota.seeds);
+        let mut lost = self.lost_seeds.clone();
+        lost.extend(waiting.filter_map(|seed| seed.lost("the search ended before it")));
+        let named = one_line(lost[..lost.len().min(NAMED)].join(", ").as_bytes());
+        let more = if lost.len() > NAMED { ", …" } else { "" };
+        (!lost.is_empty())
+            .then(|| format!("no use was made of {}: {named}{more}", counted(lost.len(), "seed")))
+    }
+
+    /// A random stream of its own for each purpose and index. It starts from a one-way hash of the
+    /// seed, so the values of visible tests tell nothing of the seed or of any other stream.
+    pub fn rng(&self, purpose: &str, index: u64) -> Rng {
+        let digest = blake3::Hasher::new()
+            .update(&self.seed.to_le_bytes())
+            .update(&index.to_le_bytes())
+            .update(purpose.as_bytes())
+            .finalize();
+        Rng::with_seed(u64::from_le_bytes(std::array::from_fn(|index| digest.as_bytes()[index])))
+    }
+
+    /// The reference, with all that the search has learned of it.
+    pub fn reference(&self) -> &Reference {
+        self.observer.reference
+    }
+
+    pub fn generator(&self) -> Generator<'_> {
+        Generator { interface: self.reference().interface(), memory: &self.memory }
+    }
+
+    /// The cases that were worth keeping.
+    pub fn corpus(&self) -> &Corpus {
+        &self.corpus
+    }
+
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// How many cases each screen has set aside.
+    pub fn screened(&self) -> &Screened {
+        &self.screened
+    }
+
+    /// Whether errors are what the program has to say, as with a validator.
+    pub fn errors_are_answers(&self) -> bool {
+        self.observer.errors_are_answers
+    }
+
+    /// Whether the reference admits a case, and it is no hidden test.
+    pub fn admits(&self, case: &Case) -> bool {
+        self.reference().admits(case) && !self.withholds(case)
+    }
+
+    /// Whether only a hidden test that the user gave has this case.
+    pub fn withholds(&self, case: &Case) -> bool {
+        self.sources.withholds(case)
+    }
+
+    /// [`Reference::screen_by_rerunning`] under the search's limits. A run that came near them must
+    /// not count as unstable for crossing them, so it gets twice the fuel.
+    pub fn screen_by_rerunning(
+        &self,
+        case: &Case,
+        run: &Run,
+        reruns: std::ops::Range<u64>,
+    ) -> Result<Option<Screen>> {
+        let mut world = self.world().clone();
+        world.limits.fuel = world.limits.fuel.saturating_mul(2);
+        self.reference().screen_by_rerunning(&[(case, run)], &world, reruns)
+    }
+
+    /// [`Reference::twin_mismatch`], with no long wait. A twin can block where a module cannot, as
+    /// on a pipe that it has itself opened for writing.
+    pub fn twin_mismatch(
+        &self,
+        case: &Case,
+        run: &Run,
+    ) -> Result<Option<mirrorfuzz_suite::compare::Mismatch>> {
+        let mut world = self.reference().world().clone();
+        world.limits.time_ms = world.limits.time_ms.min(self.world().limits.time_ms * 4);
+        self.reference().twin_mismatch(&[(case, run)], &world)
+    }
+
+    /// The plainest case that is known to work.
+    pub fn plain_case(&self) -> &Case {
+        &self.bases[0]
+    }
+
+    /// The time that one run of the oracle has taken so far, with all threads at work.
+    pub fn pace(&self) -> Duration {
+        let runs = self.observer.oracle_runs.load(Ordering::Relaxed);
+        self.clock.started.elapsed().div_f64(runs.max(1) as f64)
+    }
+
+    /// Speed, coverage and the time since the last find, for a progress line.
+    pub fn status(&self) -> String {
+        let edges = if self.observer.edges() > 0 {
+            format!("{} edges, ", self.corpus.edges_seen)
+        } else {
+            String::new()
+        };
+        format!(
+            "{} runs, {:.0} a second, {edges}{} cases kept, last find {} s ago",
+            self.runs,
+            self.runs as f64 / self.clock.started.elapsed().as_secs_f64().max(1e-9),
+            self.corpus.live(),
+            self.clock.last_find.elapsed().as_secs()
+        )
+    }
+}

@@ -1,0 +1,165 @@
+use std::time::SystemTime;
+
+use mirrorfuzz_engine::reference::Screened;
+use mirrorfuzz_engine::{Reference, Screen};
+use mirrorfuzz_programs::{Opening, Program};
+use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::{Case, Scope, Tier};
+
+use crate::{input, module, reference};
+
+const TIME: &str = "(drop (call $clock (i32.const 0) (i64.const 1) (i32.const 64)))";
+const CHANCE: &str = "(drop (call $random (i32.const 64) (i32.const 8)))";
+const SHELL: &str = "/bin/sh";
+
+fn vet(reference: &Reference, case: &Case) -> Option<Screen> {
+    reference.vet(&[case], &[reference.run(case).unwrap()]).unwrap()
+}
+
+fn native(path: &str) -> Program {
+    Program::open(path.as_ref(), &Opening::default().unconfined(true)).unwrap()
+}
+
+fn denying(output: &str) -> Scope {
+    toml::from_str(&format!("deny_outputs = ['{output}']")).unwrap()
+}
+
+#[test]
+fn each_accident_and_each_unsteady_outcome_has_its_screen() {
+    for (work, screen) in [
+        ("", None),
+        ("(call $exit (i32.const 3))", None),
+        ("(unreachable)", Some(Screen::Trap)),
+        ("(loop (br 0))", Some(Screen::Limit)),
+        ("(drop (call $socket (i32.const 0) (i32.const 0)))", Some(Screen::Unsupported)),
+        (TIME, Some(Screen::Clock)),
+        (CHANCE, Some(Screen::Random)),
+        // It asks for both, and shows neither.
+        (&[TIME, CHANCE].concat().replace("const 64", "const 128"), None),
+    ] {
+        assert_eq!(vet(&reference(&module(work)), &input("pear")), screen, "{work}");
+    }
+}
+
+#[test]
+fn a_rerun_moves_every_field_of_the_date() {
+    // Each rerun by itself must show a program that prints only the second, the minute, and so on.
+    for (unit, period) in
+        [(1, 60), (60, 60), (3600, 24), (86_400, 7), (2_629_746, 12), (31_556_952, 100)]
+    {
+        let field = format!(
+            "{TIME} (i64.store (i32.const 64) (i64.rem_u (i64.div_u (i64.load (i32.const 64))
+                (i64.const {unit}000000000)) (i64.const {period})))"
+        );
+        let (reference, case) = (reference(&module(&field)), Case::default());
+        let run = reference.run(&case).unwrap();
+        for rerun in 0..3 {
+            let screen = reference.screen_by_rerunning(
+                &[(&case, &run)],
+                reference.world(),
+                rerun..rerun + 1,
+            );
+            assert_eq!(screen.unwrap(), Some(Screen::Clock), "units of {unit} s, rerun {rerun}");
+        }
+    }
+}
+
+#[test]
+fn more_reruns_show_a_chance_that_one_misses() {
+    let one_in_sixteen = format!(
+        "{CHANCE} (i64.store (i32.const 64) (i64.extend_i32_u (i64.eqz (i64.and (i64.load (i32.const 64)) (i64.const 15)))))"
+    );
+    let (reference, case) = (reference(&module(&one_in_sixteen)), Case::default());
+    let run = reference.run(&case).unwrap();
+    let screen = |reruns| {
+        reference.screen_by_rerunning(&[(&case, &run)], reference.world(), reruns).unwrap()
+    };
+    let shown = (0..100).filter(|&rerun| screen(rerun..rerun + 1).is_some()).count();
+    assert!((1..25).contains(&shown), "{shown}");
+    assert_eq!(screen(0..100), Some(Screen::Random));
+}
+
+#[test]
+fn the_scope_refuses_an_output_only_after_the_other_screens() {
+    let within = |work| reference(&module(work)).within(&denying("secret"), &Policy::EXACT);
+    assert_eq!(vet(&within(""), &input("a secret")), Some(Screen::Scope));
+    assert_eq!(vet(&within(""), &input("a pear")), None);
+    assert_eq!(vet(&within(CHANCE), &input("12345678secret")), Some(Screen::Random));
+
+    let reference = within("(if (i32.eq (local.get $first) (i32.const 33)) (then unreachable))");
+    let plan = [&input("secret"), &input("!")];
+    assert_eq!(
+        reference.vet(&plan, &reference.run_plan(plan).unwrap()).unwrap(),
+        Some(Screen::Trap)
+    );
+}
+
+#[test]
+fn a_twin_refuses_what_it_does_otherwise_as_far_as_the_policy_counts() {
+    let (oracle, fails) = (module(""), module("(call $exit (i32.const 1))"));
+    let beside = |twin, policy: &str| {
+        reference(&oracle).with_twin(Some(twin)).within(&Scope::default(), &policy.parse().unwrap())
+    };
+    assert_eq!(vet(&beside(&oracle, "exact"), &input("pear")), None);
+    assert_eq!(vet(&beside(&fails, "exact"), &input("pear")), Some(Screen::Native));
+    assert_eq!(vet(&beside(&fails, "stderr"), &input("pear")), None);
+}
+
+#[test]
+fn a_stored_test_is_unsteady_only_in_what_its_tier_counts() {
+    let screen = |work: &str, tier| {
+        let (reference, case) = (reference(&module(work)), Case::default());
+        let run = reference.run(&case).unwrap();
+        reference.screen_stored((&case, &run.outcome, &run.usage), tier).unwrap()
+    };
+    let complains = format!("{TIME} (local.set $out (i32.const 2))");
+    assert_eq!(
+        [screen(&complains, Tier::Hard), screen(&complains, Tier::Wording)],
+        [Some(Screen::Clock), None]
+    );
+    assert_eq!(screen("(unreachable)", Tier::Wording), Some(Screen::Trap));
+}
+
+#[test]
+fn a_native_program_may_print_today_only_if_it_was_given_it() {
+    let shell = reference(&native(SHELL));
+    let script = |script: &str| vet(&shell, &Case::with_args(["-c", script]));
+    let year = &humantime::format_rfc3339(SystemTime::now()).to_string()[..4];
+    for shows_the_clock in ["date +%Y", "date +%s", "date +%Y >&2"] {
+        assert_eq!(script(shows_the_clock), Some(Screen::Clock), "{shows_the_clock}");
+    }
+    assert_eq!([script(&format!("echo {year}")), script("echo pear")], [None, None]);
+    assert_eq!(script("head -c 16 /dev/urandom | tr -d 0-9"), Some(Screen::Random));
+}
+
+#[test]
+fn a_version_banner_is_out_of_scope_unless_it_heads_the_help_or_is_allowed() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "case $1 in --version|-V) echo tool 1.2.3;; --long) printf 'tool 1.2.3\\nMIT\\n';;
+        --help) printf 'tool 1.2.3\\n  -a  All\\n  -b  Both\\n  -c  Count\\n';; '') echo data;; *) exit 2;; esac";
+    std::fs::write(folder.path().join("tool"), format!("#!{SHELL}\n{script}\n")).unwrap();
+    let mut tool = reference(&native(folder.path().join("tool").to_str().unwrap()));
+    tool.learn(&Default::default()).unwrap();
+    let screens = |tool: &Reference| {
+        ["-V", "--long", "--help", ""]
+            .map(|arg| tool.screen(&tool.run(&Case::with_args([arg])).unwrap()))
+    };
+    assert_eq!(screens(&tool), [Some(Screen::Scope), Some(Screen::Scope), None, None]);
+    let allowed = toml::from_str("allow_version = true").unwrap();
+    assert_eq!(screens(&tool.within(&allowed, &Policy::EXACT)), [None; 4]);
+}
+
+#[test]
+fn each_screen_is_counted_under_its_stored_name() {
+    let mut screened = Screened::default();
+    [Screen::Clock, Screen::Native, Screen::Clock]
+        .into_iter()
+        .for_each(|screen| screened.count(screen));
+    let counts = screened.by_name();
+    assert_eq!(
+        Vec::from_iter(counts.keys()),
+        ["clock", "limit", "native", "random", "scope", "trap", "unsupported"]
+    );
+    assert_eq!((counts[Screen::Clock.name()], counts["native"], counts["trap"]), (2, 1, 0));
+    assert!(Screen::Clock.reason().contains("clock"));
+}

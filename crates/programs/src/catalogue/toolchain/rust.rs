@@ -1,0 +1,184 @@
+//! Rust: the installed `wasm32-wasip1` target, or else a standard library compiled into the cache.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use mirrorfuzz_suite::input::has_extension;
+use mirrorfuzz_suite::{Error, Result};
+
+use super::{Flags, STACK_BYTES, Target, c, isolate, jobs, missing, output_of, pin, pinned};
+use crate::catalogue::doctor::install;
+use crate::catalogue::log::Log;
+use crate::catalogue::shelf::digest;
+use crate::catalogue::{folders, mirrors};
+
+const WASI: &str = "wasm32-wasip1";
+pub const ADD_TARGET: &str = "rustup target add wasm32-wasip1";
+
+/// wasi-libc's stand-in answers EAGAIN, on which rayon panics. On ENOTSUP it stays on one thread.
+const NO_THREADS: &str = "#![no_std]\n#[unsafe(no_mangle)]\n\
+    pub extern \"C\" fn pthread_create(_: usize, _: usize, _: usize, _: usize) -> i32 { 58 }\n";
+
+pub struct Rustc {
+    pub release: String,
+    pub sysroot: PathBuf,
+    host: String,
+    identity: String,
+}
+
+impl Rustc {
+    /// The compiler that Cargo would use in `folder`.
+    pub fn find(folder: &Path) -> Option<Self> {
+        let ask = |args: &[&str]| output_of(Command::new("rustc").args(args).current_dir(folder));
+        let (about, sysroot) = (ask(&["-vV"])?, ask(&["--print", "sysroot"])?);
+        let field = |key| about.lines().find_map(|line| line.strip_prefix(key)).map(str::to_owned);
+        Some(Self {
+            release: field("release: ")?,
+            host: field("host: ")?,
+            identity: digest([&about, &sysroot, NO_THREADS]),
+            sysroot: sysroot.into(),
+        })
+    }
+
+    pub fn has_target(&self) -> bool {
+        self.sysroot.join("lib/rustlib").join(WASI).is_dir()
+    }
+
+    pub fn private_folder(&self) -> String {
+        format!("rust-{}-{}", self.release, self.identity)
+    }
+
+    pub fn can_make_target(&self) -> bool {
+        self.own_library().is_some() || pin(&self.library_pin()).is_some()
+    }
+
+    fn own_library(&self) -> Option<PathBuf> {
+        Some(self.sysroot.join("lib/rustlib/src/rust"))
+            .filter(|source| source.join("library").is_dir())
+    }
+
+    fn library_pin(&self) -> String {
+        format!("rust-src-{}", self.release)
+    }
+
+    fn private_sysroot(&self, log: &Log) -> Result<PathBuf> {
+        log.shelf.toolchain_once(&self.private_folder(), log.watch, |new| {
+            let source = self
+                .own_library()
+                .map_or_else(|| pinned(&self.library_pin(), log), |own| Ok(Some(own)))?;
+            let source = source.ok_or_else(|| missing("Rust's WASI target", ADD_TARGET))?;
+            let libc = pinned("wasi-libc", log)?.unwrap_or_default().join("lib/wasm32-wasi");
+            log.note(&format!(
+                "compiling Rust's standard library for WASI, once; `{ADD_TARGET}` would spare this"
+            ));
+            let (built, rustc) = (new.with_file_name("target"), self.sysroot.join("bin/rustc"));
+            let mut cargo = Command::new("cargo");
+            isolate(&mut cargo)
+                .args(["build", "--release", "--locked", "--target", WASI, "--jobs", &jobs()])
+                .args(["--features", "compiler-builtins-mem", "--target-dir"])
+                .arg(&built)
+                .current_dir(source.join("library/sysroot"))
+                .env("RUSTC", &rustc)
+                .env("RUSTC_BOOTSTRAP", "1")
+                // Keeps the library's own dependencies distinct from a program's copies of them.
+                .env("__CARGO_DEFAULT_LIB_METADATA", "wasi-sysroot");
+            let flags = ["-Zforce-unstable-if-unmarked".into(), "-Cembed-bitcode=yes".into()];
+            cargo.arg(rustflags(WASI, flags.into_iter().chain(remaps(&source, "/rust"))));
+            log.run("compile Rust's standard library", &mut cargo)?;
+
+            let library = new.join("lib/rustlib").join(WASI).join("lib");
+            let is_library = |file: &Path| has_extension(file, &["rlib", "rmeta"]);
+            folders::copy_tree(&built.join(WASI).join("release/deps"), &library, is_library)?;
+            folders::copy_tree(&libc, &library.join("self-contained"), |_| true)?;
+            // rustc looks for its linker below the sysroot.
+            let host_tools = Path::new("lib/rustlib").join(&self.host);
+            std::os::unix::fs::symlink(self.sysroot.join(&host_tools), new.join(&host_tools))
+                .map_err(|cause| Error::io("write in", new, &cause))?;
+            folders::write(&new.join("no_threads.rs"), NO_THREADS)?;
+            let mut stub = Command::new(&rustc);
+            stub.args(["no_threads.rs", "--edition=2021", "--crate-type=lib", "--emit=obj", "-O"]);
+            stub.args(["--target", WASI, "--sysroot"]).arg(new).current_dir(new);
+            log.run("compile the stand-in for threads", &mut stub)
+        })
+    }
+}
+
+/// `cargo build` in `source`, with function names kept and with no path of this machine in the result.
+pub fn cargo(
+    target: Target,
+    flags: &Flags,
+    source: &Path,
+    target_dir: &Path,
+    bench: &Path,
+    log: &Log,
+) -> Result<Command> {
+    let rustc = Rustc::find(source).ok_or_else(|| missing("Rust", &install("rust")))?;
+    let triple = if target == Target::Module { WASI } else { &rustc.host };
+    let mut cargo = Command::new("cargo");
+    isolate(&mut cargo)
+        .args(["build", "--release", "--message-format=json-render-diagnostics"])
+        .args(["--target", triple, "--jobs", &jobs(), "--target-dir"])
+        .arg(target_dir)
+        .arg("--config=profile.release.package.\"*\".debug=false")
+        .env("CARGO_PROFILE_RELEASE_DEBUG", if flags.lines { "line-tables-only" } else { "false" })
+        .env("CARGO_PROFILE_RELEASE_STRIP", if flags.lines { "none" } else { "debuginfo" })
+        .envs(flags.opt_level.as_ref().map(|level| ("CARGO_PROFILE_RELEASE_OPT_LEVEL", level)))
+        .current_dir(source);
+    let mut rust = Vec::new();
+    if flags.coverage {
+        rust.push("-Cinstrument-coverage".to_owned());
+    } else {
+        rust.extend(mirrors::cargo_home().iter().flat_map(|home| remaps(home, "/cargo")));
+        // One prefix for all entries: a change of flags would compile every dependency again.
+        rust.extend(remaps(&log.shelf.work(), "/build"));
+        if !source.starts_with(log.shelf.work()) {
+            rust.extend(remaps(source, "."));
+        }
+    }
+    if target == Target::Module {
+        rust.push(format!("-Clink-arg=-zstack-size={STACK_BYTES}"));
+        if !rustc.has_target() {
+            let sysroot = rustc.private_sysroot(log)?;
+            rust.push(format!("--sysroot={}", sysroot.display()));
+            rust.push(format!("-Clink-arg={}", sysroot.join("no_threads.o").display()));
+            rust.push("-Clink-arg=-lwasi-emulated-pthread".to_owned());
+        }
+        if compiles_c(source) {
+            let tools = c::Tools::set_up(target, c::Needs::default(), flags, bench, source, log)?;
+            cargo.env("CC_wasm32_wasip1", tools.folder.join("target-cc"));
+            cargo.env("AR_wasm32_wasip1", tools.folder.join("target-ar"));
+        }
+    }
+    cargo.arg(rustflags(triple, rust));
+    Ok(cargo)
+}
+
+/// Runs a command from [`cargo`], and returns the programs that it made.
+pub fn executables(cargo: &mut Command, log: &Log) -> Result<Vec<PathBuf>> {
+    let messages = log.capture("compile", cargo)?;
+    let messages =
+        messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    Ok(messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from)).collect())
+}
+
+/// Whether a build script of the package may call a C compiler.
+fn compiles_c(source: &Path) -> bool {
+    let lock = fs::read_to_string(source.join("Cargo.lock"));
+    let query = ["tree", "--target", WASI, "--edges", "normal,build", "--invert", "cc"];
+    lock.map_or(true, |lock| lock.contains("name = \"cc\""))
+        && output_of(Command::new("cargo").args(query).current_dir(source))
+            .is_some_and(|tree| !tree.is_empty())
+}
+
+/// Given as configuration, flags add to a project's own instead of replacing them.
+fn rustflags(triple: &str, flags: impl IntoIterator<Item = String>) -> String {
+    format!("--config=target.{triple}.rustflags={}", toml::Value::from(Vec::from_iter(flags)))
+}
+
+/// Flags that hide a folder, whether it is named through links or not.
+fn remaps(folder: &Path, shown: &str) -> Vec<String> {
+    let mut names = vec![folder.to_owned()];
+    names.extend(folder.canonicalize().ok().filter(|real| real != folder));
+    names.iter().map(|name| format!("--remap-path-prefix={}={shown}", name.display())).collect()
+}

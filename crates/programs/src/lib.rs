@@ -1,0 +1,20 @@
+//! Opens and builds programs, and scores one against a suite.
+//!
+//! This crate is a part of `mirrorfuzz`, and promises nothing of its own.
+
+pub mod archive;
+mod cache;
+pub mod catalogue;
+mod embedded;
+pub mod headroom;
+mod life;
+mod program;
+pub mod sample;
+pub mod score;
+pub mod web;
+
+pub use cache::cache_dir;
+pub use embedded::Embedded;
+pub use life::Life;
+pub use mirrorfuzz_suite::results::ProgramKind;
+pub use program::{Opening, Program};

@@ -1,0 +1,78 @@
+//! The tools, as an agent is told of them.
+
+use serde_json::{Value, json};
+use strum::{IntoStaticStr, VariantArray};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Tool {
+    RunReference,
+    ReadDocs,
+    ListTests,
+    EvaluateTestcases,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::RunReference => {
+                "Run the reference program once, in a folder that holds only `files`. Returns its \
+                 stdout, stderr, exit code and the files that it changed. Bytes that are not UTF-8 \
+                 are written as {\"base64\": ...}, both ways."
+            }
+            Self::ReadDocs => {
+                "Read the reference's documentation, a page at a time. Returns the names of all \
+                 documents too."
+            }
+            Self::ListTests => {
+                "Read the visible tests, a page at a time: each has its input and what the \
+                 reference did. The hidden tests show the same behaviour on other values."
+            }
+            Self::EvaluateTestcases => {
+                "Build the program in your work folder and score it on the visible tests. Returns \
+                 the counts, and a command and a diff for the first failures."
+            }
+        }
+    }
+
+    pub fn schema(self) -> Value {
+        let text = |about: &str| json!({"type": "string", "description": about});
+        let number = |about: &str| json!({"type": "integer", "minimum": 0, "description": about});
+        let list = |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
+        let base64 = json!({"type": "object", "properties": {"base64": {"type": "string"}}});
+        let bytes = json!({"anyOf": [{"type": "string"}, base64]});
+        let map = |about: &str| json!({"type": "object", "additionalProperties": bytes, "description": about});
+        let only = list("Ids or labels of tests; all tests if left out");
+        let offset = number("The `next_offset` of the page before");
+        let properties = match self {
+            Self::RunReference => {
+                let mut case = json!({
+                    "args": {"type": "array", "items": bytes, "description": "The arguments, without the program's name"},
+                    "stdin": {"anyOf": bytes["anyOf"], "description": "Standard input"},
+                    "files": map("The contents of each file, by relative path"),
+                    "env": map("Environment variables"),
+                });
+                case["steps"] = json!({
+                    "type": "array",
+                    "items": {"type": "object", "properties": case},
+                    "description": "In place of the other keys: several runs, in turn and in one folder",
+                });
+                case
+            }
+            Self::ReadDocs => {
+                json!({"name": text("The document; the first if left out"), "offset": offset})
+            }
+            Self::ListTests => {
+                json!({"only": only, "offset": offset, "limit": number("Tests on the page; 20 if left out")})
+            }
+            Self::EvaluateTestcases => {
+                json!({"only": only, "show": number("Failures to show in full; 5 if left out")})
+            }
+        };
+        json!({"type": "object", "properties": properties})
+    }
+}

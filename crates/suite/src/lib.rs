@@ -1,0 +1,32 @@
+//! What mirrorfuzz stores and how it compares: suites, results, and the plumbing to read and write them.
+//!
+//! Nothing here runs a program. This crate is a part of `mirrorfuzz`, and promises nothing of its own.
+
+pub mod compare;
+pub mod docs;
+mod error;
+pub mod input;
+pub mod journal;
+mod layout;
+mod progress;
+pub mod results;
+mod row;
+mod scope;
+pub mod store;
+mod suite;
+pub mod text;
+pub mod tree;
+pub mod turn;
+
+pub use compare::Tier;
+pub use error::{Error, ErrorKind, Result};
+pub use mirrorfuzz_oracle::{Case, End, Limits, Outcome, World};
+pub use progress::{Progress, Watch};
+pub use row::keys::is_row_key;
+pub use row::{Draft, Room, Step, Test, case_json, parse_cases, parse_drafts, parse_row};
+pub use scope::{Pattern, Scope};
+pub use suite::{
+    ChangedTest, Claim, Extras, GROUPS, Held, Manifest, Minting, MirrorCodeRows, PublicIds, Secret,
+    Suite, SuiteDiff, random_seed,
+};
+pub use text::Language;

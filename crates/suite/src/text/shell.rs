@@ -1,0 +1,171 @@
+//! Writes a case as a command that can be pasted into any POSIX shell.
+
+use std::fmt::Write;
+
+use mirrorfuzz_oracle::Entry;
+
+use super::escape::is_hidden;
+use crate::Case;
+
+/// A case's command on one short line, for a log.
+pub fn brief(name: &str, case: &Case) -> String {
+    const LONGEST: usize = 160;
+    let line = super::one_line(command(&word(name.as_bytes()), case).as_bytes());
+    match line.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// One shell word that stands for exactly these bytes, with no control character but line breaks.
+///
+/// It avoids `$'…'`, which older shells such as dash lack.
+pub fn word(bytes: &[u8]) -> String {
+    let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+.,/:@%=".contains(byte);
+    if !bytes.is_empty() && bytes[0] != b'=' && bytes.iter().all(plain) {
+        return String::from_utf8_lossy(bytes).into_owned();
+    }
+    match str::from_utf8(bytes) {
+        Ok(text) if !text.chars().any(|c| is_hidden(c) && c != '\n') => quoted(text),
+        _ => {
+            // Command substitution drops trailing newlines, so they are added back.
+            let kept = bytes.iter().rposition(|&byte| byte != b'\n').map_or(0, |last| last + 1);
+            let newlines = if kept < bytes.len() {
+                quoted(&"\n".repeat(bytes.len() - kept))
+            } else {
+                String::new()
+            };
+            format!("\"$({})\"{newlines}", printf(&bytes[..kept]))
+        }
+    }
+}
+
+/// A `printf` command that writes exactly these bytes.
+pub fn printf(bytes: &[u8]) -> String {
+    let mut format = String::new();
+    let octal = |format: &mut String, bytes: &[u8]| {
+        for byte in bytes {
+            let _ = write!(format, "\\{byte:03o}");
+        }
+    };
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                '\n' => format.push_str("\\n"),
+                '\t' => format.push_str("\\t"),
+                '\r' => format.push_str("\\r"),
+                '\\' => format.push_str("\\\\"),
+                '%' => format.push_str("%%"),
+                c if is_hidden(c) => octal(&mut format, c.encode_utf8(&mut [0; 4]).as_bytes()),
+                c => format.push(c),
+            }
+        }
+        octal(&mut format, chunk.invalid());
+    }
+    let dashes = if format.starts_with('-') { "-- " } else { "" };
+    format!("printf {dashes}{}", quoted(&format))
+}
+
+/// The commands that create a case's files in the current folder.
+fn make_files(case: &Case) -> Vec<String> {
+    let mut commands = Vec::new();
+    for (path, entry) in &case.files {
+        if let Some(parent) = path.parents().last() {
+            let command = format!("mkdir -p {}", path_word(parent.as_bytes()));
+            if !commands.contains(&command) {
+                commands.push(command);
+            }
+        }
+        let path = path_word(path.as_bytes());
+        commands.push(match entry {
+            Entry::File(contents) => format!("{} > {path}", printf(contents)),
+            Entry::Dir => format!("mkdir -p {path}"),
+            Entry::Link(target) => format!("ln -s -- {} {path}", word(target)),
+        });
+    }
+    commands
+}
+
+/// A case as someone would type it in an empty folder. `program` is shell text, and is not quoted.
+pub fn command(program: &str, case: &Case) -> String {
+    let mut words = Vec::new();
+    if !case.stdin.is_empty() {
+        words.push(format!("{} |", printf(&case.stdin)));
+    }
+    if !case.env.is_empty() {
+        words.push("env".into());
+        words.extend(assignments(case));
+    }
+    words.push(program.into());
+    words.extend(case.args.iter().map(|arg| word(arg)));
+    let mut commands = make_files(case);
+    commands.push(words.join(" "));
+    commands.join(" && ")
+}
+
+/// A command that replays a case on the PROGRAM `spec` under `mirrorfuzz run`, from the current folder.
+pub fn replay(spec: &str, name: &str, case: &Case) -> String {
+    let mut line = String::new();
+    let mut flags = format!("--name {}", word(name.as_bytes()));
+    if !case.files.is_empty() {
+        let _ =
+            write!(line, "d=$(mktemp -d) && (cd \"$d\" && {}) && ", make_files(case).join(" && "));
+        flags.push_str(" --dir \"$d\"");
+    }
+    for assignment in assignments(case) {
+        let _ = write!(flags, " --env {assignment}");
+    }
+    let _ = write!(
+        line,
+        "{} | mirrorfuzz run {} {flags} --",
+        printf(&case.stdin),
+        path_word(spec.as_bytes())
+    );
+    for arg in &case.args {
+        let _ = write!(line, " {}", word(arg));
+    }
+    line
+}
+
+fn assignments(case: &Case) -> impl Iterator<Item = String> {
+    case.env.iter().map(|(key, value)| word(&[key.as_slice(), b"=", value].concat()))
+}
+
+/// A path as a word that no command takes for an option.
+fn path_word(path: &[u8]) -> String {
+    if path.starts_with(b"-") { word(&[b"./", path].concat()) } else { word(path) }
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    fn sh(script: &str) -> Vec<u8> {
+        Command::new("sh").args(["-c", script]).output().unwrap().stdout
+    }
+
+    #[test]
+    fn a_shell_reads_back_exactly_the_bytes() {
+        let samples: [&[u8]; 8] = [
+            b"",
+            b"a b",
+            b"it's $(x) `y` \\",
+            b"-n %s\n",
+            b"\x1b[0m\n\n",
+            b"\xff1",
+            b"=x",
+            "é\u{202e}".as_bytes(),
+        ];
+        for bytes in samples {
+            assert_eq!(sh(&format!("printf %s {}", word(bytes))), bytes);
+            assert_eq!(sh(&printf(bytes)), bytes);
+        }
+        assert_eq!(sh(&printf(b"\x001")), b"\x001");
+    }
+}

@@ -1,0 +1,13 @@
+//! Runs of modules, components and native programs.
+
+mod component;
+mod conformance_calls;
+mod host_calls;
+mod host_garbage;
+mod native;
+mod support;
+mod wasm_guests;
+mod wasm_loading;
+mod wasm_probes;
+mod wasm_reuse;
+mod wasm_rewriting;

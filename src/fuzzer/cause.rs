@@ -1,0 +1,208 @@
+//! The rules by which two differences are taken to have one cause.
+
+use super::Kind;
+use super::localize::{Element, Localizer, Spectrum, Suspect};
+use super::reproduce::Reproducer;
+use super::signature::{Signature, first_line};
+
+/// The scores from which a suspect is a hint, a likely cause, and a proven one.
+const HINT: f32 = 0.25;
+const LIKELY: f32 = 0.5;
+const PROVEN: f32 = 0.85;
+
+/// What the difference of a reproducer is blamed on.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cause {
+    pub top: Suspect,
+    /// The most suspicious of its features.
+    feature: Suspect,
+    site: Option<Element>,
+}
+
+/// Why a case joins a finding. [`Rule::reason`] says when each holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rule {
+    /// A panic's message, or a change in a number's last digit, seldom has two causes.
+    DecisiveSignature,
+    /// One fault in quoting gives missing output here, and other text there.
+    StrongSuspect,
+    /// Many faults make a number differ, but few of them pass through the same code.
+    SignatureAndSuspect,
+    /// Two cases with `--sort` whose lines come in another order, before many runs have been counted.
+    SignatureAndFeatures,
+    /// A read past a buffer crashes on one input, and prints junk on another.
+    FaultSite,
+    /// A misread `--width` gives a wrong answer for one value, and an error for another.
+    RareFeature,
+    /// Shrinking could take `--csv` from neither case, so both differences need it.
+    NeededSuspect,
+    /// `array and object cannot be added`, and `string and number cannot be added`.
+    SimilarMessage,
+    /// `unknown escape`, whichever option led to it.
+    SameMessage,
+    /// Two native programs show no code, so there is nothing else to tell causes apart by.
+    NoCoverage,
+}
+
+impl Rule {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::DecisiveSignature => "both differ in a way that seldom has two causes",
+            Self::StrongSuspect => "both reach code or a feature with which most runs differ",
+            Self::SignatureAndSuspect => "they differ alike, and reach the same suspect code",
+            Self::SignatureAndFeatures => "they differ alike, and use the same features",
+            Self::FaultSite => "both reach rare code, outside which the programs hardly differ",
+            Self::RareFeature => "both need a suspect feature that few cases use",
+            Self::NeededSuspect => "shrinking left the same suspect code or feature in both",
+            Self::SimilarMessage => "they use the same features, and get nearly the same message",
+            Self::SameMessage => "they get the same message",
+            Self::NoCoverage => "they differ alike on the same features, and no code can be seen",
+        }
+    }
+}
+
+impl Cause {
+    pub fn of(reproducer: &Reproducer, localizer: &Localizer) -> Self {
+        let (spectrum, kind) = (&reproducer.spectrum, reproducer.difference.kind());
+        Self {
+            top: localizer.top_suspect(&spectrum.0, kind),
+            feature: localizer.top_suspect(spectrum.features(), kind),
+            site: localizer.fault_site(&spectrum.0),
+        }
+    }
+
+    pub fn is_hinted_by(&self, spectrum: &Spectrum) -> bool {
+        self.score_in(spectrum) >= HINT
+    }
+
+    fn score_in(&self, spectrum: &Spectrum) -> f32 {
+        if spectrum.has(self.top.element) { self.top.score } else { 0.0 }
+    }
+}
+
+impl Reproducer {
+    /// The rule by which its cause accounts for a difference of the same kind, shrunk or not.
+    pub fn explains(&self, signature: &Signature, spectrum: &Spectrum) -> Option<Rule> {
+        let (own, score) = (&self.difference.signature, self.cause.score_in(spectrum));
+        if own != signature {
+            let needed = if own.is_decisive() { PROVEN } else { LIKELY };
+            return (score >= needed).then_some(Rule::StrongSuspect);
+        }
+        if own.is_decisive() {
+            return Some(Rule::DecisiveSignature);
+        }
+        if score >= HINT {
+            return Some(Rule::SignatureAndSuspect);
+        }
+        let has_support = score > 0.0 || own.shape.is_some_and(|shape| shape.is_distinctive());
+        (has_support && spectrum.has_features_of(&self.spectrum))
+            .then_some(Rule::SignatureAndFeatures)
+    }
+
+    /// The rule by which another reproducer has its cause. All that is left in a shrunk case is
+    /// needed, so less proof will do. What fewer than the share `rare` of runs have is not shared by chance.
+    pub fn shares_cause(&self, other: &Self, rare: f32) -> Option<Rule> {
+        let (own, its) = (&self.difference.signature, &other.difference.signature);
+        let Cause { top, feature, site } = self.cause;
+        let same_features = other.spectrum.has_features_of(&self.spectrum);
+        let is_needed = |suspect: Suspect| {
+            same_features && suspect.score > 0.0 && other.spectrum.has(suspect.element)
+        };
+        // A crash is never listed under a finding in which the candidate ends in order.
+        if its.kind.is_breakdown() && !own.kind.is_breakdown() {
+            return None;
+        }
+        if site.is_some() && site == other.cause.site {
+            return Some(Rule::FaultSite);
+        }
+        if own.kind != its.kind {
+            // A minor difference is too common to explain one of another kind.
+            if !matches!(own.kind, Kind::WrongAnswer | Kind::Accepted | Kind::Rejected) {
+                return None;
+            }
+            if self.cause.score_in(&other.spectrum) >= PROVEN {
+                return Some(Rule::StrongSuspect);
+            }
+            return (is_needed(feature) && feature.share < rare).then_some(Rule::RareFeature);
+        }
+        let rule = self.explains(its, &other.spectrum);
+        if let Some(rule) = rule.or_else(|| other.explains(own, &self.spectrum)) {
+            return Some(rule);
+        }
+        let counts = |it: Suspect| is_needed(it) && (it.score >= HINT || it.share < rare);
+        if !own.is_decisive() && (counts(feature) || counts(top)) {
+            return Some(Rule::NeededSuspect);
+        }
+        if own.is_worded_like(its) && is_needed(feature) {
+            return Some(Rule::SimilarMessage);
+        }
+        if !own.words.is_empty()
+            && own.words == its.words
+            && (self.message() == other.message()
+                || self.spectrum.features() == other.spectrum.features())
+        {
+            return Some(Rule::SameMessage);
+        }
+        let has_no_edges = self.spectrum.0 == self.spectrum.features();
+        (own == its && same_features && has_no_edges).then_some(Rule::NoCoverage)
+    }
+
+    fn message(&self) -> &[u8] {
+        first_line(self.difference.signature.message(self.difference.outcomes.each_ref()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Kind::*;
+    use super::Rule::*;
+    use super::*;
+    use crate::fuzzer::localize::FIRST_EDGE as EDGE;
+    use crate::fuzzer::pair::Difference;
+
+    #[test]
+    fn each_rule_joins_its_own_pair_and_weaker_signs_join_none() {
+        let (message, similar) = ("list cannot be added", "text cannot be added");
+        // The kinds and messages of the two, what both touch, and the first one's score and share.
+        for (kinds, messages, element, score, share, rule) in [
+            ([Crash; 2], [message; 2], EDGE, 0.0, 1.0, Some(DecisiveSignature)),
+            ([Crash; 2], [message, "x"], EDGE, 0.9, 1.0, Some(StrongSuspect)),
+            ([Crash; 2], [message, "x"], EDGE, 0.6, 1.0, None),
+            ([WrongAnswer; 2], [""; 2], EDGE, 0.3, 1.0, Some(SignatureAndSuspect)),
+            ([WrongAnswer; 2], [""; 2], EDGE, 0.1, 1.0, Some(SignatureAndFeatures)),
+            ([WrongAnswer; 2], [""; 2], EDGE, 0.0, 1.0, None),
+            ([WrongAnswer; 2], [""; 2], 1, 0.0, 1.0, Some(NoCoverage)),
+            ([WrongAnswer; 2], ["", "x"], EDGE, 0.3, 1.0, Some(NeededSuspect)),
+            ([WrongAnswer, Rejected], [""; 2], 1, 0.1, 0.1, Some(RareFeature)),
+            ([WrongAnswer, Rejected], [""; 2], 1, 0.1, 0.5, None),
+            ([Wording, Rejected], [""; 2], 1, 0.9, 0.1, None),
+            ([Rejected; 2], [message, similar], 1, 0.1, 1.0, Some(SimilarMessage)),
+        ] {
+            let [mut first, second] = [0, 1].map(|at| reproducer(kinds[at], messages[at], element));
+            let suspect = Suspect { element, score, share };
+            first.cause = Cause { top: suspect, feature: suspect, site: None };
+            assert_eq!(first.shares_cause(&second, 0.2), rule, "{kinds:?} {messages:?} {score}");
+        }
+    }
+
+    #[test]
+    fn one_message_joins_two_refusals_that_name_different_options() {
+        let [first, mut second] = [1, 2].map(|option| reproducer(Rejected, "bad value", option));
+        second.difference.signature.named = Some("--wide".into());
+        assert_eq!(first.shares_cause(&second, 0.2), Some(SameMessage));
+    }
+
+    #[test]
+    fn a_fault_site_joins_a_wrong_answer_to_a_crash_but_not_the_reverse() {
+        let [mut crash, mut wrong] = [Crash, WrongAnswer].map(|kind| reproducer(kind, "", EDGE));
+        (crash.cause.site, wrong.cause.site) = (Some(EDGE), Some(EDGE));
+        assert_eq!(crash.shares_cause(&wrong, 0.2), Some(FaultSite));
+        assert_eq!(wrong.shares_cause(&crash, 0.2), None);
+    }
+
+    fn reproducer(kind: Kind, message: &str, element: Element) -> Reproducer {
+        let mut difference = Difference::bare(kind);
+        difference.signature.words = message.split_whitespace().map(String::from).collect();
+        Reproducer::new(Default::default(), Default::default(), difference, Spectrum(vec![element]))
+    }
+}

@@ -1,0 +1,151 @@
+//! How two outputs differ, in terms that hold whatever the values in them.
+
+use std::fmt;
+
+use mirrorfuzz_suite::compare::{Mismatch, common_prefix};
+use serde::{Deserialize, Serialize};
+
+use crate::Outcome;
+
+/// Only this much of an output is searched for words that moved.
+const MAX_SCAN: usize = 1 << 16;
+
+/// The way in which the candidate's output departs from the oracle's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum DiffShape {
+    Files,
+    Missing,
+    Extra,
+    Space,
+    Order,
+    LetterCase,
+    NumberForm,
+    Rounding,
+    Number,
+    Escapes,
+    Encoding,
+    Text,
+}
+
+impl DiffShape {
+    /// The shape of the difference in standard output, else in the files.
+    pub fn of(expected: &Outcome, actual: &Outcome, mismatch: Mismatch) -> Option<Self> {
+        if mismatch.stdout {
+            Some(Self::between(&expected.stdout, &actual.stdout))
+        } else {
+            mismatch.files.then_some(Self::Files)
+        }
+    }
+
+    fn between(expected: &[u8], actual: &[u8]) -> Self {
+        let at = common_prefix(expected, actual);
+        let either = |test: fn(&u8) -> bool| {
+            [expected, actual].iter().any(|side| side.get(at).is_some_and(test))
+        };
+        if without_spaces(&expected[at..]).eq(without_spaces(&actual[at..])) {
+            Self::Space
+        } else if at == actual.len() {
+            Self::Missing
+        } else if at == expected.len() {
+            Self::Extra
+        } else if expected.len() == actual.len() && sorted_words(expected) == sorted_words(actual) {
+            Self::Order
+        } else if either(|byte| *byte == 0x1b) || in_escape(&expected[..at]) {
+            Self::Escapes
+        } else if let Some((left, right)) = number_at(expected, at).zip(number_at(actual, at)) {
+            match (left - right).abs() / left.abs().max(right.abs()).max(f64::MIN_POSITIVE) {
+                0.0 => Self::NumberForm,
+                ..1e-12 => Self::Rounding,
+                _ => Self::Number,
+            }
+        } else if expected.eq_ignore_ascii_case(actual) {
+            Self::LetterCase
+        } else if either(|byte| !byte.is_ascii()) {
+            Self::Encoding
+        } else {
+            Self::Text
+        }
+    }
+
+    /// Whether unrelated faults seldom have this shape.
+    pub fn is_distinctive(self) -> bool {
+        matches!(
+            self,
+            Self::Order | Self::NumberForm | Self::Rounding | Self::Escapes | Self::Encoding
+        )
+    }
+}
+
+impl fmt::Display for DiffShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Files => "the files differ",
+            Self::Missing => "output is missing",
+            Self::Extra => "there is extra output",
+            Self::Space => "white space differs",
+            Self::Order => "the order differs",
+            Self::LetterCase => "upper and lower case differ",
+            Self::NumberForm => "a number is written differently",
+            Self::Rounding => "a number differs in its last digits",
+            Self::Number => "a number differs",
+            Self::Escapes => "terminal escapes differ",
+            Self::Encoding => "bytes outside ASCII differ",
+            Self::Text => "the output differs",
+        })
+    }
+}
+
+fn without_spaces(text: &[u8]) -> impl Iterator<Item = &u8> {
+    text.iter().filter(|byte| !byte.is_ascii_whitespace())
+}
+
+fn sorted_words(text: &[u8]) -> Vec<&[u8]> {
+    let joined =
+        |left: &u8, right: &u8| left.is_ascii_alphanumeric() && right.is_ascii_alphanumeric();
+    let mut words: Vec<&[u8]> = text[..text.len().min(MAX_SCAN)].chunk_by(joined).collect();
+    words.sort_unstable();
+    words
+}
+
+/// The value of the number that reaches the offset `at`, or starts there.
+fn number_at(text: &[u8], at: usize) -> Option<f64> {
+    const LONGEST: usize = 400;
+    let is_part = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
+    let start = at - text[..at].iter().rev().take(LONGEST).take_while(is_part).count();
+    let end = at + text[at..].iter().take(LONGEST).take_while(is_part).count();
+    let number = str::from_utf8(&text[start..end]).ok()?.trim_matches(['e', 'E']);
+    number.parse::<f64>().ok().map(|value| value.clamp(f64::MIN, f64::MAX))
+}
+
+/// Whether a text ends inside a sequence that sets a terminal's colours.
+fn in_escape(text: &[u8]) -> bool {
+    let mut before = text.iter().rev().skip_while(|byte| byte.is_ascii_digit() || **byte == b';');
+    before.next() == Some(&b'[') && before.next() == Some(&0x1b)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_of_differing_has_its_shape() {
+        for (expected, actual, shape) in [
+            ("a\nb\n", "a\n", DiffShape::Missing),
+            ("", "a\n", DiffShape::Extra),
+            ("a b\n", "a  b", DiffShape::Space),
+            ("{b:1,a:2}", "{a:2,b:1}", DiffShape::Order),
+            ("12\n", "21\n", DiffShape::Number),
+            ("[1.0]", "[1]", DiffShape::NumberForm),
+            ("1E+2\n", "100\n", DiffShape::NumberForm),
+            ("0.30000000000000004", "0.3\n", DiffShape::Rounding),
+            ("Zed", "zed", DiffShape::LetterCase),
+            ("\x1b[0;39mx", "\x1b[0mx", DiffShape::Escapes),
+            ("é", "\\u00e9", DiffShape::Encoding),
+            ("true", "false", DiffShape::Text),
+        ] {
+            let found = DiffShape::between(expected.as_bytes(), actual.as_bytes());
+            assert_eq!(found, shape, "{expected}");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Sorts reproducers into groups, one for each cause. Each group is reported as a finding.
+
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_suite::text::shell;
+
+use super::Status;
+use super::cause::{Cause, Rule};
+use super::localize::{Localizer, Spectrum};
+use super::reproduce::Reproducer;
+use super::signature::Signature;
+
+/// However few causes are known, there are taken to be this many.
+const FEW_CAUSES: usize = 5;
+/// The most cases that a group keeps beside its smallest, and the most groups. These bound memory.
+const MAX_OTHERS: usize = 8;
+const MAX_GROUPS: usize = 1000;
+
+/// The reproducers of one cause.
+pub(super) struct Group {
+    pub leader: Reproducer,
+    /// The rest, each with the rule by which it joined.
+    pub others: Vec<(Reproducer, Rule)>,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    pub all: Vec<Group>,
+    /// The reproducers that join a group at the next [`Self::regroup`].
+    pub added: Vec<Reproducer>,
+    /// The number of counted runs at which all causes are next worked out afresh.
+    next_review: u64,
+}
+
+impl Group {
+    pub fn members(&self) -> impl Iterator<Item = &Reproducer> {
+        [&self.leader].into_iter().chain(self.others.iter().map(|(other, _)| other))
+    }
+
+    /// Tells `-v` why a reproducer is in this group.
+    pub fn log_join(&self, other: &Reproducer, rule: Rule, reference: &Reference) {
+        let brief = |member: &Reproducer| shell::brief(&reference.world().name, &member.case);
+        let (reason, leader, other) = (rule.reason(), brief(&self.leader), brief(other));
+        tracing::debug!("joined ({rule:?}), as {reason}:\n    {leader}\n    {other}");
+    }
+}
+
+impl Groups {
+    pub fn leaders(&self) -> impl Iterator<Item = &Reproducer> {
+        self.all.iter().map(|group| &group.leader)
+    }
+
+    /// The group that seems to explain a case which has not been shrunk; at best, one of its signature.
+    pub fn explain(&self, signature: &Signature, spectrum: &Spectrum) -> Option<usize> {
+        let fits = self.leaders().enumerate().filter(|(_, leader)| {
+            leader.difference.kind() == signature.kind
+                && leader.explains(signature, spectrum).is_some()
+        });
+        let best = fits.min_by_key(|(_, leader)| leader.difference.signature != *signature);
+        best.map(|(index, _)| index)
+    }
+
+    /// Forms the groups afresh: each reproducer, from the gravest and smallest, joins the first
+    /// whose cause it shares. A finding of an earlier run stays a finding.
+    pub fn regroup(&mut self, localizer: &Localizer, reference: &Reference) {
+        // With this many causes about, what is rarer than one in so many is not shared by chance.
+        let rare = 1.0 / self.all.len().max(FEW_CAUSES) as f32;
+        for reproducer in self.take_reproducers(localizer) {
+            let (is_new, is_full) =
+                (reproducer.status == Status::New, self.all.len() >= MAX_GROUPS);
+            let home = self.all.iter_mut().filter(|_| is_new).find_map(|group| {
+                group.leader.shares_cause(&reproducer, rare).map(|rule| (group, rule))
+            });
+            match home {
+                Some((group, rule)) if group.others.len() < MAX_OTHERS => {
+                    group.others.push((reproducer, rule));
+                }
+                Some((group, rule)) => {
+                    group.log_join(&reproducer, rule, reference);
+                    group.leader.count += reproducer.count;
+                }
+                None if is_new && is_full => {}
+                None => self.all.push(Group { leader: reproducer, others: Vec::new() }),
+            }
+        }
+    }
+
+    /// Empties the groups, and gives each case once, with its cause, in the order for grouping.
+    fn take_reproducers(&mut self, localizer: &Localizer) -> Vec<Reproducer> {
+        let mut all = Vec::new();
+        for Group { leader, others } in self.all.drain(..) {
+            all.push(leader);
+            all.extend(others.into_iter().map(|(other, _)| other));
+        }
+        let mut up_to_date = all.len();
+        for added in self.added.drain(..) {
+            match all.iter_mut().find(|held| held.case == added.case) {
+                Some(held) => held.count += added.count,
+                None => all.push(added),
+            }
+        }
+        // Scoring every element of every reproducer each time would slow a campaign as its list grows.
+        if localizer.runs >= self.next_review {
+            (self.next_review, up_to_date) = (localizer.runs + localizer.runs / 64, 0);
+        }
+        all[up_to_date..].iter_mut().for_each(|stale| stale.cause = Cause::of(stale, localizer));
+        all.sort_by_cached_key(|Reproducer { case, difference, status, .. }| {
+            (*status == Status::New, difference.kind(), case.size(), case.clone())
+        });
+        all
+    }
+}

@@ -1,0 +1,148 @@
+//! The two programs, and what one case shows of them.
+
+use mirrorfuzz_engine::search::Search;
+use mirrorfuzz_oracle::wasm::Trace;
+use mirrorfuzz_programs::Life;
+use mirrorfuzz_suite::compare::Mismatch;
+use tracing::debug;
+
+use super::features::features;
+use super::localize::{Agreement, Spectrum};
+use super::signature::Signature;
+use super::{Kind, Options, limits};
+use crate::{Case, Outcome, Program, Result, Start, World};
+
+/// The candidate, the rules by which it is compared, and the limits under which it runs.
+pub(super) struct Pair<'a> {
+    pub candidate: &'a Program,
+    pub options: &'a Options<'a>,
+    /// The candidate's world when a difference is confirmed.
+    pub confirm_world: World,
+    /// The same with tighter limits, for the search and for shrinking.
+    pub search_world: World,
+}
+
+/// What is left of a mismatch once the known differences are taken out.
+#[derive(Clone, Debug)]
+pub(super) struct Difference {
+    pub signature: Signature,
+    pub mismatch: Mismatch,
+    /// The oracle's outcome and the candidate's, as the known differences transformed them.
+    pub outcomes: [Outcome; 2],
+}
+
+/// One case on both programs.
+pub(super) struct Comparison {
+    pub difference: Option<Difference>,
+    /// The entries of the known differences that had an effect.
+    pub known: Vec<usize>,
+    pub spectrum: Spectrum,
+    pub agreement: Agreement,
+    /// What the oracle's run says of whether it starts at all.
+    pub oracle_life: Life,
+}
+
+impl Difference {
+    pub fn kind(&self) -> Kind {
+        self.signature.kind
+    }
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(
+        search: &Search<'_>,
+        candidate: &'a Program,
+        start: &Start,
+        options: &'a Options<'a>,
+    ) -> Result<Self> {
+        let (mut confirm_world, mut search_world) =
+            (start.world.clone(), search.guide_world().clone());
+        if let Some(time) = start.time {
+            confirm_world.limits = limits::within_time(confirm_world.limits, time);
+        }
+        let tight = &mut search_world.limits;
+        let mut full = confirm_world.limits;
+        if search.guide().is_some() {
+            full.memory = limits::module_memory(full.memory, tight.memory);
+            let (fuel, mib) = (full.fuel, full.memory >> 20);
+            debug!(
+                "the candidate counts as hung after {fuel} fuel, and as crashed above {mib} MiB"
+            );
+        } else {
+            let usual = candidate.run(search.plain_case(), &confirm_world)?;
+            let usual = usual.outcome.end.exit_code().map_or(0, |_| usual.usage.time.as_millis());
+            let wait = limits::native_wait_ms(usual as u64, tight.time_ms);
+            (tight.time_ms, full.time_ms) = (wait, full.time_ms.max(wait));
+            tight.output = (search.world().limits.output * 4).min(tight.output);
+            debug!("a plain case takes the candidate {usual} ms, so the search waits {wait} ms");
+        }
+        confirm_world.limits = full;
+        Ok(Self { candidate, options, confirm_world, search_world })
+    }
+
+    /// Runs both programs as the search does, unless the oracle's run is screened, or rules out the
+    /// kind of difference that is `wanted`.
+    pub fn run(
+        &self,
+        search: &Search<'_>,
+        case: &Case,
+        wanted: Option<Kind>,
+    ) -> Result<Option<Comparison>> {
+        let [mut oracle_trace, mut trace] = <[Trace; 2]>::default();
+        let expected = search.trace(case, &mut oracle_trace)?;
+        let is_ruled_out = wanted.is_some_and(|kind| !kind.can_follow(&expected.outcome.end));
+        if is_ruled_out || search.reference().screen(&expected).is_some() {
+            return Ok(None);
+        }
+        let actual = match search.guide() {
+            Some(probed) => probed.run(case, &self.search_world, &mut trace)?,
+            None => self.candidate.run(case, &self.search_world)?,
+        };
+        let outcomes = [&expected.outcome, &actual.outcome];
+        Ok(Some(self.compare(search, case, outcomes, [&oracle_trace, &trace])))
+    }
+
+    /// Compares the outcomes of the oracle and the candidate, and notes what they touched.
+    pub fn compare(
+        &self,
+        search: &Search<'_>,
+        case: &Case,
+        outcomes: [&Outcome; 2],
+        traces: [&Trace; 2],
+    ) -> Comparison {
+        let (difference, known) = self.difference(search, case, outcomes);
+        let kind = difference.as_ref().map(Difference::kind);
+        let features = features(case, search.reference());
+        Comparison {
+            agreement: Agreement::of(kind, outcomes[0].end.is_success()),
+            spectrum: Spectrum::new(&features, traces, search.oracle_edges()),
+            oracle_life: Life::of(outcomes[0]),
+            known,
+            difference,
+        }
+    }
+
+    /// What differs between two outcomes, and the entries of the known differences that had an effect.
+    pub fn difference(
+        &self,
+        search: &Search<'_>,
+        case: &Case,
+        outcomes: [&Outcome; 2],
+    ) -> (Option<Difference>, Vec<usize>) {
+        let Options { known, policy, .. } = self.options;
+        let remainder = known.subtract(case, search.reference().interface(), policy, outcomes);
+        let difference = remainder.rest.map(|(mismatch, outcomes)| Difference {
+            signature: Signature::of(case, search.reference(), outcomes.each_ref(), mismatch),
+            mismatch,
+            outcomes,
+        });
+        (difference, remainder.used)
+    }
+}
+
+#[cfg(test)]
+impl Difference {
+    pub fn bare(kind: Kind) -> Self {
+        Self { signature: Signature::bare(kind), mismatch: Mismatch::ALL, outcomes: <_>::default() }
+    }
+}

@@ -1,0 +1,185 @@
+//! What a difference looks like from outside, with the values of its case left out.
+
+use std::fmt;
+
+use bstr::ByteSlice;
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::wording::wording;
+use mirrorfuzz_suite::compare::{Mismatch, common_prefix};
+
+use super::Kind;
+use super::diff_shape::DiffShape;
+use super::features::refused;
+use crate::{Case, End, Outcome};
+
+/// Differences with one cause tend to have one signature, as crashes with one cause have one stack.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Signature {
+    pub kind: Kind,
+    pub shape: Option<DiffShape>,
+    /// How the oracle and the candidate ended, where that tells causes apart.
+    ends: Option<[End; 2]>,
+    /// The fixed words of the message that says what went wrong.
+    pub words: Vec<String>,
+    /// The option or keyword of the case that the message objects to.
+    pub named: Option<String>,
+}
+
+impl Signature {
+    pub fn of(
+        case: &Case,
+        reference: &Reference,
+        outcomes: [&Outcome; 2],
+        mismatch: Mismatch,
+    ) -> Self {
+        let [expected, actual] = outcomes;
+        let mut signature = Self::bare(Kind::of(expected, actual, mismatch));
+        let ends = || Some([expected.end.clone(), actual.end.clone()]);
+        let went_well = |outcome: &Outcome| {
+            outcome.end.is_success() && reference.interface().conventions.answers(case, outcome)
+        };
+        // Both report an error and only one says so by its code, whatever the error is.
+        if matches!(signature.kind, Kind::Accepted | Kind::Rejected)
+            && !outcomes.into_iter().any(went_well)
+        {
+            return Self { ends: ends(), ..signature };
+        }
+        let message = signature.message(outcomes);
+        match signature.kind {
+            Kind::WrongAnswer => signature.shape = DiffShape::of(expected, actual, mismatch),
+            Kind::Failure if mismatch.end => signature.ends = ends(),
+            Kind::Failure => signature.shape = DiffShape::of(expected, actual, mismatch),
+            Kind::Crash => signature.ends = Some([End::default(), actual.end.clone()]),
+            Kind::Rejected => signature.named = refused(case, reference, first_line(message)),
+            Kind::Hang | Kind::Flaky | Kind::Accepted | Kind::Wording => {}
+        }
+        let words = wording(case, message).into_iter();
+        signature.words = words.map(|word| word.to_str_lossy().into_owned()).collect();
+        signature
+    }
+
+    pub fn bare(kind: Kind) -> Self {
+        Self { kind, shape: None, ends: None, words: Vec::new(), named: None }
+    }
+
+    /// The part of an outcome that says what went wrong.
+    pub fn message<'a>(&self, [expected, actual]: [&'a Outcome; 2]) -> &'a [u8] {
+        match self.kind {
+            Kind::Crash | Kind::Rejected => &actual.stderr,
+            Kind::Accepted => &expected.stderr,
+            Kind::Wording if expected.stderr.is_empty() => &actual.stderr,
+            // Whatever follows the first wrong word comes to light once that is put right.
+            Kind::Wording => {
+                let same = common_prefix(&expected.stderr, &actual.stderr);
+                let start = expected.stderr[..same].rfind_byte(b'\n').map_or(0, |end| end + 1);
+                let rest = expected.stderr[same..].iter();
+                &expected.stderr[start..same + rest.take_while(|c| c.is_ascii_alphabetic()).count()]
+            }
+            Kind::WrongAnswer | Kind::Hang | Kind::Flaky | Kind::Failure => &[],
+        }
+    }
+
+    /// Whether the outcomes of a smaller case still show this signature's message.
+    ///
+    /// The words are not compared as a list: those that the larger case held were left out of it.
+    pub fn survives_in(&self, smaller: &Self, outcomes: [&Outcome; 2]) -> bool {
+        let message = smaller.message(outcomes);
+        // A keyword without which the message stays was not what it objected to.
+        let may_go = |named: &String| !named.starts_with('-') && smaller.named.is_none();
+        self.kind == smaller.kind
+            && self.ends == smaller.ends
+            && (self.named == smaller.named || self.named.as_ref().is_none_or(may_go))
+            && self.words.iter().all(|word| message.contains_str(word))
+    }
+
+    /// Whether two messages are one sentence with other words filled in, such as the names of types.
+    pub fn is_worded_like(&self, other: &Self) -> bool {
+        let shared = self.words.iter().filter(|word| other.words.contains(word)).count();
+        self.named == other.named
+            && shared >= 3
+            && shared * 3 >= self.words.len().max(other.words.len()) * 2
+    }
+
+    /// Whether all differences that look like this are taken to have one cause.
+    pub fn is_decisive(&self) -> bool {
+        match self.kind {
+            Kind::WrongAnswer => self.shape == Some(DiffShape::Rounding),
+            Kind::Crash => !self.words.is_empty(),
+            Kind::Accepted | Kind::Rejected => !self.words.is_empty() || self.ends.is_some(),
+            Kind::Hang => false,
+            Kind::Flaky | Kind::Failure | Kind::Wording => true,
+        }
+    }
+}
+
+pub(super) fn first_line(message: &[u8]) -> &[u8] {
+    message.trim_ascii_start().lines().next().unwrap_or_default()
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.kind, self.shape, &self.ends) {
+            (_, Some(shape), _) => shape.fmt(f),
+            (Kind::Crash, _, Some([_, end])) => end.fmt(f),
+            (_, _, Some([expected, actual])) => write!(f, "{actual} in place of {expected}"),
+            (Kind::Hang, ..) => f.write_str("the candidate does not finish"),
+            (Kind::Flaky, ..) => f.write_str("the candidate's outcome changes from run to run"),
+            (Kind::Accepted, ..) => f.write_str("only the oracle fails"),
+            (Kind::Rejected, ..) => f.write_str("only the candidate fails"),
+            _ => f.write_str("standard error differs"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mirrorfuzz_suite::compare::Policy;
+
+    use super::*;
+    use crate::fuzzer::features::tests::reference;
+
+    fn signature(arg: &str, expected: (u8, &str), actual: (u8, &str)) -> Signature {
+        let [expected, actual] = [expected, actual].map(|(code, stderr)| Outcome {
+            stderr: stderr.into(),
+            end: End::Exit(code),
+            ..Outcome::default()
+        });
+        let mismatch = Policy::EXACT.compare(&expected, &actual).unwrap();
+        Signature::of(&Case::with_args([arg]), &reference(), [&expected, &actual], mismatch)
+    }
+
+    #[test]
+    fn a_refusal_is_known_by_its_words_and_by_the_option_that_it_names() {
+        let refusing = |arg: &str| signature(arg, (0, ""), (2, &format!("cannot use {arg}\n")));
+        assert_eq!(refusing("walnut"), refusing("pecan"));
+        assert_ne!(refusing("walnut"), refusing("--wide"));
+    }
+
+    #[test]
+    fn a_message_is_like_another_that_differs_in_a_word_or_two() {
+        let accepting = |error| signature("x", (1, error), (0, ""));
+        let first = accepting("array and object cannot be added together");
+        assert!(first.is_worded_like(&accepting("string and number cannot be added together")));
+        assert!(!first.is_worded_like(&accepting("array cannot have keys and values")));
+    }
+
+    #[test]
+    fn an_error_that_only_one_code_shows_is_one_signature_whatever_the_error() {
+        let going_on = |error| signature("x", (0, error), (5, error));
+        assert_eq!(going_on("error: bad key"), going_on("error: too long"));
+        assert_ne!(going_on("error: bad key"), signature("x", (0, ""), (5, "error: bad key")));
+    }
+
+    #[test]
+    fn one_wrong_prefix_is_one_signature_whatever_follows_it() {
+        let worded = |expected, actual| signature("x", (1, expected), (1, actual));
+        assert_eq!(
+            worded("error: bad key", "oops: bad key"),
+            worded("error: too long", "oops: long")
+        );
+        assert_ne!(
+            worded("error: bad key", "error: key"),
+            worded("error: too long", "error: long")
+        );
+    }
+}

@@ -1,0 +1,92 @@
+//! How a suite's room is shared out: between visible and hidden tests, plans, defects and errors.
+
+use super::Options;
+
+/// The share of all tests that may be errors, and of hidden tests, in percent. Most of a score
+/// should be about what the program does, and not about how it refuses.
+const ERRORS_IN_SUITE: usize = 28;
+const ERRORS_IN_HIDDEN: usize = 15;
+
+/// The room for visible tests that may have duals, beside `fixed` ones that cannot and `given` hidden ones.
+/// By default 2,000 tests leave 1,320.
+pub(super) fn visible(options: &Options<'_>, fixed: usize, given: usize) -> usize {
+    let hidden = given.max((options.tests as f64 * options.hidden_share).round() as usize);
+    options.tests.saturating_sub(hidden + fixed).max(1)
+}
+
+/// How much of that room the first selection leaves free: a fiftieth for plans, and a test for
+/// every 60 runs on defects, up to a quarter. What they do not use is filled afterwards.
+pub(super) fn held_back(room: usize, defect_runs: u64) -> usize {
+    room / 50 + (defect_runs as usize / 60).min(room / 4)
+}
+
+/// How many hidden tests to draw beside `given` ones: as many as had `leaked`, else their share of
+/// the suite. Where rounding alone would leave the suite one short or over, it comes out full.
+pub(super) fn hidden(
+    options: &Options<'_>,
+    visible: usize,
+    given: usize,
+    leaked: Option<usize>,
+) -> usize {
+    let (share, held) = (options.hidden_share, visible + given);
+    let by_share =
+        ((visible as f64 * share / (1.0 - share)).round() as usize).saturating_sub(given);
+    match leaked {
+        Some(leaked @ 1..) => leaked,
+        None if by_share + held + 1 >= options.tests => options.tests.saturating_sub(held),
+        _ => by_share,
+    }
+}
+
+/// How many of the `wanted` hidden tests may be errors, where `errors` of the `held` tests are.
+pub(super) fn hidden_errors(wanted: usize, held: usize, errors: usize) -> usize {
+    let in_suite = (held + wanted) * ERRORS_IN_SUITE / 100;
+    in_suite.saturating_sub(errors).min(wanted * ERRORS_IN_HIDDEN / 100)
+}
+
+/// How often a visible test may have failed to give a dual, and still be tried in this pass. Those
+/// that vary easily go first, and every third pass forgives one failure. The user's own tests start with four.
+pub(super) fn failures_allowed(pass: usize, is_kept: bool) -> usize {
+    pass / 3 + if is_kept { 4 } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn visible_tests_get_what_hidden_and_fixed_ones_leave() {
+        let room = |fixed, given| visible(&Options::default(), fixed, given);
+        assert_eq!([room(0, 0), room(20, 100), room(0, 900), room(5000, 0)], [1320, 1300, 1100, 1]);
+    }
+
+    #[test]
+    fn defects_hold_back_at_most_a_quarter_of_the_room() {
+        assert_eq!([0, 6000, 600_000].map(|runs| held_back(1000, runs)), [20, 120, 270]);
+    }
+
+    #[test]
+    fn hidden_tests_keep_their_share_of_a_small_suite_and_fill_a_full_one() {
+        let wanted = |visible, given, leaked| hidden(&Options::default(), visible, given, leaked);
+        assert_eq!([wanted(66, 0, None), wanted(66, 30, None), wanted(66, 50, None)], [34, 4, 0]);
+        assert_eq!([wanted(1319, 0, None), wanted(1320, 0, None)], [679, 680]);
+        let one_more = Options { tests: 2001, ..Options::default() };
+        assert_eq!(hidden(&one_more, 1320, 0, None), 681);
+        assert_eq!(
+            [wanted(1300, 20, None), wanted(1320, 20, None), wanted(1500, 0, None)],
+            [650, 660, 500]
+        );
+        assert_eq!([wanted(1319, 0, Some(7)), wanted(1319, 0, Some(0))], [7, 679]);
+    }
+
+    #[test]
+    fn hidden_errors_make_up_for_the_visible_ones() {
+        assert_eq!([0, 50, 80].map(|errors| hidden_errors(100, 100, errors)), [15, 6, 0]);
+    }
+
+    #[test]
+    fn a_test_that_failed_to_give_a_dual_waits_three_passes_unless_it_is_kept() {
+        assert_eq!([0, 2, 3, 11].map(|pass| failures_allowed(pass, false)), [0, 0, 1, 3]);
+        assert_eq!(failures_allowed(0, true), 4);
+    }
+}

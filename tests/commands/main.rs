@@ -1,0 +1,35 @@
+//! The commands and the library, on the embedded samples and on programs that `sh` and `cc` can make.
+
+mod audit_corpus;
+mod audit_submission;
+mod audit_target;
+mod build;
+mod check;
+mod cli;
+mod confinement;
+mod demo;
+mod doctor;
+mod export;
+mod fuzz;
+mod harbor;
+mod import;
+mod known;
+mod layers;
+mod merge;
+mod mint;
+mod portability;
+mod probe;
+mod readme;
+mod report;
+mod run;
+mod sample;
+mod sample_cases;
+mod score;
+mod serve;
+mod server;
+mod shrink;
+mod submission;
+mod suite;
+mod suites;
+mod support;
+mod task;

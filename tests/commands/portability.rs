@@ -1,0 +1,65 @@
+//! Digests do not depend on the machine. To check that on another system, run these tests there.
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use crate::support::{BINARY, Ran, Scratch};
+
+/// The verdicts of `sample-buggy` on the committed suite. This changes only with the host's version
+/// or the way that hidden ids are keyed.
+const STORED_VERDICTS: &str = "2fb975d5b66f89530de630111aa2839ecc45018fb5c90c6132b3aff743805b20";
+/// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
+const MINTED_SUITE: &str = "5cc78789df7ea0b7c70951857f24d1192bf3007142443cce377a8792c9b590b3";
+const MINTED_VERDICTS: &str = "0aaed6b1888ac909171c0d4f6eaa7dc7890160f27390aa4fa1540f8eaee3912c";
+
+const NOBODY: u32 = 65534;
+
+/// Checks the three digests from a new folder, with a cold cache and whatever `adjust` changes.
+fn holds_with(adjust: impl Fn(&mut Command)) {
+    let scratch = Scratch::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1/suite");
+    // Another user may not be able to enter the checkout.
+    assert!(scratch.tool("cp").args(["-R", stored, BINARY, "."]).status().unwrap().success());
+    std::fs::set_permissions(scratch.path(""), PermissionsExt::from_mode(0o777)).unwrap();
+    let digest = |line: &str| {
+        let mut command = scratch.tool(scratch.path("mirrorfuzz").to_str().unwrap());
+        command.args(line.split(' ')).arg("--json").env("MIRRORFUZZ_CACHE", scratch.path("cache"));
+        adjust(&mut command);
+        Ran::from(command.output().unwrap()).json()["digest"].as_str().unwrap().to_owned()
+    };
+    let found = [
+        digest("score suite sample-buggy"),
+        digest("mint sample -o minted --seed 1 --runs 1000"),
+        digest("score minted sample-buggy"),
+    ];
+    assert_eq!(found, [STORED_VERDICTS, MINTED_SUITE, MINTED_VERDICTS]);
+}
+
+#[test]
+fn the_digests_are_those_of_every_other_machine() {
+    holds_with(|_| {});
+}
+
+#[test]
+fn the_interpreter_gives_the_digests_of_native_code() {
+    holds_with(|command| _ = command.env("MIRRORFUZZ_BACKEND", "pulley"));
+}
+
+#[test]
+fn the_digests_do_not_depend_on_where_instances_come_from() {
+    for pool in ["wasmtime", "off"] {
+        holds_with(|command| _ = command.env("MIRRORFUZZ_POOL", pool).arg("--jobs=3"));
+    }
+}
+
+#[test]
+fn the_digests_do_not_depend_on_the_locale_the_time_zone_or_the_user() {
+    holds_with(|command| {
+        command.envs([("LC_ALL", "tr_TR.UTF-8"), ("LANG", "ja_JP"), ("TZ", "Pacific/Chatham")]);
+        command.envs([("HOME", "/"), ("USER", "someone"), ("COLUMNS", "20")]);
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+    });
+}
