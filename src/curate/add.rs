@@ -5,17 +5,16 @@ use std::collections::BTreeSet;
 use mirrorfuzz_engine::reference::{Duals, Reference};
 use mirrorfuzz_programs::headroom;
 use mirrorfuzz_suite::text::counted;
-use mirrorfuzz_suite::{Draft, Secret, Step, Suite, Test};
+use mirrorfuzz_suite::{Case, Draft, Secret, Step, Suite, Test};
 use rayon::prelude::*;
 
 use super::record::{Recorded, record};
 use super::{Curated, LeftOut, Relabel, duals_named, mend_duals};
 use crate::{Program, Result, Watch};
 
-/// Variations tried for one dual, and how many that are fair may still fall to a screen. Someone
-/// asked for this very test, so it gets far more than one that was found.
-const TRIES: usize = 256;
-const ROUNDS: u64 = 4;
+/// Someone asked for this very test, so its dual is the best of many draws, each of several variations.
+const DRAWS: u64 = 48;
+const TRIES: usize = 6;
 
 /// Adds tests, changed as `change` says. `oracle` records the outcomes that they lack, and lets
 /// those that join a minted suite be labelled as its own are.
@@ -115,10 +114,7 @@ fn pair(
     let edges = reference.edges(&test.steps[0].case)?;
     duals.show(&edges);
     duals.exclude(test);
-    for round in 0..ROUNDS {
-        let rng = &mut secret.rng(&format!("dual of {}", test.id), round);
-        let (model, limits) = ((&test.steps[0], &edges[..]), (reference.world(), TRIES));
-        let Some(first) = reference.dual_of(model, duals, limits, |_| false, rng)? else { break };
+    for first in nearest_first(test, &edges, reference, duals, secret)? {
         let cases = Vec::from_iter([&first].into_iter().chain(test.cases().skip(1)));
         let runs = reference.run_plan(cases.iter().copied())?;
         let ends_alike =
@@ -145,4 +141,28 @@ fn pair(
         return Ok(Some(dual));
     }
     Ok(None)
+}
+
+/// Fair variations of a test's first case, by how far their paths lie from its `edges`. A finding is
+/// often about a boundary, such as a count that equals `--min`, and the nearest is likeliest to keep that.
+fn nearest_first(
+    test: &Test,
+    edges: &[u32],
+    reference: &Reference,
+    duals: &Duals,
+    secret: Secret,
+) -> Result<Vec<Case>> {
+    let own = BTreeSet::from_iter(edges);
+    let draws = (0..DRAWS).into_par_iter().map(|draw| {
+        let rng = &mut secret.rng(&format!("dual of {}", test.id), draw);
+        let (model, limits) = ((&test.steps[0], edges), (reference.world(), TRIES));
+        let Some(case) = reference.dual_of(model, duals, limits, |_| false, rng)? else {
+            return Ok(None);
+        };
+        let other = reference.edges(&case)?;
+        Ok(Some((own.symmetric_difference(&other.iter().collect()).count(), case)))
+    });
+    let mut drawn: Vec<_> = draws.filter_map(Result::transpose).collect::<Result<_>>()?;
+    drawn.sort_by_key(|&(distance, _)| distance);
+    Ok(drawn.into_iter().map(|(_, case)| case).collect())
 }
