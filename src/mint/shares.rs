@@ -71,7 +71,7 @@ mod tests {
         assert_eq!([wanted(66, 0, None), wanted(66, 30, None), wanted(66, 50, None)], [34, 4, 0]);
         assert_eq!([wanted(1319, 0, None), wanted(1320, 0, None)], [679, 680]);
         let one_more = Options { tests: 2001, ..Options::default() };
-        assert_eq!(hidden(&one_more, 1320, 0, None), 681);
+        assert_eq!([0, 20].map(|given| hidden(&one_more, 1320, given, None)), [681, 661]);
         assert_eq!(
             [wanted(1300, 20, None), wanted(1320, 20, None), wanted(1500, 0, None)],
             [650, 660, 500]

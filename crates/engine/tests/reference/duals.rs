@@ -63,6 +63,21 @@ fn a_dual_takes_no_edge_that_is_not_shown_and_stays_on_the_rare_edge_of_its_mode
 }
 
 #[test]
+fn a_case_is_claimed_once_and_is_then_no_dual() {
+    let plain = reference(&module(""));
+    let (edges, model) = (plain.edges(&input("2")).unwrap(), step(&plain, input("2")));
+    let mut shown = Duals::default();
+    shown.show(&edges);
+    let draw = |shown: &Duals| {
+        let (limits, rng) = ((plain.world(), 20), &mut Rng::with_seed(1));
+        plain.dual_of((&model, &edges), shown, limits, |_| false, rng).unwrap().unwrap()
+    };
+    let first = draw(&shown);
+    assert_eq!([shown.claim([&first]), shown.claim([&first])], [true, false]);
+    assert_ne!(draw(&shown), first);
+}
+
+#[test]
 fn a_dual_ends_as_its_model_does() {
     let exits = "(drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))
         (call $exit (i32.ge_u (local.get $first) (i32.const 53)))";

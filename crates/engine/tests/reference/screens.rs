@@ -42,6 +42,20 @@ fn each_accident_and_each_unsteady_outcome_has_its_screen() {
 }
 
 #[test]
+fn an_accident_is_named_before_what_a_rerun_or_the_twin_would_show() {
+    let (oracle, twin) = (module("(unreachable)"), module(""));
+    assert_eq!(vet(&reference(&oracle).with_twin(Some(&twin)), &input("pear")), Some(Screen::Trap));
+}
+
+#[test]
+fn a_run_that_a_plain_one_does_not_repeat_is_put_down_to_chance() {
+    let reference = reference(&module(""));
+    let run = reference.run(&input("pear")).unwrap();
+    let screen = |stdin| reference.screen_by_repeating(&input(stdin), &run).unwrap();
+    assert_eq!([screen("pear"), screen("plum")], [None, Some(Screen::Random)]);
+}
+
+#[test]
 fn a_rerun_moves_every_field_of_the_date() {
     // Each rerun by itself must show a program that prints only the second, the minute, and so on.
     for (unit, period) in
