@@ -42,7 +42,7 @@ impl Subject {
 /// Reads `jq-1.7.1` and `gron@v0.7.1`, as archives and package caches name their folders.
 fn named_by_folder(root: &Path) -> (String, Option<String>) {
     static VERSIONED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(.+?)[-_@]v?(\d+\.\d.*)$").expect("a valid pattern"));
+        LazyLock::new(|| text::pattern(r"^(.+?)[-_@]v?(\d+\.\d.*)$"));
     let name = if root.is_file() { root.file_stem() } else { root.file_name() };
     let name = name.unwrap_or(root.as_os_str()).to_string_lossy();
     match VERSIONED.captures(&name) {

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use mirrorfuzz_engine::origin::installed_package;
 use mirrorfuzz_oracle::native::Policy;
 use mirrorfuzz_suite::Language;
+use mirrorfuzz_suite::text::pattern;
 use mirrorfuzz_suite::text::words::words_of_name;
 use regex::Regex;
 
@@ -17,7 +18,7 @@ use super::{FEWEST_IN_SUBMISSION, Library, listed, without_version};
 use crate::source::main_language;
 
 /// A name that is called.
-static CALL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)(\w+)\s*\(").unwrap());
+static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)(\w+)\s*\("));
 
 /// The modules that Python, Perl, and the languages with `require` load.
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,7 +27,7 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:^|;)[ \t]*(?:use|require)[ \t]+([\w:]+)[^\n]*;",
         r#"\b(?:require|from|import|__import__|import_module)[ \t]*\(?[ \t]*["'](\w[\w:./-]*)["']"#,
     ];
-    Regex::new(&format!("(?m){}", forms.join("|"))).unwrap()
+    pattern(&format!("(?m){}", forms.join("|")))
 });
 
 /// Calls of the reference's functions that nothing in the caller's language defines, as through
