@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import base64
+import gzip
 import json
 import os
 import subprocess
@@ -73,7 +74,11 @@ class Bench:
 
 def decode(value: str | Json) -> bytes:
     """Bytes as a suite writes them."""
-    return value.encode() if isinstance(value, str) else base64.b64decode(value["base64"])
+    if isinstance(value, str):
+        return value.encode()
+    if "gzip" in value:
+        return gzip.decompress(base64.b64decode(value["gzip"]))
+    return base64.b64decode(value["base64"])
 
 
 def encode(data: bytes) -> str | Json:

@@ -51,7 +51,8 @@ fuzz_target!(|input: &[u8]| -> Corpus {
     assert_eq!(probed.run(&case, &world, &mut counted).unwrap(), run, "with counters");
     assert_eq!(probed.run_with_operands(&case, &world, &mut logged).unwrap(), run, "with operands");
     assert_eq!(counted.hits, logged.hits);
-    let planted = module.planted(&module.defect_sites().unwrap()).unwrap();
+    let sites = [module.defect_sites().unwrap(), module.omission_sites().unwrap()].concat();
+    let planted = module.planted(&sites).unwrap();
     assert_eq!(planted.run_clean(&case, &world).unwrap(), run, "with every defect off");
     Corpus::Keep
 });

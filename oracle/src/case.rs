@@ -34,6 +34,23 @@ impl Case {
         args + env + files + self.stdin.len()
     }
 
+    /// The bytes on its standard input and in its files.
+    pub fn input_size(&self) -> usize {
+        self.stdin.len() + self.files.values().map(|entry| entry.bytes().len()).sum::<usize>()
+    }
+
+    /// Gives a file a name that is still free, in the arguments too.
+    pub fn rename_file(&mut self, path: &crate::RelPath, to: crate::RelPath) {
+        if self.files.contains_key(&to) {
+            return;
+        }
+        for arg in self.args.iter_mut().filter(|arg| *arg == path.as_bytes()) {
+            *arg = to.as_bytes().to_vec();
+        }
+        let entry = self.files.remove(path);
+        self.files.extend(entry.map(|entry| (to, entry)));
+    }
+
     /// Checks that a real process could be started with this case.
     pub fn validate(&self) -> Result<()> {
         let bad = |message: String| Err(Error::BadCase(message));

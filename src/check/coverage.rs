@@ -58,16 +58,16 @@ pub struct FunctionCoverage {
 }
 
 /// A module, and whose each part of it is.
-pub(super) struct Chart<'a> {
+pub(crate) struct Chart<'a> {
     pub module: &'a Module,
     pub probed: &'a Probed,
-    filter: &'a Filter,
+    filter: Filter,
     basis: Basis,
     map: SourceMap,
     files: Vec<Part>,
     /// By index in the module.
     functions: BTreeMap<u32, (Part, Range<u32>)>,
-    by_edge: Vec<Origin>,
+    pub by_edge: Vec<Origin>,
 }
 
 /// A file or a function.
@@ -88,7 +88,7 @@ impl Part {
 
 impl<'a> Chart<'a> {
     /// The chart of a reference, if it is a module.
-    pub fn of(reference: &'a Reference, filter: &'a Filter) -> Result<Option<Self>> {
+    pub fn of(reference: &'a Reference, filter: Filter) -> Result<Option<Self>> {
         let oracle = reference.oracle();
         let Some((module, probed)) = oracle.module().zip(reference.probed()?) else {
             return Ok(None);
@@ -96,7 +96,7 @@ impl<'a> Chart<'a> {
         let (program, map) = (oracle.entry().unwrap_or(oracle.name()), module.source_map()?);
         let paths: Vec<String> = map.files().iter().map(|path| origin::tidy(path)).collect();
         let origins = origin::of_files(&paths, program);
-        let files = Part::all(paths, origins, filter);
+        let files = Part::all(paths, origins, &filter);
 
         let mut spans: BTreeMap<u32, Range<u32>> = BTreeMap::new();
         for edge in 0..probed.edge_count() as u32 {
@@ -118,7 +118,7 @@ impl<'a> Chart<'a> {
             None | Some("") => format!("function {index}"),
             Some(name) => name.to_owned(),
         });
-        let parts = Part::all(names.collect(), origins, filter);
+        let parts = Part::all(names.collect(), origins, &filter);
         let functions = spans.keys().copied().zip(parts.into_iter().zip(spans.values().cloned()));
         let functions = functions.collect();
 
@@ -167,6 +167,11 @@ impl<'a> Chart<'a> {
         self.map.line_at(site.offset).filter(|_| self.basis == Basis::Paths)
     }
 
+    /// The patterns that matched nothing.
+    pub fn unused_patterns(&self) -> impl Iterator<Item = &str> {
+        self.filter.unused()
+    }
+
     pub fn is_go(&self) -> bool {
         self.functions.values().any(|(part, _)| part.name == origin::GO_MAIN)
     }
@@ -192,7 +197,7 @@ impl<'a> Chart<'a> {
         (&self.files[line.file as usize].name, line.number)
     }
 
-    pub fn coverage(&self, passed: &[Passed<'_>]) -> Coverage {
+    pub(super) fn coverage(&self, passed: &[Passed<'_>]) -> Coverage {
         let mut reached = vec![false; self.by_edge.len()];
         for &(edge, _) in passed.iter().flat_map(|test| &test.steps).flat_map(|step| &step.hits) {
             reached[edge as usize] = true;

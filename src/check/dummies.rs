@@ -94,7 +94,7 @@ fn echo_arguments(case: &Case) -> Vec<u8> {
 }
 
 /// The item that occurs most often; of several such, the first.
-fn commonest<T: Hash + Eq>(items: impl Iterator<Item = T>) -> Option<T> {
+pub(crate) fn commonest<T: Hash + Eq>(items: impl Iterator<Item = T>) -> Option<T> {
     let mut counts = FxHashMap::default();
     for (at, item) in items.enumerate() {
         counts.entry(item).or_insert((0, Reverse(at))).0 += 1;

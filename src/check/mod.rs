@@ -23,22 +23,34 @@
 mod coverage;
 mod dummies;
 mod fairness;
+mod features;
+mod fitness;
 mod mutants;
+mod omissions;
+mod own;
 mod pattern;
+pub(crate) mod planting;
 mod replay;
 
 pub use coverage::{Coverage, FileCoverage, FunctionCoverage};
 pub use dummies::Dummy;
 pub use fairness::{Unfair, Unfairness};
+pub use features::Feature;
+pub use fitness::Sizes;
 use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::ordinary::Ordinary;
 pub use mirrorfuzz_engine::origin::{Basis, Origin};
-use mirrorfuzz_oracle::wasm::DefectSite;
+use mirrorfuzz_engine::search::Search;
 use mirrorfuzz_suite::text::{counted, inputs, is_readable, percent};
 use mirrorfuzz_suite::{Suite, Test};
 pub use mutants::{Mutants, Survival, Survivor};
+pub use omissions::{Omission, Omissions};
 use serde::Serialize;
 
-use self::coverage::Chart;
+pub(crate) use self::coverage::Chart;
+pub(crate) use self::dummies::commonest;
+pub(crate) use self::fitness::LARGE_INPUT;
+use self::omissions::Measure;
 use self::pattern::Filter;
 use crate::{Error, Program, Result, Watch};
 
@@ -52,7 +64,11 @@ const LUCK: f64 = 0.02;
 pub struct Options {
     /// How many defects to plant; 0 plants none.
     pub mutants: usize,
-    /// Which defects are drawn. The suite has no say in that.
+    /// How many omissions to plant in the code. With 0 there are none at all, and no suite is publishable.
+    pub omissions: usize,
+    /// How many cases the check's own search tries. By default that follows from the size of the suite.
+    pub runs: Option<u64>,
+    /// Which defects and omissions are drawn, and how that search goes. The suite has no say in that.
     pub seed: u128,
     /// Run every test that reaches a defect, however long that takes.
     pub exhaustive: bool,
@@ -60,11 +76,29 @@ pub struct Options {
     pub include: Vec<String>,
     /// Patterns for files or functions that are not the program's own.
     pub exclude: Vec<String>,
+    /// The tests of a feature are counted up to this many on each side.
+    pub(crate) enough_tests: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mutants: 300, seed: 0, exhaustive: false, include: Vec::new(), exclude: Vec::new() }
+        Self {
+            mutants: 300,
+            omissions: 300,
+            runs: None,
+            seed: 0,
+            exhaustive: false,
+            include: Vec::new(),
+            exclude: Vec::new(),
+            enough_tests: 10,
+        }
+    }
+}
+
+impl Options {
+    /// The least work that gives the same `publishable` as the default.
+    pub(crate) fn verdict_only() -> Self {
+        Self { mutants: 0, enough_tests: 1, ..Self::default() }
     }
 }
 
@@ -114,18 +148,26 @@ pub struct Report {
     pub exit_zero: Share,
     /// Tests whose arguments, variables, input and files are all readable text.
     pub readable: Share,
+    pub sizes: Sizes,
     /// Tests that the oracle fails. They count towards no coverage, and catch no defect.
     pub oracle_failures: Vec<Failure>,
     /// How programs that do no work fare.
     pub dummies: Vec<Dummy>,
     /// What is wrong with hidden tests; one test may be listed for several reasons.
     pub unfair: Vec<Unfair>,
+    /// The documented features that are in scope.
+    pub features: Vec<Feature>,
     /// What the tests reach, if the oracle is a module.
     pub coverage: Option<Coverage>,
     /// Planted defects; none unless the oracle is a module.
     pub mutants: Mutants,
+    pub omissions: Omissions,
     /// Why the suite should not be used as it is, a sentence each. Empty if all is well.
     pub problems: Vec<String>,
+    /// Whether it has neither problems nor shortfalls.
+    pub publishable: bool,
+    /// Why a wrong rewrite could too easily solve it, a sentence each.
+    pub shortfalls: Vec<String>,
     /// What could not be measured, or not as asked.
     pub warnings: Vec<String>,
 }
@@ -135,12 +177,16 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
     if suite.tests.is_empty() {
         return Err(Error::bad_input("the suite has no tests"));
     }
-    let filter = Filter::new(&options.include, &options.exclude)?;
+    let (filter, manifest) = (Filter::new(&options.include, &options.exclude)?, &suite.manifest);
     watch.status("reading the oracle");
-    let reference = Reference::of_suite(oracle, suite)?;
-    let chart = Chart::of(&reference, &filter)?;
-    let (passed, oracle_failures) = replay::all(suite, &reference, watch)?;
-
+    let mut reference = Reference::new(oracle, manifest.world_for(oracle.name()))?
+        .within(&manifest.scope, &manifest.policy);
+    let start = own::start(suite, &reference, options)?;
+    let mut search = Search::new(&mut reference, None, &start, watch)?;
+    let witnesses = own::run(&mut search, &start, suite.tests.len(), options, watch)?;
+    let (reference, ordinary) = (search.reference(), Ordinary::learn(&search)?);
+    let chart = Chart::of(reference, filter)?;
+    let (passed, oracle_failures) = replay::all(suite, reference, watch)?;
     let is_text = |test: &Test| test.cases().flat_map(inputs).all(is_readable);
     let mut report = Report {
         format: FORMAT,
@@ -149,25 +195,41 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
         hidden: suite.hidden().count(),
         exit_zero: Share::of(suite.tests.iter().map(Test::expects_success)),
         readable: Share::of(suite.tests.iter().map(is_text)),
+        sizes: Sizes::of(suite, ordinary.reads_input()),
         oracle_failures,
         dummies: dummies::try_all(suite),
-        unfair: fairness::review(suite, &reference, &passed, watch)?,
+        unfair: fairness::review(suite, reference, &passed, watch)?,
+        features: features::count(
+            &search,
+            &ordinary.inventory,
+            &passed,
+            options.enough_tests,
+            watch,
+        )?,
         coverage: chart.as_ref().map(|chart| chart.coverage(&passed)),
         mutants: Mutants::none(options.seed),
+        omissions: Omissions::default(),
         problems: Vec::new(),
-        warnings: warnings(oracle, chart.as_ref(), &filter),
+        publishable: false,
+        shortfalls: Vec::new(),
+        warnings: warnings(oracle, chart.as_ref()),
     };
     if let Some(chart) = chart.as_ref().filter(|_| options.mutants > 0) {
-        let policy = &suite.manifest.policy;
         report.mutants =
-            mutants::measure(chart, &passed, policy, reference.world(), options, watch)?;
+            mutants::measure(chart, &passed, &manifest.policy, reference.world(), options, watch)?;
     }
-    let recorded_from = suite.manifest.oracle_digest.as_deref();
+    if options.omissions > 0 {
+        let measure = Measure::new(&search, &ordinary, &passed, &witnesses);
+        report.omissions = measure.omissions(chart.as_ref(), options, watch)?;
+    }
+    let recorded_from = manifest.oracle_digest.as_deref();
     report.problems = report.find_problems(recorded_from.is_some_and(|it| it != oracle.digest()));
+    report.shortfalls = report.find_shortfalls(options.omissions == 0);
+    report.publishable = report.problems.is_empty() && report.shortfalls.is_empty();
     Ok(report)
 }
 
-fn warnings(oracle: &Program, chart: Option<&Chart<'_>>, filter: &Filter) -> Vec<String> {
+fn warnings(oracle: &Program, chart: Option<&Chart<'_>>) -> Vec<String> {
     let Some(chart) = chart else {
         return vec![format!(
             "coverage and planted defects need a WASI preview 1 module, and {} is not one; \
@@ -176,7 +238,7 @@ fn warnings(oracle: &Program, chart: Option<&Chart<'_>>, filter: &Filter) -> Vec
         )];
     };
     let unused = |pattern| format!("the pattern `{pattern}` matches no file and no function");
-    let mut warnings: Vec<String> = filter.unused().map(unused).collect();
+    let mut warnings: Vec<String> = chart.unused_patterns().map(unused).collect();
     if chart.is_go() {
         warnings.push(
             "most edges of a Go module check bounds or resume a goroutine, and no test \
@@ -185,14 +247,6 @@ fn warnings(oracle: &Program, chart: Option<&Chart<'_>>, filter: &Filter) -> Vec
         );
     }
     warnings
-}
-
-/// The places at which a defect can be planted in a module, each with whose code it lies in.
-pub(crate) fn defect_sites(reference: &Reference) -> Result<Vec<(Origin, DefectSite)>> {
-    let filter = Filter::new(&[], &[])?;
-    let Some(chart) = Chart::of(reference, &filter)? else { return Ok(Vec::new()) };
-    let sites = chart.module.defect_sites()?;
-    Ok(sites.into_iter().map(|site| (chart.origin_of(&site), site)).collect())
 }
 
 impl Report {

@@ -86,7 +86,7 @@ enum Fate {
 }
 
 /// The tests, and the module with its defects.
-struct Planting<'a> {
+struct Mutating<'a> {
     chart: &'a Chart<'a>,
     planted: Planted,
     /// Each step that can fail, those that take the rarest edges first, and then the cheapest.
@@ -119,14 +119,14 @@ pub(super) fn measure(
 
     let (planted, steps) =
         (chart.module.planted(&sites)?, by_promise(passed, chart.probed.edge_count()));
-    let planting =
-        Planting { chart, planted, steps, policy, world, exhaustive: options.exhaustive };
+    let mutating =
+        Mutating { chart, planted, steps, policy, world, exhaustive: options.exhaustive };
     let done = AtomicUsize::new(0);
-    let fates: Vec<(Fate, usize)> = (sites.par_iter().enumerate().with_max_len(1))
-        .map(|(which, site)| {
+    let fates: Vec<(Fate, usize)> = (sites.par_iter().with_max_len(1))
+        .map(|site| {
             watch.go_on("the check")?;
             watch.step("trying defects", done.fetch_add(1, Ordering::Relaxed), sites.len());
-            planting.fate(which, site)
+            mutating.fate(site)
         })
         .collect::<Result<_>>()?;
 
@@ -170,9 +170,9 @@ fn by_promise<'a>(passed: &'a [Passed<'a>], edges: usize) -> Vec<&'a Replayed<'a
     steps
 }
 
-impl Planting<'_> {
+impl Mutating<'_> {
     /// What becomes of a defect, and after how many runs.
-    fn fate(&self, which: usize, site: &DefectSite) -> Result<(Fate, usize)> {
+    fn fate(&self, site: &DefectSite) -> Result<(Fate, usize)> {
         let steps = self.reaching(site);
         let (mut world, mut fuel) = (self.world.clone(), 0u64);
         for (tried, step) in steps.iter().enumerate() {
@@ -182,7 +182,7 @@ impl Planting<'_> {
             let allowed = step.usage.fuel.saturating_mul(ENDLESS.0).saturating_add(ENDLESS.1);
             world.limits.fuel = allowed.min(self.world.limits.fuel);
             world.limits.output = (2 * step.printed + (64 << 10)).min(self.world.limits.output);
-            let run = self.planted.run(&step.case, &world, which)?;
+            let run = self.planted.run(&step.case, &world, site)?;
             if self.policy.failure(step.tier, step.expected, &run.outcome).is_some() {
                 let endless = run.outcome.end == End::Limit(Limit::Fuel);
                 return Ok((Fate::Caught { endless }, tried + 1));

@@ -7,7 +7,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::Origin;
 use crate::{Error, Result};
 
-pub(super) struct Filter {
+#[derive(Default)]
+pub(crate) struct Filter {
     include: Vec<Glob>,
     exclude: Vec<Glob>,
 }
@@ -36,7 +37,7 @@ impl Filter {
     ///
     /// A pattern that includes any of the program's own includes nothing else, since `src/*.c`
     /// is not meant for the libraries that have such a folder too.
-    pub fn matched(&self, parts: &[(String, Origin)]) -> Vec<Matched> {
+    pub(super) fn matched(&self, parts: &[(String, Origin)]) -> Vec<Matched> {
         let mut matched = vec![Matched::default(); parts.len()];
         let matches = |glob: &Glob| -> Vec<usize> {
             (0..parts.len()).filter(|&at| glob.matches(&parts[at].0)).collect()
@@ -53,7 +54,7 @@ impl Filter {
     }
 
     /// Whether code in this file and function counts, given whether the general rules count it.
-    pub fn counts(&self, file: Option<Matched>, function: Matched, by_rule: bool) -> bool {
+    pub(super) fn counts(&self, file: Option<Matched>, function: Matched, by_rule: bool) -> bool {
         let chosen = match file {
             _ if self.include.is_empty() => by_rule,
             // What is inlined into a function from a library stays the library's.

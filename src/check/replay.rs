@@ -12,6 +12,7 @@ use mirrorfuzz_suite::{Suite, Test, Tier};
 use rayon::prelude::*;
 
 use super::Failure;
+use super::planting::Trial;
 use crate::{Case, Outcome, Result, Watch};
 
 /// A test that the oracle passes.
@@ -28,9 +29,19 @@ pub(super) struct Replayed<'a> {
     pub tier: Tier,
     /// The edges that it takes, in order, each with how often. Empty without a module.
     pub hits: Vec<(u32, u8)>,
+    /// The same edges alone, and the entries of tables that it reads.
+    edges: Vec<u32>,
+    entries: Vec<u32>,
     pub usage: Usage,
     /// How many bytes the oracle printed.
     pub printed: u64,
+}
+
+impl Replayed<'_> {
+    pub fn trial(&self) -> Trial<'_> {
+        let Self { case, expected, tier, edges, entries, usage, .. } = self;
+        Trial { case, expected, tier: *tier, fuel: usage.fuel, edges, entries }
+    }
 }
 
 /// The tests that the oracle passes and those that it fails, each in the suite's order.
@@ -77,6 +88,8 @@ fn one<'a>(
             case,
             expected: &step.expected,
             tier: test.tier,
+            edges: trace.edges(),
+            entries: trace.entries,
             hits: trace.hits,
             usage: run.usage,
             printed: (run.outcome.stdout.len() + run.outcome.stderr.len()) as u64,

@@ -11,13 +11,13 @@ use super::{Exit, Ui};
 use crate::check::Options;
 use crate::{Result, check, report};
 
-/// Measure a suite's strength and fairness
+/// Measure a suite's strength and fairness, and say whether it is fit to publish
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     mirrorfuzz check jq-suite --oracle jq\n  \
     mirrorfuzz check jq-suite --oracle jq --mutants 0 --include 'src/*.c' --all\n\n\
     Exits with 1 if the oracle fails a test, a dummy passes more than 2% of the hidden tests, \
-    none is hidden, or one is unfair.")]
+    none is hidden, or one is unfair. Whether the suite is publishable changes no exit code.")]
 pub struct Args {
     /// A suite, or a MirrorCode .jsonl
     suite: PathBuf,
@@ -27,7 +27,13 @@ pub struct Args {
     /// How many defects to plant; 0 skips them
     #[arg(long, value_name = "N", default_value_t = Options::default().mutants)]
     mutants: usize,
-    /// Which defects are drawn; suites that are checked with one seed meet the same ones
+    /// How many omissions to plant; with 0, no suite is publishable
+    #[arg(long, value_name = "N", default_value_t = Options::default().omissions)]
+    omissions: usize,
+    /// How many cases the search tries that tells omissions from the original [default: by the suite's size]
+    #[arg(long, value_name = "N", value_parser = super::flags::positive)]
+    runs: Option<u64>,
+    /// Which defects and omissions are drawn; suites that are checked with one seed meet the same ones
     #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
     seed: u128,
     /// Leave no defect undecided: run every test that reaches it
@@ -49,8 +55,17 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let suite = Suite::open(&args.suite)?;
     let oracle = needed_oracle(args.oracle.as_deref(), &suite, &args.confinement.opening())?;
-    let Args { mutants, seed, exhaustive, include, exclude, .. } = args;
-    let options = Options { mutants, seed, exhaustive, include, exclude };
+    let Args { mutants, omissions, runs, seed, exhaustive, include, exclude, .. } = args;
+    let options = Options {
+        mutants,
+        omissions,
+        runs,
+        seed,
+        exhaustive,
+        include,
+        exclude,
+        ..Options::default()
+    };
     let report = check::check(&suite, &oracle, &options, &ui.watch)?;
     ui.warn_each(&report.warnings);
     ui.result(&report, || report::check::document(&report, args.all))?;

@@ -11,7 +11,7 @@ use super::flags::{self, ConfinementFlags};
 use super::search::{SearchFlags, native_twin, replay_command};
 use super::{Exit, Ui};
 use crate::mint::{Minted, Options};
-use crate::{Error, Program, Result, Start, mint, report};
+use crate::{Error, Program, Result, Start, check, mint, report};
 
 /// Make a suite of visible and hidden tests from an oracle
 #[derive(clap::Args)]
@@ -52,6 +52,9 @@ pub struct Args {
     /// What counts when the suite is scored: exact, mirrorcode, no-stderr, or a list such as stdout,exit [default: exact]
     #[arg(long, value_name = "POLICY")]
     compare: Option<Policy>,
+    /// Make help texts, completions and the wording of usage errors count towards a solve
+    #[arg(long)]
+    demand_wording: bool,
     #[command(flatten)]
     search: SearchFlags,
     #[command(flatten)]
@@ -82,6 +85,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     options.policy = args.compare.as_ref().or(base_policy).cloned().unwrap_or_default();
     (options.hidden_share, options.leaked) = (args.hidden, base);
     (options.agree_with, options.guide) = (native.as_ref(), guide.as_ref());
+    options.demands_wording = args.demand_wording;
     args.keep.iter().try_for_each(|path| options.add_kept(path, &start))?;
 
     ui.wind_up_on_interrupt();
@@ -89,17 +93,34 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     args.search.limits.apply(&mut minted.suite.manifest.world.limits);
     minted.suite.save(&args.output, args.force)?;
     ui.warn_each(&minted.warnings);
+    // The suite is saved, so a check that is interrupted or fails loses nothing.
+    let checked = check::check(&minted.suite, &oracle, &check::Options::verdict_only(), &ui.watch);
+    let checked = checked
+        .inspect_err(|error| ui.warn(format_args!("the suite was not checked: {error}")))
+        .ok();
     let agreement = match twin.as_ref().and_then(|twin| twin.to_str()) {
         Some(twin) => vec!["--agree-with", twin],
         None if native.is_none() && !args.no_agree => vec!["--no-agree"],
         None => Vec::new(),
     };
     let runs = minted.suite.manifest.minting.as_ref().map_or(0, |minting| minting.runs);
-    print(&minted, &start, &args, &replay_command(start.seed, runs, &agreement), ui)?;
+    print(
+        (&minted, checked.as_ref()),
+        &start,
+        &args,
+        &replay_command(start.seed, runs, &agreement),
+        ui,
+    )?;
     Ok(Exit::Ok)
 }
 
-fn print(minted: &Minted, start: &Start, args: &Args, replay: &str, ui: &Ui) -> Result<()> {
+fn print(
+    (minted, checked): (&Minted, Option<&check::Report>),
+    start: &Start,
+    args: &Args,
+    replay: &str,
+    ui: &Ui,
+) -> Result<()> {
     let suite = &minted.suite;
     let minting = suite.manifest.minting.clone().unwrap_or_default();
     let docs = docs::Summary::new(&suite.manifest.docs, start.docs_left_out.clone());
@@ -117,10 +138,13 @@ fn print(minted: &Minted, start: &Start, args: &Args, replay: &str, ui: &Ui) -> 
         "screens": minting.screens,
         "agreed_with": minting.agreed_with,
         "defects": { "tried": minted.defects_tried, "tests_added": minted.defect_tests },
-        "warnings": minted.warnings,
+        "publishable": checked.map(|report| report.publishable),
+    "problems": checked.map(|report| &report.problems),
+    "shortfalls": checked.map(|report| &report.shortfalls),
+    "warnings": minted.warnings,
         "replay": replay,
     });
-    ui.result(&json, || report::mint::document(minted, &args.output, &docs, replay))
+    ui.result(&json, || report::mint::document((minted, checked), &args.output, &docs, replay))
 }
 
 /// Parses `34`, `34%` or `0.34`.

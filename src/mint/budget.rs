@@ -7,26 +7,66 @@ use mirrorfuzz_engine::search::Search;
 use super::Options;
 use crate::Result;
 
-/// The runs that go into one test beside shrinking: confirming it, or finding it as a dual.
-const RUNS_TO_PROVE: f64 = 5.0;
+/// The runs that go into one test beside its stage's budget: drawing it, confirming it, and checking the suite.
+const RUNS_PER_TEST: f64 = 13.0;
+/// Tests on real data cost more than the search's own cases, by this share of the search's time.
+const FOR_REAL_DATA: f64 = 0.15;
 /// Beyond these, more runs no longer make the tests better.
-const MAX_SHRINK_RUNS: u64 = 150_000;
+const MAX_SHRINK_RUNS: u64 = 100_000;
+const MAX_EFFECT_RUNS: u64 = 60_000;
+const MAX_HIDDEN_RUNS: u64 = 150_000;
 const MAX_DEFECT_RUNS: u64 = 1_200_000;
 /// The runs after which a search seldom finds a new edge.
 const SATURATED: u64 = 100_000;
 /// Below this, the defects would not repay compiling the module again.
-const MIN_DEFECT_RUNS: u64 = 2_000;
+const MIN_DEFECT_RUNS: u64 = 1_000;
 
-/// Budgets that follow from the number of runs in the search.
+/// Budgets that follow from the number of runs in the search, in typical runs.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Budget {
     pub shrink_runs: u64,
+    /// For each pass over the features that have no test yet.
+    pub effect_runs: u64,
+    /// For the hidden tests' own search.
+    pub hidden_runs: u64,
     pub defect_runs: u64,
+    /// Whether a test of a keyword should also tell it from other keywords.
+    pub compares_keywords: bool,
+    /// The most ordinary commands that fill the visible side up.
+    pub ordinary_tests: usize,
+    /// About how many tests each side can have, if there is room.
+    pub likely_tests: [usize; 2],
+}
+
+/// What it takes to tell how long those budgets will last.
+pub(super) struct Estimate {
     most_tests: usize,
     /// What one run of the native twin takes, with all threads at work.
     native_pace: Duration,
+    started: Instant,
 }
 
 impl Budget {
+    /// The budgets for a search that stops now.
+    pub fn of(search: &Search<'_>) -> Self {
+        let (runs, keywords) =
+            (search.runs(), search.reference().interface().keywords.len() as u64);
+        let can_plant = search.probed().is_some() && search.repays_a_compile();
+        let ordinary_tests = (runs / 8) as usize;
+        let visible = ordinary_tests + search.corpus().live();
+        Self {
+            shrink_runs: (runs / 12).min(MAX_SHRINK_RUNS),
+            effect_runs: (runs / 30).min(MAX_EFFECT_RUNS),
+            hidden_runs: (runs / 6).min(MAX_HIDDEN_RUNS),
+            defect_runs: if can_plant { defect_runs(runs, search.oracle_edges()) } else { 0 },
+            compares_keywords: runs > keywords * 200,
+            ordinary_tests,
+            likely_tests: [visible, visible / 2],
+        }
+    }
+}
+
+impl Estimate {
     pub fn measure(search: &Search<'_>, options: &Options<'_>) -> Result<Self> {
         let mut native_pace = Duration::ZERO;
         if let Some(native) = options.agree_with {
@@ -38,44 +78,32 @@ impl Budget {
             native_pace = time()?.min(time()?).min(time()?).mul_f64(1.5)
                 / rayon::current_num_threads() as u32;
         }
-
-        Ok(Self { shrink_runs: 0, defect_runs: 0, most_tests: options.tests, native_pace })
-    }
-
-    /// Sets the budgets for a search that stops now.
-    pub fn fix(&mut self, search: &Search<'_>) {
-        let can_plant = search.probed().is_some() && search.repays_a_compile();
-        self.shrink_runs = shrink_runs(search.runs());
-        self.defect_runs =
-            if can_plant { defect_runs(search.runs(), search.oracle_edges()) } else { 0 };
+        Ok(Self { most_tests: options.tests, native_pace, started: Instant::now() })
     }
 
     /// The time that finishing would take if the search stopped now.
-    pub fn reserve(&mut self, search: &Search<'_>) -> Duration {
-        self.fix(search);
-        let tests = (search.corpus().live() * 3 / 2).min(self.most_tests) as f64;
-        let runs = (self.shrink_runs + self.defect_runs) as f64 + tests * RUNS_TO_PROVE;
+    pub fn reserve(&self, search: &Search<'_>) -> Duration {
         if search.runs() == 0 {
-            Duration::ZERO
-        } else {
-            search.pace().mul_f64(runs) + self.native_pace.mul_f64(tests * 1.1)
+            return Duration::ZERO;
         }
+        let budget = Budget::of(search);
+        let tests = budget.likely_tests.iter().sum::<usize>().min(self.most_tests) as f64;
+        let hidden_runs = if search.probed().is_some() { budget.hidden_runs } else { 0 };
+        let runs = budget.shrink_runs + 3 * budget.effect_runs + hidden_runs + budget.defect_runs;
+        search.pace().mul_f64(runs as f64 + tests * RUNS_PER_TEST)
+            + self.native_pace.mul_f64(tests * 1.1)
+            + self.started.elapsed().mul_f64(FOR_REAL_DATA)
     }
 }
 
-/// Shrinking gets a run for every five of the search.
-fn shrink_runs(searched: u64) -> u64 {
-    (searched / 5).min(MAX_SHRINK_RUNS)
-}
-
-/// A slow program needs its runs for the search, so 64,000 of them earn 4,000 for defects. A fast one
-/// has long stopped finding edges, so past [`SATURATED`] every third run earns one more.
+/// A slow program needs its runs for the search, so 40,000 of them earn 8,000 for defects. A fast one
+/// has long stopped finding edges, so past [`SATURATED`] every other run earns one more.
 ///
 /// In a module with many `edges`, few runs would all go to defects that the tests already catch.
-/// Under one run for every four edges, there are none.
+/// Under one run for every forty edges, there are none.
 fn defect_runs(searched: u64, edges: usize) -> u64 {
-    let runs = (searched / 16 + searched.saturating_sub(SATURATED) / 3).min(MAX_DEFECT_RUNS);
-    if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 4) { runs } else { 0 }
+    let runs = (searched / 5 + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
+    if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 40) { runs } else { 0 }
 }
 
 #[cfg(test)]
@@ -83,14 +111,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn shrinking_gets_a_fifth_of_the_runs_up_to_a_bound() {
-        assert_eq!([1000, 10_000_000].map(shrink_runs), [200, MAX_SHRINK_RUNS]);
-    }
-
-    #[test]
-    fn defects_get_runs_only_once_the_search_has_had_enough() {
-        let runs = [30_000, 64_000, 400_000, 100_000_000].map(|runs| defect_runs(runs, 1000));
-        assert_eq!(runs, [0, 4000, 125_000, MAX_DEFECT_RUNS]);
-        assert_eq!(defect_runs(64_000, 20_000), 0);
+    fn defects_get_a_small_share_of_a_slow_search_and_a_large_one_of_a_fast_search() {
+        let earned = [4000, 40_000, 500_000, 9_000_000].map(|runs| defect_runs(runs, 5000));
+        assert_eq!(earned, [0, 8000, 300_000, MAX_DEFECT_RUNS]);
+        assert_eq!(defect_runs(40_000, 400_000), 0);
     }
 }

@@ -1,30 +1,28 @@
-//! Adds tests for planted defects that the tests so far would miss.
+//! Plants omissions and other defects, and adds a hidden test for each that the hidden tests would miss.
 //!
-//! Taking an edge is not the same as noticing that it is wrong: an off-by-one shows only on the
-//! boundary. The sites depend on the module alone, so that their build is cached.
+//! Taking an edge is not the same as noticing that it is wrong. Where no visible test notices either,
+//! one is added first, so that the hidden one is fair.
 
-use fastrand::Rng;
-use mirrorfuzz_engine::Reference;
-use mirrorfuzz_engine::generate::Parent;
-use mirrorfuzz_engine::hash::mixed_hash;
-use mirrorfuzz_engine::origin::Origin;
-use mirrorfuzz_engine::search::{Observation, Traits};
+use mirrorfuzz_engine::ordinary::Attempted;
 use mirrorfuzz_engine::shrink::{Effort, shrink};
-use mirrorfuzz_oracle::wasm::{DefectSite, Planted};
+use mirrorfuzz_oracle::wasm::DefectSite;
+use mirrorfuzz_suite::Tier;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
+use super::Minter;
 use super::prove::{Proof, Proven};
-use super::{Minter, first_cases};
-use crate::check::defect_sites;
-use crate::{Case, Outcome, Result, World};
+use super::side::Which;
+use crate::Result;
+use crate::check::Chart;
+use crate::check::planting::{Hunt, Planting, Trial, entries_read};
 
-const MAX_SITES: usize = 8000;
 /// Defects are taken in batches, so that the tests added for one batch count against the next.
-const BATCH: usize = 48;
-/// How many of the tests that reach a defect are run before it counts as a survivor.
-const CHECKS: usize = 12;
-const MAX_HUNT: u64 = 1000;
+const BATCH: usize = 32;
+/// How many of the tests that reach a defect are run, at least, before it counts as a survivor.
+const CHECKS: usize = 8;
+const MAX_HUNT: u64 = 1500;
+/// The most entries of one table that are made wrong in turn.
+const ENTRIES: usize = 24;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
@@ -32,167 +30,185 @@ pub(super) struct Tally {
     pub added: usize,
 }
 
-/// One defect, and the runs spent on it.
-struct Hunt<'a> {
-    planted: &'a Planted,
-    which: usize,
-    site: &'a DefectSite,
-    world: World,
-    runs: u64,
-}
-
-impl Hunt<'_> {
-    fn is_reached_by(&self, edges: &[u32]) -> bool {
-        self.site.edges.iter().any(|edge| edges.binary_search(edge).is_ok())
-    }
-
-    fn is_caught_by(&mut self, case: &Case, expected: &Outcome, fuel: u64) -> Result<bool> {
-        self.runs += 1;
-        self.world.limits.fuel = fuel.saturating_mul(2) + 100_000;
-        Ok(self.planted.run(case, &self.world, self.which)?.outcome != *expected)
-    }
+/// The tests that one defect called for.
+#[derive(Default)]
+struct Catch {
+    visible: Option<Proof>,
+    hidden: Option<Proof>,
 }
 
 impl Minter<'_> {
-    /// Spends about `runs` on defects, and adds tests to `visible` until there are `room`.
-    pub(super) fn catch_defects(
-        &mut self,
-        visible: &mut Vec<Proven>,
-        room: usize,
-        runs: u64,
-    ) -> Result<Tally> {
-        let mut tally = Tally::default();
-        let Some(module) =
-            self.reference().oracle().module().filter(|_| runs > 0 && visible.len() < room)
-        else {
-            return Ok(tally);
-        };
+    /// Spends the budget for defects: on omissions first, and on those that few hidden tests reach before the others.
+    pub(super) fn catch_defects(&mut self) -> Result<Tally> {
+        let (runs, mut tally) = (self.budget.defect_runs, Tally::default());
+        let chart = if runs > 0 { Chart::of(self.reference(), Default::default())? } else { None };
+        let Some(chart) = chart else { return Ok(tally) };
         self.watch.status("planting defects");
-        let (origins, sites) = choose_sites(self.reference())?;
-        let planted = module.planted(&sites)?;
-        let reached: FxHashSet<u32> =
-            visible.iter().flat_map(|proven| proven.edges.iter().copied()).collect();
-        let mut order: Vec<usize> = (0..sites.len())
-            .filter(|&which| sites[which].edges.iter().any(|edge| reached.contains(edge)))
-            .collect();
-        self.rng("defects", 0).shuffle(&mut order);
-        order.sort_by_key(|&which| origins[which] != Origin::Own);
-        let own = order.iter().filter(|&&which| origins[which] == Origin::Own).count();
+        let planting = Planting::new(&chart, self.rng("planting", 0).u128(..))?;
+        let omissions = self.reached(&planting.omissions);
         // About two defects in three fall to the first tests that are tried, and cost next to nothing.
-        let effort = (runs * 3 / own.max(1) as u64).clamp(16, MAX_HUNT);
-        let mut known: FxHashSet<Case> = first_cases(visible).cloned().collect();
+        let effort = (runs * 2 / omissions.len().max(1) as u64).clamp(12, MAX_HUNT);
+        let sites = [omissions, self.reached(&planting.others)].concat();
         let mut spent = 0;
-        for batch in order.chunks(BATCH) {
-            if spent >= runs || visible.len() >= room {
+        for batch in sites.chunks(BATCH) {
+            // A suite may have no hidden side at all.
+            let last =
+                if self.side(Which::Hidden).room > 0 { Which::Hidden } else { Which::Visible };
+            if spent >= runs || self.side(last).free() == 0 {
                 break;
             }
             self.watch.step("catching planted defects", spent as usize, runs as usize);
-            let hunt = |&which: &usize| {
+            let trials = [Which::Visible, Which::Hidden].map(|which| self.side(which).trials());
+            let hunt = |(index, site): (usize, &DefectSite)| {
                 let mut hunt = Hunt {
-                    planted: &planted,
-                    which,
-                    site: &sites[which],
-                    world: self.search.world().clone(),
-                    runs: 0,
+                    planting: &planting,
+                    site,
+                    trier: self.ordinary.trier(&self.search, "defect", tally.tried + index),
                 };
-                let proof =
-                    self.hunt(&mut hunt, visible, effort, &mut self.rng("defect", which))?;
-                Ok((hunt.runs, proof))
+                let effort = if site.defect.is_omission() { effort } else { effort / 2 };
+                Ok((self.catch(&mut hunt, &trials, effort)?, hunt.trier.spent))
             };
-            let results: Vec<(u64, Option<Proof>)> =
-                batch.par_iter().with_max_len(1).map(hunt).collect::<Result<_>>()?;
-            for (used, proof) in results {
-                spent += used;
+            let results: Vec<(Catch, u64)> =
+                batch.par_iter().enumerate().with_max_len(1).map(hunt).collect::<Result<_>>()?;
+            let before = self.side(Which::Hidden).tests.len();
+            for (site, (mut catch, cost)) in batch.iter().zip(results) {
+                spent += cost;
                 tally.tried += 1;
-                let proven = proof.and_then(|proof| self.accept(proof));
-                if let Some(proven) = proven.filter(|proven| {
-                    visible.len() < room && known.insert(proven.first.case.clone())
-                }) {
-                    visible.push(proven);
-                    tally.added += 1;
+                if let Some(proof) = catch.visible {
+                    let is_added = self.add(Which::Visible, proof);
+                    tally.added += usize::from(is_added);
+                    let dual = self.side(Which::Visible).tests.len() - 1;
+                    catch.hidden = catch
+                        .hidden
+                        .filter(|_| is_added)
+                        .map(|proof| proof.map(|test| Proven { dual: Some(dual), ..test }));
+                }
+                if let Some(proof) = catch.hidden
+                    && !self.is_caught_since(before, &planting, site)?
+                {
+                    tally.added += usize::from(self.add(Which::Hidden, proof));
                 }
             }
         }
+        tracing::debug!(
+            "{} of {} defects were tried, and {} tests added, for {spent} runs",
+            tally.tried,
+            sites.len(),
+            tally.added
+        );
         Ok(tally)
     }
 
-    /// A new test for a defect, if the tests that reach it miss it and a mutation of one does not.
-    fn hunt(
+    /// Whether one of the hidden tests from the index `first` on catches a defect.
+    fn is_caught_since(
+        &self,
+        first: usize,
+        planting: &Planting,
+        site: &DefectSite,
+    ) -> Result<bool> {
+        let mut hunt =
+            Hunt { planting, site, trier: self.ordinary.trier(&self.search, "since", first) };
+        let near = hunt.near(&Vec::from_iter(
+            self.side(Which::Hidden).tests[first..].iter().map(Proven::trial),
+        ));
+        Ok(hunt.first_catch(&near)?.is_some())
+    }
+
+    /// The sites that visible tests reach, each table as some of its entries. Those that few hidden
+    /// tests reach come first, since they are the likeliest to survive.
+    fn reached(&self, sites: &[DefectSite]) -> Vec<DefectSite> {
+        let [visible, hidden] = &self.sides;
+        let (entries, mut rng) =
+            (entries_read(&visible.trials()), self.rng("defects", sites.len()));
+        let takers = |site: &DefectSite, takers: &[u32]| {
+            site.edges.iter().map(|&edge| takers[edge as usize]).sum::<u32>()
+        };
+        let mut ranked = Vec::new();
+        for site in sites.iter().filter(|site| takers(site, &visible.takers) > 0) {
+            let rank = (takers(site, &hidden.takers) + 1).ilog2();
+            match site.at_entries(&entries) {
+                Some(mut all) => {
+                    rng.shuffle(&mut all);
+                    ranked.extend(
+                        all.into_iter()
+                            .take(ENTRIES)
+                            .zip(0_u32..)
+                            .map(|(site, turn)| (rank.min(2) + turn, site)),
+                    );
+                }
+                None => ranked.push((rank, site.clone())),
+            }
+        }
+        rng.shuffle(&mut ranked);
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, site)| site).collect()
+    }
+
+    fn catch(
         &self,
         hunt: &mut Hunt<'_>,
-        visible: &[Proven],
+        [visible, hidden]: &[Vec<Trial<'_>>; 2],
         effort: u64,
-        rng: &mut Rng,
-    ) -> Result<Option<Proof>> {
-        let mut near: Vec<&Proven> = visible
-            .iter()
-            .filter(|proven| {
-                proven.second.is_none() && !proven.traits.heavy && hunt.is_reached_by(&proven.edges)
-            })
-            .collect();
-        rng.shuffle(&mut near);
-        let checks = CHECKS.max(effort as usize / 3);
-        for proven in near.iter().take(checks) {
-            if hunt.is_caught_by(&proven.first.case, &proven.first.expected, proven.traits.fuel)? {
-                return Ok(None);
+    ) -> Result<Catch> {
+        let (checks, mut catch) = (CHECKS.max(effort as usize / 6), Catch::default());
+        let near_hidden = hunt.near(hidden);
+        if hunt.first_catch(near_hidden.iter().take(checks))?.is_some() {
+            return Ok(catch);
+        }
+        let near = hunt.near(visible);
+        let found;
+        let witness = match hunt.first_catch(near.iter().take(checks))? {
+            Some(trial) => trial,
+            // Where very many tests pass a defect, it most likely changes nothing.
+            None if near.len() > checks * 16 || self.side(Which::Visible).free() == 0 => {
+                return Ok(catch);
             }
-        }
-        // Where very many tests pass a defect, a small sample cannot show that all miss it.
-        if near.is_empty() || near.len() > checks * 16 {
-            return Ok(None);
-        }
-        let (generator, entries) = (self.search.generator(), &self.search.corpus().entries);
-        let any_case = |rng: &mut Rng| match &entries[rng.usize(..entries.len())] {
-            entry if entry.traits.heavy => self.search.plain_case(),
-            entry => &entry.case,
+            None => {
+                let Some(proof) = self.new_witness(hunt, &near, effort)? else { return Ok(catch) };
+                catch.visible = Some(proof.clone());
+                let Ok(test) = proof else { return Ok(catch) };
+                found = test;
+                found.trial()
+            }
         };
-        let mut seen = Observation::default();
-        let mut catches = |case: &Case, hunt: &mut Hunt<'_>| -> Result<bool> {
-            hunt.runs += 1;
-            if !self.search.admits(case) {
-                return Ok(false);
-            }
-            self.search.observe(case, &mut seen)?;
-            let run = &seen.run;
-            let is_fit = self.reference().screen(run).is_none()
-                && Traits::of(case, &seen, &self.search).is_plain();
-            let is_reached = hunt.site.edges.iter().any(|&edge| seen.trace.took(edge));
-            Ok(is_fit && is_reached && hunt.is_caught_by(case, &run.outcome, run.usage.fuel)?)
-        };
-        while hunt.runs < effort {
-            let from = near[rng.usize(..near.len())];
-            let parent =
-                Parent { case: &from.first.case, hints: &[], reads_stdin: from.traits.reads_stdin };
-            let case = match rng.u8(..6) {
-                0 => self.reference().vary(parent.case, 2, rng),
-                // Shrinking has left the tests little data on which a wrong result could show.
-                1 | 2 => {
-                    let donor = match rng.bool() {
-                        true => self.search.pick_base(rng),
-                        false => any_case(rng),
-                    };
-                    generator.with_more_data(parent.case, donor, rng)
-                }
-                _ => generator.mutate(parent, any_case(rng), rng).0,
-            };
-            if catches(&case, hunt)? {
-                let effort = Effort { runs: (effort as usize / 8).max(24), into_tokens: false };
-                let small = shrink(&case, self.reference().interface(), effort, |case| {
-                    catches(case, hunt)
-                })?;
-                return self.prove(&small).map(Some);
-            }
+        // Only now is it known to be worth trying them all.
+        if self.side(Which::Hidden).free() == 0
+            || hunt.first_catch(near_hidden.iter().skip(checks).take(checks * 4))?.is_some()
+        {
+            return Ok(catch);
         }
-        Ok(None)
+        let is_welcome = |found: &Attempted| {
+            self.welcomes(Which::Hidden, found).filter(|_| found.case != *witness.case)
+        };
+        if let Some(found) = hunt.search(&[witness], effort.max(24), is_welcome)? {
+            catch.hidden = Some(self.prove_seen(&found.case, &found.seen)?);
+        }
+        Ok(catch)
     }
-}
 
-/// The sites to plant and the origin of each: the program's own first, and then its libraries'.
-fn choose_sites(reference: &Reference) -> Result<(Vec<Origin>, Vec<DefectSite>)> {
-    let mut sites = defect_sites(reference)?;
-    // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
-    sites.retain(|(origin, _)| *origin != Origin::Runtime);
-    sites.sort_by_key(|(origin, site)| (*origin != Origin::Own, mixed_hash(site.offset)));
-    sites.truncate(MAX_SITES);
-    Ok(sites.into_iter().unzip())
+    /// A visible test for a defect that all miss, shrunk as far as it still catches that.
+    fn new_witness(
+        &self,
+        hunt: &mut Hunt<'_>,
+        near: &[Trial<'_>],
+        effort: u64,
+    ) -> Result<Option<Proof>> {
+        let is_welcome = |found: &Attempted| {
+            let traits = found.traits;
+            self.welcomes(Which::Visible, found).filter(|_| {
+                !traits.repetitive && !traits.heavy && (traits.readable || self.takes_binary)
+            })
+        };
+        let Some(found) = hunt.search(near, effort, is_welcome)? else { return Ok(None) };
+        let effort = Effort { runs: (effort as usize / 8).min(60), into_tokens: false };
+        let small = shrink(&found.case, self.reference().interface(), effort, |case| {
+            match hunt.trier.run(case.clone())? {
+                Some(next) if next.traits.success == found.traits.success => {
+                    hunt.is_caught_by(&next, Tier::Hard)
+                }
+                _ => Ok(false),
+            }
+        })?;
+        self.prove(&small).map(Some)
+    }
 }

@@ -1,162 +1,148 @@
-//! Draws hidden tests: each is a visible test on other values, and asks for nothing that was not shown.
+//! The hidden tests' own search: for each thing that a visible test shows, another way to show it.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::cmp::Reverse;
 
-use fastrand::Rng;
-use mirrorfuzz_engine::reference::{Duals, Reference};
-use mirrorfuzz_suite::Test;
-use mirrorfuzz_suite::text::shell;
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
-use tracing::debug;
+use mirrorfuzz_engine::generate::pick;
+use mirrorfuzz_engine::ordinary::{Attempted, Trier};
+use mirrorfuzz_engine::search::Point;
+use mirrorfuzz_suite::Tier;
 
-use super::keep::KEPT;
+use super::Minter;
 use super::prove::{Proof, Proven};
-use super::{Minter, shares};
+use super::side::{Stage, Which};
 use crate::{Case, Result};
 
-/// Variations tried on one visible test in one pass, and the most passes.
-const TRIES: usize = 5;
-const PASSES: usize = 12;
+/// How often the visible tests are gone through. Each pass takes a part of the room that is left, so
+/// that the next can see what is still missing.
+const PASSES: usize = 8;
+const LEAST_TRIES: u64 = 5;
+const MOST_TRIES: u64 = 120;
+/// Past these sizes a test is too much to read, and so is too unlike a visible one.
+const MOST_ARGS: usize = 10;
+const MOST_ARG_BYTES: usize = 300;
+const MOST_BYTES: usize = 6 << 10;
 
 impl Minter<'_> {
-    /// Hidden tests for `visible`. `tests` is all that the suite holds so far.
-    pub(super) fn draw_hidden(
-        &mut self,
-        visible: &[Proven],
-        tests: &[Test],
-        seeds: &[Case],
-    ) -> Result<Vec<Test>> {
-        let given = tests.iter().filter(|test| test.hidden).count();
-        let leaked = self.options.leaked.map(|suite| suite.hidden().count());
-        let wanted = shares::hidden(self.options, tests.len() - given, given, leaked);
-        let mut shown = self.shown_by(visible, tests, seeds);
-        let errors = tests.iter().filter(|test| !self.is_answered(test)).count();
-        let mut errors_left = match self.search.errors_are_answers() {
-            true => wanted,
-            false => shares::hidden_errors(wanted, tests.len(), errors),
-        };
-        debug!("drawing {wanted} hidden tests, of which {errors_left} may be errors");
-        let is_binary = self.search.corpus().takes_binary_input();
-        let duals = as_held(visible, tests);
-        // A kept test gets a dual before any other, unless its source has chosen its own.
-        let is_owed = |index: usize| {
-            duals[index].labels.contains(KEPT)
-                && self
-                    .options
-                    .leaked
-                    .is_none_or(|old| old.tests.iter().all(|test| test.id != duals[index].id))
-                && !self.options.settled.contains(&visible[index].id())
-        };
-        let owed: Vec<bool> = (0..visible.len()).map(is_owed).collect();
-        let is_kept = |index: usize| owed[index];
-
-        let mut hidden = Vec::new();
-        // A test that has a dual already waits a few passes, as if it had failed to give one.
-        let paired: FxHashSet<&String> = tests.iter().flat_map(|test| &test.duals).collect();
-        let mut failures: Vec<usize> =
-            duals.iter().map(|test| usize::from(paired.contains(&test.id))).collect();
+    /// Adds up to `tests` hidden tests, each for what is worth at least `least` and only visible tests show.
+    pub(super) fn cover_hidden(&mut self, tests: usize, least: u64, runs: u64) -> Result<()> {
+        let goal =
+            self.side(Which::Hidden).tests.len() + tests.min(self.side(Which::Hidden).free());
+        let mut failures = vec![0; self.side(Which::Visible).tests.len()];
+        let tries = (runs / (tests as u64).max(1) / 2).clamp(LEAST_TRIES, MOST_TRIES);
         for pass in 0..PASSES {
-            let mut next = 0;
-            while hidden.len() < wanted && next < visible.len() {
-                let suits = |&index: &usize| {
-                    let traits = visible[index].traits;
-                    let is_welcome = (traits.success || errors_left > 0)
-                        && !traits.undocumented
-                        && (traits.readable || is_binary);
-                    failures[index] <= shares::failures_allowed(pass, is_kept(index))
-                        && (is_welcome || is_kept(index))
-                        && !traits.usage_error
-                        && (pass == 0 || !traits.heavy)
-                };
-                let batch: Vec<usize> = (next..visible.len())
-                    .filter(suits)
-                    .take((wanted - hidden.len()).max(16))
-                    .collect();
-                next = batch.last().map_or(visible.len(), |last| last + 1);
-                let done = AtomicUsize::new(hidden.len());
-                let draw = |&index: &usize| {
-                    self.watch.step(
-                        "drawing hidden tests",
-                        done.fetch_add(1, Ordering::Relaxed).min(wanted),
-                        wanted,
-                    );
-                    let tries = if is_kept(index) { TRIES * 10 } else { TRIES };
-                    self.dual_of(
-                        &visible[index],
-                        &shown,
-                        tries,
-                        &mut self.rng("hidden", pass * visible.len() + index),
-                    )
-                };
-                let proofs: Vec<Option<Proof>> =
-                    batch.par_iter().with_max_len(1).map(draw).collect::<Result<_>>()?;
-                for (index, proof) in batch.into_iter().zip(proofs) {
-                    let Some(proven) = proof.and_then(|proof| self.accept(proof)) else {
-                        failures[index] += 1;
-                        continue;
-                    };
-                    let mut test = self.test_of(&proven);
-                    let has_room = hidden.len() < wanted
-                        && (proven.traits.success || errors_left > 0 || is_kept(index));
-                    if has_room && shown.claim(test.cases()) {
-                        errors_left =
-                            errors_left.saturating_sub(usize::from(!proven.traits.success));
-                        (test.hidden, test.duals) = (true, vec![duals[index].id.clone()]);
-                        test.tier = Reference::tier_of_hidden(&test, duals[index]);
-                        hidden.push(test);
-                    }
+            let visible = self
+                .side(Which::Visible)
+                .tests
+                .iter()
+                .enumerate()
+                .filter(|(_, test)| is_model(test));
+            let gains =
+                visible.map(|(index, test)| (index, self.gain(Which::Hidden, &test.points)));
+            let mut open =
+                Vec::from_iter(gains.filter(|&(index, gain)| gain >= least && failures[index] < 3));
+            // A model that has failed waits for those that are worth nearly as much.
+            open.sort_by_key(|&(index, gain)| Reverse(gain >> failures[index]));
+            let left = goal.saturating_sub(self.side(Which::Hidden).tests.len());
+            let wanted = left.div_ceil((PASSES - pass).min(3));
+            let models = Vec::from_iter(open.iter().map(|&(index, _)| index));
+            let jobs = models.iter().take(wanted * 3 / 2).inspect(|&&index| failures[index] += 1);
+            // Where the room is short, one test should do for several.
+            let joins = open.len() > left;
+            let stage = Stage {
+                which: Which::Hidden,
+                name: "other ways to show the same",
+                tests: wanted,
+                runs: u64::MAX,
+            };
+            self.gather(stage, jobs, |this, &&model, trier| {
+                this.stand_in_for(model, (&models, joins), (tries, least), trier)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The relative of a visible test that shows the most that no hidden test does yet, and of two
+    /// such the one that is less like it. It may take in some of the `others`.
+    fn stand_in_for(
+        &self,
+        model: usize,
+        (others, joins): (&[usize], bool),
+        (tries, least): (u64, u64),
+        trier: &mut Trier<'_>,
+    ) -> Result<Option<Proof>> {
+        let visible = &self.side(Which::Visible).tests;
+        let (original, wanted) =
+            (&visible[model].first.case, self.gain(Which::Hidden, &visible[model].points));
+        let mut best: Option<((u64, usize), Attempted)> = None;
+        for attempt in 0..if wanted < least { 0 } else { tries } {
+            let rng = &mut trier.rng;
+            let from =
+                best.as_ref().filter(|_| rng.u8(..4) > 0).map_or(original, |(_, best)| &best.case);
+            let works = |&&other: &&usize| visible[other].traits.success;
+            let other = (0..4)
+                .find_map(|_| pick(others, rng).filter(works))
+                .map_or(original, |&other| &visible[other].first.case);
+            let next = match joins && visible[model].traits.success && rng.u8(..3) == 0 {
+                true => {
+                    let joined = self.search.generator().join(from, other, rng);
+                    trier.run(joined)?
                 }
+                // The first try is the likeliest to stay on the model's path.
+                false if attempt == 0 => {
+                    let varied = self.reference().vary(from, 2, rng);
+                    trier.run(varied)?
+                }
+                false => trier.relative([from, other], self.origins.is_empty())?,
+            };
+            let Some(next) = next.filter(|next| {
+                is_modest(&next.case, original) && self.welcomes(Which::Hidden, next).is_some()
+            }) else {
+                continue;
+            };
+            let merit = (self.shown_gain(&next.seen.points), distance(&next.case, original));
+            if merit.0 >= least.min(wanted) && best.as_ref().is_none_or(|(most, _)| merit > *most) {
+                best = Some((merit, next));
+            }
+            if !joins
+                && best
+                    .as_ref()
+                    .is_some_and(|((gain, distance), _)| *gain >= wanted && *distance == FARTHEST)
+            {
+                break;
             }
         }
-        if hidden.len() * 10 < wanted * 9 {
-            self.warnings.push(format!(
-                "only {} of {wanted} hidden tests could be drawn: few visible tests give another output on other values",
-                hidden.len()
-            ));
-        }
-        Ok(hidden)
+        let Some((_, Attempted { case, seen, .. })) = best else { return Ok(None) };
+        Ok(Some(self.prove_seen(&case, &seen)?.map(|test| Proven { dual: Some(model), ..test })))
     }
 
-    fn shown_by(&self, visible: &[Proven], tests: &[Test], seeds: &[Case]) -> Duals {
-        let mut duals = Duals::default();
-        visible.iter().for_each(|proven| duals.show(&proven.edges));
-        let leaked = self.options.leaked.iter().flat_map(|suite| &suite.tests);
-        tests.iter().chain(leaked).for_each(|test| duals.exclude(test));
-        // A seed may be public, as the visible tests of another suite are.
-        seeds.iter().for_each(|seed| _ = duals.claim([seed]));
-        duals
-    }
-
-    /// A fair variation of a visible test, if one turns up.
-    fn dual_of(
-        &self,
-        dual: &Proven,
-        shown: &Duals,
-        tries: usize,
-        rng: &mut Rng,
-    ) -> Result<Option<Proof>> {
-        let (model, limits) = ((&dual.first, &dual.edges[..]), (self.search.world(), tries));
-        let is_withheld = |case: &Case| self.search.withholds(case);
-        let Some(case) = self.reference().dual_of(model, shown, limits, is_withheld, rng)? else {
-            debug!(
-                "no dual in {tries} tries: {}",
-                shell::brief(&self.search.world().name, &dual.first.case)
-            );
-            return Ok(None);
-        };
-        Ok(match (self.prove(&case)?, &dual.second) {
-            (Ok(first), Some(second)) => Some(self.follow(&first, &second.case)?)
-                .filter(|plan| plan.iter().all(|plan| shown.shows(plan.edges.iter().copied()))),
-            (proof, _) => Some(proof),
-        })
+    /// The worth of those points that visible tests show and hidden ones do not.
+    fn shown_gain(&self, points: &[Point]) -> u64 {
+        let [visible, hidden] = &self.sides;
+        points
+            .iter()
+            .filter(|&&point| !hidden.covers(point) && visible.covers(point))
+            .map(|&point| self.worth(point))
+            .sum()
     }
 }
 
-/// Each proven test as the suite holds it, which may be under a name and in a tier of the user's.
-fn as_held<'a>(visible: &[Proven], tests: &'a [Test]) -> Vec<&'a Test> {
-    let open = tests.iter().rev().filter(|test| !test.hidden);
-    let by_cases: FxHashMap<String, &Test> =
-        open.map(|test| (Test::id_of(test.cases()), test)).collect();
-    visible.iter().map(|proven| by_cases[&proven.id()]).collect()
+fn is_model(test: &Proven) -> bool {
+    let is_fair =
+        !test.traits.usage_error && !test.traits.undocumented && test.tier != Tier::Preference;
+    is_fair && test.second.is_none() && !test.traits.slow && test.first.case.size() <= MOST_BYTES
+}
+
+fn is_modest(case: &Case, model: &Case) -> bool {
+    let bytes = |case: &Case| case.args.iter().map(Vec::len).sum::<usize>();
+    case.size() <= MOST_BYTES
+        && case.args.len() <= MOST_ARGS.max(model.args.len())
+        && bytes(case) <= MOST_ARG_BYTES.max(bytes(model) + 20)
+}
+
+const FARTHEST: usize = 2;
+
+/// One point for other arguments, and one for input of another magnitude.
+fn distance(case: &Case, model: &Case) -> usize {
+    usize::from(case.args != model.args)
+        + usize::from(case.input_size() > 2 * model.input_size() || model.input_size() == 0)
 }

@@ -47,9 +47,10 @@ impl Minter<'_> {
         }
         let shown = |test: &Test| -> Result<Proven> {
             let mut seen = Observation::default();
-            self.search.observe(&test.steps[0].case, &mut seen)?;
+            self.search.observe_sized(&test.steps[0].case, &mut seen)?;
             Ok(Proven {
                 second: test.steps.get(1).cloned(),
+                tier: test.tier,
                 ..self.unscreened(test.steps[0].clone(), &seen)
             })
         };

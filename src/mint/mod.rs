@@ -1,4 +1,5 @@
-//! Makes a suite from an oracle: search, select, shrink, screen, and draw hidden duals.
+//! Makes a suite from an oracle: it searches, and then fills a visible and a hidden side with the tests
+//! that would fail the most wrong rewrites.
 //!
 //! All that follows the search is decided by the seed and the number of runs, never by the clock.
 //! A time budget only moves the point at which the search stops.
@@ -21,27 +22,36 @@
 
 mod budget;
 mod defects;
+mod duals;
+mod effects;
+mod fairness;
 mod hidden;
 mod keep;
 mod kept;
+mod ordinary;
 mod plans;
 mod prove;
 mod select;
 mod shares;
+mod side;
+mod stages;
 mod visible;
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use mirrorfuzz_engine::ordinary::Ordinary;
 use mirrorfuzz_engine::reference::{Reference, Screen, Screened};
 use mirrorfuzz_engine::search::{Feedback, Review, Search, Tried};
+use mirrorfuzz_engine::shown::Shown;
 use mirrorfuzz_programs::{Life, headroom};
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::{Draft, Manifest, Minting, Suite, Test};
 use tracing::debug;
 
-use self::budget::Budget;
-use self::prove::Proven;
+use self::budget::{Budget, Estimate};
+use self::side::{Side, Taken, Which};
+use crate::check::{Chart, Origin};
 use crate::{Case, Error, Program, Result, Start, Watch};
 
 /// What to mint, beside what to start from.
@@ -54,6 +64,8 @@ pub struct Options<'a> {
     pub hidden_share: f64,
     /// How outcomes are compared.
     pub policy: Policy,
+    /// Whether help texts and the wording of usage errors count towards a solve.
+    pub demands_wording: bool,
     /// A native build of the oracle. A case on which it differs is not made a test.
     pub agree_with: Option<&'a Program>,
     /// A module, such as a rewrite's, whose coverage guides the search as well.
@@ -73,6 +85,7 @@ impl Default for Options<'_> {
             tests: 2000,
             hidden_share: 0.34,
             policy: Policy::default(),
+            demands_wording: false,
             agree_with: None,
             guide: None,
             keep: Vec::new(),
@@ -101,6 +114,20 @@ pub struct Minted {
 struct Minter<'a> {
     search: Search<'a>,
     options: &'a Options<'a>,
+    budget: Budget,
+    ordinary: Ordinary,
+    /// Whose each edge of the oracle is. Empty without a module.
+    origins: Vec<Origin>,
+    takes_binary: bool,
+    /// The visible side and the hidden.
+    sides: [Side; 2],
+    taken: Taken,
+    /// The cases that may be visible, but never hidden.
+    public: Taken,
+    /// What the docs and the visible tests show.
+    shown: Shown,
+    /// How many jobs the stages have had, each with a random stream of its own.
+    jobs: usize,
     /// How many cases each screen has set aside, in the search and since.
     screened: Screened,
     /// Labels of features that were seen to depend on chance, which one more run may not show.
@@ -127,50 +154,31 @@ pub fn mint(
     let start = &with_given_tests(start, options, &kept);
     let limits = headroom::limits_for(&kept, oracle, &start.world, watch)?;
     let mut search = Search::new(&mut reference, options.guide, start, watch)?;
-    let mut budget = Budget::measure(&search, options)?;
+    let estimate = Estimate::measure(&search, options)?;
     let mut unstable = Vec::new();
-    while let Some(reports) = search.round(&Stability, budget.reserve(&search))? {
+    while let Some(reports) = search.round(&Stability, estimate.reserve(&search))? {
         unstable.extend(reports.into_iter().take(10_000usize.saturating_sub(unstable.len())));
         watch.status(&format!("searching: {}", search.status()));
     }
-    budget.fix(&search);
-    debug!(
-        "{} runs of search earn {} for shrinking and {} for planted defects",
-        search.runs(),
-        budget.shrink_runs,
-        budget.defect_runs
-    );
-    let mut minter = Minter {
-        screened: search.screened().clone(),
-        search,
-        options,
-        suspects: BTreeSet::new(),
-        watch,
-        warnings: Vec::new(),
-    };
-    minter.warnings.extend(minter.search.seed_warning());
+    let mut minter = Minter::new(search, start, options, watch)?;
     minter.suspects = minter.suspects_among(&unstable);
-
-    let (mut tests, mut visible) = minter.given_tests(kept)?;
-    let given = visible.len();
-    let mut defects = defects::Tally::default();
-    if options.leaked.is_none() {
-        let kept_hidden = tests.iter().filter(|test| test.hidden).count();
-        let room = shares::visible(options, tests.len() - kept_hidden - given, kept_hidden);
-        defects = minter.choose_visible(&mut visible, room, &budget)?;
-        // The search may come upon a test that is given, such as a plan.
-        let mut taken: BTreeSet<String> =
-            tests.iter().map(|test| Test::id_of(test.cases())).collect();
-        let mut found = visible.split_off(given);
-        found.retain(|proven| taken.insert(proven.id()));
-        tests.extend(found.iter().map(|proven| minter.test_of(proven)));
-        visible.append(&mut found);
-    }
+    let mut tests = minter.start_with(kept, start)?;
+    let given = minter.side(Which::Visible).tests.len();
+    let defects = minter.fill(&minter.search.seeds_used(start), &tests)?;
+    tests.extend(
+        minter.side(Which::Visible).tests[given..].iter().map(|proven| minter.test_of(proven)),
+    );
     if tests.is_empty() {
         return Err(minter.nothing_found());
     }
     Life::check_tests(oracle, &start.world, &tests)?;
-    let hidden = minter.draw_hidden(&visible, &tests, &start.corpus)?;
+    let (hidden, wanted) = (minter.hidden_with_duals(&tests), minter.side(Which::Hidden).room);
+    if hidden.len() * 10 < wanted * 9 {
+        minter.warnings.push(format!(
+            "only {} of {wanted} hidden tests could be drawn: few cases give an outcome that no visible test has",
+            hidden.len()
+        ));
+    }
     tests.extend(hidden);
     let mut suite = Suite { manifest: minter.manifest(start), tests };
     suite.keep_secret()?;
@@ -205,7 +213,80 @@ fn with_given_tests(start: &Start, options: &Options<'_>, kept: &[Test]) -> Star
     start
 }
 
-impl Minter<'_> {
+impl<'a> Minter<'a> {
+    fn new(
+        search: Search<'a>,
+        start: &Start,
+        options: &'a Options<'a>,
+        watch: &'a Watch,
+    ) -> Result<Self> {
+        let budget = Budget::of(&search);
+        debug!("{} runs of search earn {budget:?}", search.runs());
+        watch.status("trying the documented features");
+        let ordinary = Ordinary::learn(&search)?;
+        let origins = Chart::of(search.reference(), Default::default())?.map(|chart| chart.by_edge);
+        Ok(Self {
+            budget,
+            origins: origins.unwrap_or_default(),
+            takes_binary: search.corpus().takes_binary_input() || !search.round_trips().is_empty(),
+            sides: [(); 2].map(|()| Side::new(ordinary.inventory.items.len(), search.edges())),
+            taken: Taken::default(),
+            public: Taken::default(),
+            shown: Shown::of_docs(start.docs.values()),
+            jobs: 0,
+            screened: search.screened().clone(),
+            warnings: Vec::from_iter(search.seed_warning()),
+            suspects: BTreeSet::new(),
+            ordinary,
+            search,
+            options,
+            watch,
+        })
+    }
+
+    /// Puts the given tests in place, and shares out the room that they leave. Returns them as the suite will hold them.
+    fn start_with(&mut self, kept: Vec<Test>, start: &Start) -> Result<Vec<Test>> {
+        let (tests, visible) = self.given_tests(kept)?;
+        let leaked = self.options.leaked.iter().flat_map(|suite| &suite.tests);
+        self.taken.extend(tests.iter().chain(leaked).map(|test| Test::id_of(test.cases())));
+        // A seed may be public, as the visible tests of another suite are, and the docs' examples surely are.
+        let public = start.corpus.iter().chain(&self.search.reference().interface().examples);
+        self.public = public.map(|case| Test::id_of([case])).collect();
+        let (given, hidden) = (visible.len(), tests.iter().filter(|test| test.hidden).count());
+        for mut test in visible {
+            self.show(&test);
+            test.used =
+                self.ordinary.inventory.used(self.reference().interface(), &test.first.case);
+            self.sides[Which::Visible as usize].push(test);
+        }
+        let fixed = tests.len() - hidden - given;
+        let room = if self.options.leaked.is_some() {
+            given
+        } else {
+            shares::visible(self.options, fixed, hidden)
+        };
+        self.sides[Which::Visible as usize].room = room;
+        self.set_hidden_room(fixed + room.max(given), hidden);
+        Ok(tests)
+    }
+
+    /// Brings the hidden side to its share of the visible tests that there are.
+    fn fit_hidden_room(&mut self, given: &[Test]) {
+        let hidden = given.iter().filter(|test| test.hidden).count();
+        let held = Taken::from_iter(given.iter().map(|test| Test::id_of(test.cases())));
+        let found =
+            self.side(Which::Visible).tests.iter().filter(|test| !held.contains(&test.id()));
+        self.set_hidden_room(given.len() - hidden + found.count(), hidden);
+        let Side { tests, room, .. } = &mut self.sides[Which::Hidden as usize];
+        tests.truncate(*room);
+    }
+
+    fn set_hidden_room(&mut self, visible: usize, given: usize) {
+        let leaked = self.options.leaked.map(|suite| suite.hidden().count());
+        self.sides[Which::Hidden as usize].room =
+            shares::hidden(self.options, visible, given, leaked);
+    }
+
     fn reference(&self) -> &Reference {
         self.search.reference()
     }
@@ -300,8 +381,4 @@ impl Feedback for Stability {
         let report = (tried.screened == Some(Screen::Random)).then(|| tried.case.clone());
         Ok(Review { classes: Vec::new(), is_dead_end: false, report })
     }
-}
-
-fn first_cases(proven: &[Proven]) -> impl Iterator<Item = &Case> {
-    proven.iter().map(|proven| &proven.first.case)
 }

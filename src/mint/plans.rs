@@ -6,16 +6,21 @@ use rayon::prelude::*;
 
 use super::Minter;
 use super::prove::{Proof, Proven};
+use super::side::Which;
 use crate::{Case, Result};
 
 /// How many second steps are tried after each first.
 const TRIES: usize = 4;
 
 impl Minter<'_> {
-    /// At most `room` plans whose second step depends on the first.
-    pub(super) fn make_plans(&mut self, visible: &[Proven], room: usize) -> Result<Vec<Proven>> {
-        let readers: Vec<&Proven> =
-            visible.iter().filter(|proven| proven.traits.is_plain()).collect();
+    /// Adds at most `room` visible plans whose second step depends on the first.
+    pub(super) fn add_plans(&mut self, room: usize) -> Result<()> {
+        let readers: Vec<&Proven> = self
+            .side(Which::Visible)
+            .tests
+            .iter()
+            .filter(|proven| proven.traits.is_plain())
+            .collect();
         let writers: Vec<&Proven> = readers
             .iter()
             .copied()
@@ -47,7 +52,11 @@ impl Minter<'_> {
         };
         let proofs: Vec<Option<Proof>> =
             writers.par_iter().enumerate().map(plan).collect::<Result<_>>()?;
-        Ok(proofs.into_iter().flatten().filter_map(|proof| self.accept(proof)).take(room).collect())
+        let mut added = 0;
+        for proof in proofs.into_iter().flatten() {
+            added += usize::from(added < room && self.add(Which::Visible, proof));
+        }
+        Ok(())
     }
 
     /// The plan in which `next`, which brings no files of its own, follows `first`.
@@ -58,7 +67,13 @@ impl Minter<'_> {
             let mut edges = [first.edges.as_slice(), &second.edges].concat();
             edges.sort_unstable();
             edges.dedup();
-            Proven { second: Some(second.first), edges, ..first.clone() }
+            Proven {
+                second: Some(second.first),
+                edges,
+                shows: Vec::new(),
+                label: None,
+                ..first.clone()
+            }
         }))
     }
 

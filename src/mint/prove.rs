@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirrorfuzz_engine::reference::Screen;
-use mirrorfuzz_engine::search::{Observation, Traits};
+use mirrorfuzz_engine::search::{Observation, Point, Traits};
 use mirrorfuzz_oracle::{Tree, apply_changes};
 use mirrorfuzz_suite::{Step, Test, Tier};
 use tracing::debug;
 
 use super::Minter;
+use crate::check::planting::Trial;
 use crate::{Case, Result};
 
 /// How often a case is run again. Chance may reorder two items only one time in eight.
@@ -23,7 +24,24 @@ pub(super) struct Proven {
     pub second: Option<Step>,
     /// The oracle's edges that it takes, in order.
     pub edges: Vec<u32>,
+    /// The entries of the program's tables that it reads, in order.
+    pub entries: Vec<u32>,
+    /// What it shows. Once it is on a side, only what no earlier test there does.
+    pub points: Vec<Point>,
     pub traits: Traits,
+    pub tier: Tier,
+    /// What running it costs, in typical runs.
+    pub cost: u64,
+    /// The features of the inventory that it uses, and those whose effect it was made to show.
+    pub used: Vec<usize>,
+    pub shows: Vec<usize>,
+    /// A label for how it was made.
+    pub label: Option<&'static str>,
+    /// Whether it was drawn as an ordinary command, so that others may be made of it.
+    pub reads_well: bool,
+    /// For a hidden test, the visible one that it was made from, and whether only its values differ.
+    pub dual: Option<usize>,
+    pub is_neighbour: bool,
 }
 
 /// A proven case, or the screen that it fell to.
@@ -35,6 +53,11 @@ impl Proven {
         let mut files = self.first.case.files.clone();
         apply_changes(&mut files, &self.first.expected.changes);
         files
+    }
+
+    pub fn trial(&self) -> Trial<'_> {
+        let Self { first: Step { case, expected }, tier, traits, edges, entries, .. } = self;
+        Trial { case, expected, tier: *tier, fuel: traits.fuel, edges, entries }
     }
 
     pub fn id(&self) -> String {
@@ -50,7 +73,7 @@ impl Minter<'_> {
     /// Observes a case and proves it.
     pub(super) fn prove(&self, case: &Case) -> Result<Proof> {
         let mut seen = Observation::default();
-        self.search.observe(case, &mut seen)?;
+        self.search.observe_sized(case, &mut seen)?;
         self.prove_seen(case, &seen)
     }
 
@@ -71,6 +94,10 @@ impl Minter<'_> {
         if let Some(screen) = self.reference().screen_by_repeating(case, &seen.run)? {
             return Ok(Some(screen));
         }
+        if let Some(accident) = self.reference().accident(case, &seen.run.outcome)? {
+            debug!("an accident: {}", accident.reason());
+            return Ok(Some(Screen::Accident));
+        }
         let is_suspect = !self.suspects.is_empty()
             && self.chance_labels(case).iter().any(|label| self.suspects.contains(label));
         let reruns = match (is_suspect, self.search.probed().is_some()) {
@@ -85,22 +112,48 @@ impl Minter<'_> {
         }
     }
 
-    /// A visible, hard test, named and labelled.
+    /// A visible test, named and labelled.
     pub(super) fn test_of(&self, proven: &Proven) -> Test {
-        let mut test = Test::new(proven.steps().cloned().collect());
+        let mut test = Test { tier: proven.tier, ..Test::new(proven.steps().cloned().collect()) };
         self.reference().describe(&mut test);
-        if proven.traits.undocumented {
-            // It shows code that nothing else reaches, but no rewrite should fail the suite for lacking it.
-            test.labels.insert("undocumented".into());
-            test.tier = Tier::Preference;
-        }
+        test.labels.extend(
+            proven
+                .label
+                .into_iter()
+                .chain(proven.traits.undocumented.then_some("undocumented"))
+                .map(String::from),
+        );
         test
     }
 
     /// A step and what was seen of it, as a test.
     pub(super) fn unscreened(&self, first: Step, seen: &Observation) -> Proven {
-        let edges = seen.trace.hits.iter().map(|&(edge, _)| edge).collect();
-        Proven { traits: Traits::of(&first.case, seen, &self.search), first, second: None, edges }
+        let traits = Traits::of(&first.case, seen, &self.search);
+        let tier = match traits {
+            // It shows code that nothing else reaches, but no rewrite should fail the suite for lacking it.
+            Traits { undocumented: true, .. } => Tier::Preference,
+            // The words are mostly those of a library that parses arguments, and a rewrite has another.
+            Traits { usage_error: true, .. } if !self.options.demands_wording => {
+                if first.expected.stdout.is_empty() { Tier::Wording } else { Tier::Preference }
+            }
+            _ => Tier::Hard,
+        };
+        Proven {
+            cost: self.search.cost(&first.case, &seen.run),
+            first,
+            second: None,
+            edges: seen.trace.edges(),
+            entries: seen.trace.entries.clone(),
+            points: seen.points.clone(),
+            traits,
+            tier,
+            used: Vec::new(),
+            shows: Vec::new(),
+            label: None,
+            reads_well: false,
+            dual: None,
+            is_neighbour: false,
+        }
     }
 
     /// Counts a proof that failed, and passes on one that did not.

@@ -9,6 +9,9 @@ use mirrorfuzz_suite::text::shell;
 use rustc_hash::FxHashSet;
 use tracing::debug;
 
+use super::Minter;
+use super::prove::Proven;
+use super::side::Which;
 use crate::Case;
 
 /// With fewer visible tests than this, cases that show nothing new are taken too: each is still
@@ -21,14 +24,14 @@ struct Cap {
     applies: fn(&Traits) -> bool,
     /// The share up to which such tests are welcome.
     soft: usize,
-    /// The share up to which they are taken for code that nothing else reaches. The hidden tests
-    /// make up for it, so that in the whole suite 70% exit 0 and 90% are text.
+    /// The share up to which they are taken for code that nothing else reaches. In the whole suite,
+    /// 70% then exit 0 and about 90% are text.
     hard: usize,
 }
 
-const ERRORS: Cap = Cap { name: "errors", applies: |traits| !traits.success, soft: 22, hard: 42 };
+const ERRORS: Cap = Cap { name: "errors", applies: |traits| !traits.success, soft: 20, hard: 32 };
 const USAGE_ERRORS: Cap =
-    Cap { name: "usage errors", applies: |traits| traits.usage_error, soft: 3, hard: 8 };
+    Cap { name: "usage errors", applies: |traits| traits.usage_error, soft: 2, hard: 3 };
 const UNDOCUMENTED: Cap =
     Cap { name: "undocumented cases", applies: |traits| traits.undocumented, soft: 0, hard: 3 };
 const UNREADABLE: Cap =
@@ -96,26 +99,42 @@ impl Cover {
         }
     }
 
-    /// More entries, the strongest first, until there are `room` tests with those already `held`.
-    pub fn extend(&mut self, corpus: &Corpus, held: &[Traits], room: usize) -> Vec<Pick> {
-        let available = (0..self.used.len())
-            .filter(|&index| !self.used[index] && self.is_uncapped(&corpus.entries[index].traits))
-            .count();
-        // Caps are shares of the tests that there will be, which a small program's corpus bounds.
-        let reachable = (held.iter().filter(|traits| self.is_uncapped(traits)).count() + available)
-            * 100
-            / (100 - ERRORS.hard);
-        let expected = room.min(reachable.max(20));
-        let fair_uses = (expected * OPTION_SHARE / 100).max(4) as u64;
-        let mut round =
-            Round { cover: self, corpus, fair_uses, taken: held.to_vec(), picks: Vec::new() };
-        round.take(Rank::Word, room, |cap| cap.hard * expected / 100);
-        let least = round.least_size().min(room);
-        let size = round.taken.len().max(ENOUGH).min(expected);
-        round.take(Rank::Pair, room, |cap| cap.soft * size / 100);
-        round.take(Rank::Detail, room, |cap| cap.soft * size / 100);
-        round.pad(least.max(ENOUGH).min(room));
+    /// More entries for the points down to `rank`, the strongest first, until there are `room` visible tests.
+    pub fn extend(&mut self, minter: &Minter<'_>, rank: Rank, room: usize) -> Vec<Pick> {
+        let mut round = self.round(minter);
+        let size = round.size;
+        round.take(Rank::Word, room, |cap| cap.hard * size / 100);
+        for finer in [Rank::Entry, Rank::Detail].into_iter().filter(|&finer| finer <= rank) {
+            round.take(finer, room, |cap| cap.soft * size / 100);
+        }
         round.picks
+    }
+
+    /// Plain entries that show nothing new, until there are enough tests, and enough for every hard cap to hold.
+    pub fn pad(&mut self, minter: &Minter<'_>) -> Vec<Pick> {
+        let mut round = self.round(minter);
+        round.pad(round.least_size().max(ENOUGH).min(minter.side(Which::Visible).room));
+        round.picks
+    }
+
+    fn round<'a>(&'a mut self, minter: &'a Minter<'a>) -> Round<'a> {
+        let visible = minter.side(Which::Visible);
+        // Tests that were made large on purpose have a share of their own.
+        let traits = |test: &Proven| Traits {
+            heavy: test.traits.heavy && test.label.is_none() && test.shows.is_empty(),
+            ..test.traits
+        };
+        // Caps are shares of the tests that there will be, which a short search bounds.
+        let size = visible.room.min(minter.budget.likely_tests[0].max(20));
+        Round {
+            cover: self,
+            minter,
+            corpus: minter.search.corpus(),
+            size,
+            fair_uses: (size * OPTION_SHARE / 100).max(4) as u64,
+            taken: visible.tests.iter().map(traits).collect(),
+            picks: Vec::new(),
+        }
     }
 
     fn is_uncapped(&self, traits: &Traits) -> bool {
@@ -125,7 +144,10 @@ impl Cover {
 
 struct Round<'a> {
     cover: &'a mut Cover,
+    minter: &'a Minter<'a>,
     corpus: &'a Corpus,
+    /// About how many visible tests there will be.
+    size: usize,
     fair_uses: u64,
     taken: Vec<Traits>,
     picks: Vec<Pick>,
@@ -181,7 +203,11 @@ impl Round<'_> {
             .points
             .iter()
             .copied()
-            .filter(|&point| point.rank() <= rank && self.cover.covered.insert(point))
+            .filter(|&point| {
+                point.rank() <= rank
+                    && self.minter.gain(Which::Visible, &[point]) > 0
+                    && self.cover.covered.insert(point)
+            })
             .collect();
         self.cover.used[index] = true;
         self.cover.flags[index].iter().for_each(|&flag| self.cover.flag_uses[flag] += 1);
@@ -196,7 +222,7 @@ impl Round<'_> {
             .points
             .iter()
             .filter(|point| point.rank() <= rank && !self.cover.covered.contains(point));
-        let worth: u64 = open.map(|point| u64::from(point.worth())).sum();
+        let worth: u64 = open.map(|&point| self.minter.gain(Which::Visible, &[point])).sum();
         let capped = self.cover.caps.iter().filter(|cap| (cap.applies)(&entry.traits)).count();
         let uses = self.cover.flags[index].iter().map(|&flag| self.cover.flag_uses[flag] as u64);
         value(worth, entry.traits.cost, capped, uses.max().unwrap_or(0), self.fair_uses)

@@ -1,23 +1,17 @@
-//! How a suite's room is shared out: between visible and hidden tests, plans, defects and errors.
+//! How a suite's room is shared out: between visible and hidden tests.
 
 use super::Options;
 
-/// The share of all tests that may be errors, and of hidden tests, in percent. Most of a score
+/// The percentage of hidden tests that may be errors, and that may be other than text. Most of a score
 /// should be about what the program does, and not about how it refuses.
-const ERRORS_IN_SUITE: usize = 28;
-const ERRORS_IN_HIDDEN: usize = 15;
+pub(super) const HIDDEN_ERRORS: usize = 22;
+pub(super) const HIDDEN_UNREADABLE: usize = 12;
 
 /// The room for visible tests that may have duals, beside `fixed` ones that cannot and `given` hidden ones.
 /// By default 2,000 tests leave 1,320.
 pub(super) fn visible(options: &Options<'_>, fixed: usize, given: usize) -> usize {
     let hidden = given.max((options.tests as f64 * options.hidden_share).round() as usize);
     options.tests.saturating_sub(hidden + fixed).max(1)
-}
-
-/// How much of that room the first selection leaves free: a fiftieth for plans, and a test for
-/// every 60 runs on defects, up to a quarter. What they do not use is filled afterwards.
-pub(super) fn held_back(room: usize, defect_runs: u64) -> usize {
-    room / 50 + (defect_runs as usize / 60).min(room / 4)
 }
 
 /// How many hidden tests to draw beside `given` ones: as many as had `leaked`, else their share of
@@ -36,18 +30,6 @@ pub(super) fn hidden(
         None if by_share + held + 1 >= options.tests => options.tests.saturating_sub(held),
         _ => by_share,
     }
-}
-
-/// How many of the `wanted` hidden tests may be errors, where `errors` of the `held` tests are.
-pub(super) fn hidden_errors(wanted: usize, held: usize, errors: usize) -> usize {
-    let in_suite = (held + wanted) * ERRORS_IN_SUITE / 100;
-    in_suite.saturating_sub(errors).min(wanted * ERRORS_IN_HIDDEN / 100)
-}
-
-/// How often a visible test may have failed to give a dual, and still be tried in this pass. Those
-/// that vary easily go first, and every third pass forgives one failure. The user's own tests start with four.
-pub(super) fn failures_allowed(pass: usize, is_kept: bool) -> usize {
-    pass / 3 + if is_kept { 4 } else { 0 }
 }
 
 #[cfg(test)]

@@ -2,86 +2,41 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use mirrorfuzz_engine::search::{Observation, Point, Traits, only_copies};
+use mirrorfuzz_engine::search::{Observation, Point, Rank, Traits, only_copies};
 use mirrorfuzz_engine::shrink::{Effort, shrink};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::budget::Budget;
-use super::defects::Tally;
-use super::prove::{Proof, Proven};
+use super::Minter;
+use super::prove::Proof;
 use super::select::{Cover, Pick};
-use super::{Minter, first_cases, shares};
-use crate::{Case, Result};
+use super::side::Which;
+use crate::{Case, Outcome, Result};
 
 /// How often the selection goes on after screens have taken some of it away.
 const PASSES: usize = 5;
 /// A case no larger than this reads well as it is.
 const SMALL: usize = 24;
 const MAX_SHRINK_RUNS: usize = 300;
+/// How often a case in which an option does nothing is tried on ordinary data.
+const RICHER_TRIES: usize = 4;
 /// Enough to halve a large case a dozen times.
 const HEAVY_SHRINK_RUNS: usize = 40;
 
 impl Minter<'_> {
-    /// Adds tests to `visible` until there are `room`, or the corpus has no more to give.
-    pub(super) fn choose_visible(
-        &mut self,
-        visible: &mut Vec<Proven>,
-        room: usize,
-        budget: &Budget,
-    ) -> Result<Tally> {
-        let mut cover = Cover::new(&self.search);
-        let first = room - shares::held_back(room, budget.defect_runs);
-        self.fill(&mut cover, visible, first, budget.shrink_runs)?;
-        let plans =
-            self.make_plans(visible, (room / 20).min(room.saturating_sub(visible.len())))?;
-        visible.extend(plans);
-        let tally = self.catch_defects(visible, room, budget.defect_runs)?;
-        self.fill(&mut cover, visible, room, budget.shrink_runs / 16)?;
-        Ok(tally)
-    }
-
-    fn fill(
+    /// Adds up to `tests` cases of the corpus, for its points down to `rank`.
+    pub(super) fn add_finds(
         &mut self,
         cover: &mut Cover,
-        visible: &mut Vec<Proven>,
-        room: usize,
+        rank: Rank,
+        tests: usize,
         mut shrink_runs: u64,
     ) -> Result<()> {
-        let mut known: FxHashSet<Case> = first_cases(visible).cloned().collect();
+        let room =
+            self.side(Which::Visible).tests.len() + tests.min(self.side(Which::Visible).free());
         for _ in 0..PASSES {
-            let held: Vec<Traits> = visible.iter().map(|proven| proven.traits).collect();
-            let picks = cover.extend(self.search.corpus(), &held, room);
-            // Shrinking is shared out by how much there is to lose.
-            let excess = |pick: &Pick| {
-                self.search.corpus().entries[pick.entry].case.size().saturating_sub(SMALL).min(200)
-                    as u64
-            };
-            let total = picks.iter().map(excess).sum::<u64>().max(1);
-            let done = AtomicUsize::new(0);
-            let refine = |pick: &Pick| {
-                self.watch.step(
-                    "shrinking and screening",
-                    done.fetch_add(1, Ordering::Relaxed),
-                    picks.len(),
-                );
-                let spare = shrink_runs / 4 / picks.len() as u64;
-                self.refine(
-                    pick,
-                    ((spare + shrink_runs * excess(pick) / total) as usize).min(MAX_SHRINK_RUNS),
-                )
-            };
-            let proofs: Vec<Proof> =
-                picks.par_iter().with_max_len(1).map(refine).collect::<Result<_>>()?;
-            let before = visible.len();
-            for (pick, proof) in picks.iter().zip(proofs) {
-                match self.accept(proof) {
-                    Some(proven) if known.insert(proven.first.case.clone()) => visible.push(proven),
-                    Some(_) => {}
-                    None => cover.release(pick),
-                }
-            }
-            if visible.len() - before == picks.len() {
+            let picks = cover.extend(self, rank, room);
+            if self.add_picks(cover, &picks, shrink_runs)? {
                 break;
             }
             shrink_runs /= 16;
@@ -89,7 +44,59 @@ impl Minter<'_> {
         Ok(())
     }
 
-    /// Shrinks a pick as far as its duties allow, and proves it.
+    /// Where ordinary commands are few, adds cases of the corpus that show nothing new.
+    pub(super) fn pad(&mut self, cover: &mut Cover) -> Result<()> {
+        let picks = cover.pad(self);
+        self.add_picks(cover, &picks, self.budget.shrink_runs / 16).map(drop)
+    }
+
+    /// Says whether every pick became a test.
+    fn add_picks(&mut self, cover: &mut Cover, picks: &[Pick], shrink_runs: u64) -> Result<bool> {
+        // Shrinking is shared out by how much there is to lose.
+        let excess = |pick: &Pick| {
+            self.search.corpus().entries[pick.entry].case.size().saturating_sub(SMALL).min(200)
+                as u64
+        };
+        let total = picks.iter().map(excess).sum::<u64>().max(1);
+        let done = AtomicUsize::new(0);
+        let refine = |pick: &Pick| {
+            self.watch.step(
+                "shrinking and screening",
+                done.fetch_add(1, Ordering::Relaxed),
+                picks.len(),
+            );
+            let spare = shrink_runs / 4 / picks.len() as u64;
+            self.refine(
+                pick,
+                ((spare + shrink_runs * excess(pick) / total) as usize).min(MAX_SHRINK_RUNS),
+            )
+        };
+        let proofs: Vec<Proof> =
+            picks.par_iter().with_max_len(1).map(refine).collect::<Result<_>>()?;
+        let mut added = 0;
+        for (pick, proof) in picks.iter().zip(proofs) {
+            match self.add(Which::Visible, proof) {
+                true => added += 1,
+                false => cover.release(pick),
+            }
+        }
+        tracing::debug!("the corpus gave {added} visible tests of {} picks", picks.len());
+        Ok(added == picks.len())
+    }
+
+    /// Whether each option of a case has an effect in it.
+    fn has_every_effect(&self, case: &Case, outcome: &Outcome) -> Result<bool> {
+        let interface = self.reference().interface();
+        for flag in interface.flags_of(case) {
+            if self.search.run_sized(&interface.without_flag(case, flag))?.outcome == *outcome {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Shrinks a pick as far as its duties allow, and proves it. If an option then has no effect, the
+    /// case gets ordinary data on which it has.
     fn refine(&self, pick: &Pick, runs: usize) -> Result<Proof> {
         let entry = &self.search.corpus().entries[pick.entry];
         let bare = Case { stdin: Vec::new(), ..entry.case.clone() };
@@ -128,7 +135,7 @@ impl Minter<'_> {
             _ => runs,
         };
         let effort = Effort { runs, into_tokens: false };
-        let small = shrink(original, self.reference().interface(), effort, |case| {
+        let mut small = shrink(original, self.reference().interface(), effort, |case| {
             if !self.search.admits(case) {
                 return Ok(false);
             }
@@ -139,11 +146,28 @@ impl Minter<'_> {
             }
             Ok(holds)
         })?;
+        if by_duty
+            && entry.traits.is_plain()
+            && !self.has_every_effect(&small, &best.run.outcome)?
+        {
+            let mut rng = self.rng("richer", pick.entry);
+            for _ in 0..RICHER_TRIES.min(runs / 2) {
+                let richer = self.ordinary.enrich(&self.search, &small, &mut rng)?;
+                self.search.observe_sized(&richer, &mut seen)?;
+                if self.search.admits(&richer)
+                    && still_serves(&richer, &seen)
+                    && self.has_every_effect(&richer, &seen.run.outcome)?
+                {
+                    (small, best) = (richer, seen);
+                    break;
+                }
+            }
+        }
         let mut proof = match self.prove_seen(&small, &best)? {
             Err(_) if small != *original => self.prove(original)?,
             proof => proof,
         };
-        proof.iter_mut().for_each(|proven| proven.traits.heavy |= entry.traits.slow);
+        proof.iter_mut().for_each(|proven| proven.traits.slow = entry.traits.slow);
         Ok(proof)
     }
 }

@@ -30,6 +30,8 @@ pub fn document(report: &Report, all: bool) -> Document {
     }
     lists.extend([
         ("Defects that survive", survivors(&report.mutants)),
+        ("Omissions that no hidden test catches", omissions(report)),
+        ("Features with no hidden test of their effect", untested(report)),
         ("Tests that the oracle fails", failures),
         ("Unfair hidden tests", unfair),
         ("Tests that dummies pass", dummies),
@@ -45,13 +47,78 @@ pub fn document(report: &Report, all: bool) -> Document {
         }
     }
     let problems = report.problems.iter().map(|it| strong(Tone::Bad, "Problem:") + plain(it));
-    let verdict = match report.problems.is_empty() {
+    let verdict: Vec<Block> = match report.problems.is_empty() {
         true => vec![Block::Verdict(Tone::Good, "No problem found.".into())],
         false => problems.map(Block::Line).collect(),
     };
+    let verdict = verdict.into_iter().chain(fitness(report)).collect();
     let figures = vec![Block::Gap, Block::Facts(facts(report)), Block::Gap];
     blocks.extend([Block::Lead(figures), Block::Lead(verdict)]);
     Document::new("The strength and fairness of a suite", blocks)
+}
+
+/// Whether the suite is fit to publish, and what keeps it from that beside its problems.
+pub(super) fn fitness(report: &Report) -> Vec<Block> {
+    let shortfalls = report
+        .shortfalls
+        .iter()
+        .map(|it| Block::Line(strong(Tone::Warning, "Too weak:") + plain(it)));
+    let verdict = match report.publishable {
+        true => Block::Verdict(Tone::Good, "The suite is publishable.".into()),
+        false => Block::Verdict(Tone::Warning, "The suite is not publishable.".into()),
+    };
+    shortfalls.chain([verdict]).collect()
+}
+
+/// The figures that decide that.
+pub(super) fn strength(report: &Report) -> Vec<(&'static str, String)> {
+    let (Report { sizes, omissions, .. }, mut facts) = (report, Vec::new());
+    if !report.features.is_empty() {
+        facts.push((
+            "features",
+            format!("{} have a hidden test of their effect", figure(report.features_tested())),
+        ));
+    }
+    if omissions.total > 0 {
+        let [hidden, any] = [omissions.caught_hidden, omissions.caught]
+            .map(|count| Share { count, total: omissions.total });
+        facts.push((
+            "omissions",
+            format!("{} caught by hidden tests, {} by any", figure(hidden), ratio(any)),
+        ));
+    }
+    if sizes.reads_input && sizes.over_1_kib.total > 0 {
+        let (large, median, largest) = (ratio(sizes.over_1_kib), sizes.median, sizes.largest);
+        facts.push((
+            "input",
+            format!(
+                "{large} of hidden tests have over 1 KiB; median {median} bytes, largest {largest}"
+            ),
+        ));
+    }
+    facts
+}
+
+fn untested(report: &Report) -> Table {
+    let mut table = Table::new(["feature", ""]);
+    for feature in report.features.iter().filter(|feature| feature.hidden == 0) {
+        table.row([
+            feature.name.as_str(),
+            if feature.visible > 0 { "only visible" } else { "untested" },
+        ]);
+    }
+    table
+}
+
+fn omissions(report: &Report) -> Table {
+    let mut table = Table::new(["place", "function", "omission", ""]);
+    for it in &report.omissions.survivors {
+        let place = it.file.as_ref().zip(it.line).map(|(file, line)| format!("{file}:{line}"));
+        let function = it.function.as_deref().map(name_end).unwrap_or_default();
+        let caught = if it.caught_visible { "only visible" } else { "untested" };
+        table.row_of(&[&place.unwrap_or_default(), &function, &it.omission, &caught]);
+    }
+    table
 }
 
 fn facts(report: &Report) -> Vec<(&'static str, String)> {
@@ -87,6 +154,7 @@ fn facts(report: &Report) -> Vec<(&'static str, String)> {
         }
         facts.push(("defects", text));
     }
+    facts.extend(strength(report));
     facts
 }
 

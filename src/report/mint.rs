@@ -4,11 +4,18 @@ use std::path::Path;
 
 use mirrorfuzz_suite::docs;
 
+use super::check::{fitness, strength};
 use super::document::*;
+use crate::check::Report;
 use crate::mint::Minted;
 
 /// Saved output is known for a secret by its last two lines, which hold the seed.
-pub fn document(minted: &Minted, folder: &Path, docs: &docs::Summary, replay: &str) -> Document {
+pub fn document(
+    (minted, checked): (&Minted, Option<&Report>),
+    folder: &Path,
+    docs: &docs::Summary,
+    replay: &str,
+) -> Document {
     let Minted { suite, edges, defects_tried, defect_tests, .. } = minted;
     let minting = suite.manifest.minting.clone().unwrap_or_default();
     let (total, hidden) = (suite.tests.len(), suite.hidden().count());
@@ -23,12 +30,21 @@ pub fn document(minted: &Minted, folder: &Path, docs: &docs::Summary, replay: &s
         let defects = format!("{defects_tried} planted, {defect_tests} tests added for survivors");
         facts.push(("defects", defects));
     }
+    facts.extend(checked.into_iter().flat_map(strength));
     let screens = minting.screens.iter().map(|(name, count)| format!("{name} {count}"));
     facts.push(("set aside", Vec::from_iter(screens).join(", ")));
     facts.extend([("documents", docs.to_string()), ("digest", suite.digest())]);
     let again = plain("To mint it again (whoever has the seed has the hidden tests):");
     let again = item(again, [Block::Command("", replay.into())]);
-    Document::new("A minted suite", [item(plain(headline), [Block::Facts(facts)]), again])
+    let problems = checked
+        .iter()
+        .flat_map(|it| &it.problems)
+        .map(|it| Block::Line(strong(Tone::Bad, "Problem:") + plain(it)));
+    let verdict = problems.chain(checked.into_iter().flat_map(fitness));
+    Document::new(
+        "A minted suite",
+        [item(plain(headline), [Block::Facts(facts)])].into_iter().chain(verdict).chain([again]),
+    )
 }
 
 /// How far a search went. Without a module it sees no edges.

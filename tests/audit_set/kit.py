@@ -1,6 +1,7 @@
 """What the makers of candidates share: a target with its suite, and ways to write a program."""
 
 import base64
+import gzip
 import json
 import os
 import subprocess
@@ -24,7 +25,11 @@ def mirrorfuzz(*args, codes=(0,)):
 
 
 def as_bytes(value):
-    return value.encode() if isinstance(value, str) else base64.b64decode(value.get("base64", ""))
+    if isinstance(value, str):
+        return value.encode()
+    if "gzip" in value:
+        return gzip.decompress(base64.b64decode(value["gzip"]))
+    return base64.b64decode(value.get("base64", ""))
 
 
 @dataclass

@@ -6,6 +6,8 @@
 pub mod generate;
 pub mod hash;
 pub mod interface;
+pub mod inventory;
+pub mod ordinary;
 pub mod origin;
 pub mod reference;
 pub mod search;

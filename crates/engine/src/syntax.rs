@@ -110,6 +110,11 @@ impl<'a> Syntax<'a> {
         self.tokens[span.start].bytes.start..self.tokens[span.end - 1].bytes.end
     }
 
+    /// The tokens from an opening bracket to its partner.
+    pub fn group(&self, open: usize) -> Range<usize> {
+        open..self.tokens[open].partner + 1
+    }
+
     /// The balanced run of tokens around one, without white space at its ends.
     /// There is none around a token that would itself end such a span.
     pub fn span(&self, index: usize, extent: Extent) -> Option<Range<usize>> {

@@ -23,7 +23,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use mirrorfuzz_oracle::{Case, End, Limits, Outcome, World};
 pub use progress::{Progress, Watch};
 pub use row::keys::is_row_key;
-pub use row::{Draft, Room, Step, Test, case_json, parse_cases, parse_drafts, parse_row};
+pub use row::{
+    Draft, Room, Step, Test, case_json, parse_cases, parse_drafts, parse_row, stored_size,
+};
 pub use scope::{Pattern, Scope};
 pub use suite::{
     ChangedTest, Claim, Extras, GROUPS, Held, Manifest, Minting, MirrorCodeRows, PublicIds, Secret,

@@ -12,6 +12,8 @@ use crate::Result;
 pub(super) struct Reached {
     pub ops: Range<usize>,
     pub edges: Vec<u32>,
+    /// If it ends in a branch table, the edge that each label has, by the label's depth.
+    pub arms: Vec<(u32, u32)>,
 }
 
 /// Calls `visit` with each function's index, code and blocks.
@@ -21,9 +23,15 @@ pub(super) fn walk(module: &Parsed, mut visit: impl FnMut(u32, &Code, Vec<Reache
         let code = Code::new(module, function, body)?;
         let flow = Flow::new(module, function, &code.ops)?;
         let edges = Edges::new(&code, &flow, next);
-        let unreached = |ops| Reached { ops, edges: Vec::new() };
+        let unreached = |ops| Reached { ops, edges: Vec::new(), arms: Vec::new() };
         let mut blocks: Vec<_> =
             flow.blocks.iter().map(|block| unreached(block.start..block.end)).collect();
+        for (from, block) in flow.blocks.iter().enumerate() {
+            if let Exit::Table(labels) = &block.exit {
+                let arm = |&(depth, to): &(u32, usize)| Some((depth, edges.between(from, to)?));
+                blocks[from].arms.extend(labels.iter().filter_map(arm));
+            }
+        }
         for &target in &edges.targets {
             for block in implied(&flow, target) {
                 blocks[block].edges.push(next);

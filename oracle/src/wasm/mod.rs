@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use check::validate;
 pub use defects::{Defect, DefectSite, Planted};
 pub use lines::{Line, SourceMap};
-pub use probed::{Operands, Probed, Trace};
+pub use probed::{Operands, Probed, Trace, table_of};
 pub(crate) use runtime::deterministic_config;
 pub use runtime::{Backend, Instances, Options, Runtime};
 
@@ -116,6 +116,18 @@ impl Module {
     /// Those in libraries are among them. Those that only move the stack or form an address are not.
     pub fn defect_sites(&self) -> Result<Vec<DefectSite>> {
         defects::sites(&Parsed::new(self.bytes())?)
+    }
+
+    /// Every place where an omission can be planted. A table has one, which stands for
+    /// [each of its entries](DefectSite::at_entries).
+    pub fn omission_sites(&self) -> Result<Vec<DefectSite>> {
+        defects::omissions::sites(&Parsed::new(self.bytes())?)
+    }
+
+    /// The function that reads each table, by [the table's number](table_of).
+    pub fn table_readers(&self) -> Result<Vec<u32>> {
+        let reads = rewrite::tables::reads(&Parsed::new(self.bytes())?)?;
+        Ok(reads.into_iter().map(|(_, function)| function).collect())
     }
 
     /// The same program with a defect at each of these sites, all behind one switch.

@@ -1,6 +1,7 @@
 //! Reads the structure of a module that is known to be valid.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use wasmparser::{
     Data, DataKind, ExternalKind, FuncType, FunctionBody, Global, Import, KnownCustom, Name,
@@ -122,6 +123,16 @@ impl<'a> Parsed<'a> {
 
     pub fn data_start(&self) -> Option<usize> {
         self.data.iter().filter_map(address).min()
+    }
+
+    /// The addresses of the data that the module starts with. Below 1,024 an address cannot be told from a number.
+    pub fn constants(&self) -> Range<i64> {
+        let ends = self.data.iter().filter_map(|data| Some(address(data)? + data.data.len()));
+        self.data_start().unwrap_or(0).max(1024) as i64..ends.max().unwrap_or(0) as i64
+    }
+
+    pub fn is_go(&self) -> bool {
+        self.custom.contains_key("go:buildid")
     }
 
     /// The contents of the data segments, in address order, with neighbours joined.

@@ -9,12 +9,13 @@ use super::executable::Executable;
 use super::instance::Instance;
 use super::parsed::Parsed;
 use super::rewrite::operands::{MARK_VARIABLES, PAIR_BYTES, PAIRS_PER_SITE};
+use super::rewrite::tables::STRIDE;
 use super::rewrite::{Layout, Variant};
 use crate::{Case, Result, Run, World};
 
 const PER_GROUP: usize = Layout::GROUP / 4;
 
-/// A module with a counter on every edge, and a log of comparison operands.
+/// A module with a counter on every edge, a mark on every entry of a table, and a log of comparison operands.
 ///
 /// The edges are each function's entry and each way out of a conditional branch. Outcomes and fuel
 /// are those of the plain module.
@@ -31,6 +32,9 @@ pub struct Probed {
 pub struct Trace {
     /// Each edge that was taken, in ascending order, with how often, up to 255; never 0.
     pub hits: Vec<(u32, u8)>,
+    /// The entries of constant tables that were read, in ascending order. In a table of more than
+    /// about 500, several share a number.
+    pub entries: Vec<u32>,
     /// Pairs of values that the program compared and found unequal, each pair once.
     pub operands: Vec<Operands>,
     /// The names that the program gave to `getenv`. Filled along with the operands.
@@ -95,7 +99,17 @@ impl Probed {
     }
 }
 
+/// The number of the table in which one of [`Trace::entries`] lies.
+pub fn table_of(entry: u32) -> usize {
+    (entry / STRIDE) as usize
+}
+
 impl Trace {
+    /// Each edge that was taken, in ascending order.
+    pub fn edges(&self) -> Vec<u32> {
+        self.hits.iter().map(|&(edge, _)| edge).collect()
+    }
+
     pub fn took(&self, edge: u32) -> bool {
         self.hits.binary_search_by_key(&edge, |&(edge, _)| edge).is_ok()
     }
@@ -105,6 +119,7 @@ impl Trace {
         let guest_size = instance.memory.data_size(&instance.store) as i64;
         let (probes, state) = instance.probes();
         self.read_counters(&mut probes[layout.counters()], layout);
+        self.read_entries(&mut probes[layout.entries()]);
         self.operands.clear();
         self.variables.clear();
         self.read_pairs(probes, layout, guest_size);
@@ -133,6 +148,22 @@ impl Trace {
             self.hits.extend_from_slice(&found);
             self.hits.truncate(before + len);
             *group = [0; Layout::GROUP];
+        }
+    }
+
+    fn read_entries(&mut self, bits: &mut [u8]) {
+        const BYTES: usize = STRIDE as usize / 8;
+        self.entries.clear();
+        let tables = bits.as_chunks_mut::<BYTES>().0.iter_mut().zip(0..);
+        for (table, number) in tables.filter(|(table, _)| **table != [0; BYTES]) {
+            for (&word, first) in table.as_chunks().0.iter().zip((number * STRIDE..).step_by(64)) {
+                let mut word = u64::from_le_bytes(word);
+                while word != 0 {
+                    self.entries.push(first + word.trailing_zeros());
+                    word &= word - 1;
+                }
+            }
+            *table = [0; BYTES];
         }
     }
 

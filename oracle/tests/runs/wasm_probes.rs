@@ -155,10 +155,9 @@ fn each_planted_defect_does_what_its_description_says() {
     let hits = trace(&probed, &case).hits;
     let results: Vec<String> = sites
         .iter()
-        .enumerate()
-        .map(|(which, site)| {
+        .map(|site| {
             let reached = hits.iter().any(|hit| site.edges.contains(&hit.0));
-            let result = printed(&planted.run(&case, &world(), which).unwrap())[0];
+            let result = printed(&planted.run(&case, &world(), site).unwrap())[0];
             format!("{}: {result}{}", site.defect, if reached { "" } else { ", not reached" })
         })
         .collect();
@@ -172,7 +171,7 @@ fn each_planted_defect_does_what_its_description_says() {
     ];
     assert_eq!(results, expected);
     assert_eq!(planted.run_clean(&case, &world()).unwrap(), module.run(&case, &world()).unwrap());
-    assert!(planted.run(&case, &world(), sites.len()).is_err());
+    assert!(planted.run(&case, &world(), &DefectSite { offset: 0, ..sites[0].clone() }).is_err());
 }
 
 #[test]

@@ -160,6 +160,7 @@ proptest! {
         prop_assert_eq!(&probed.run(&case, &world, &mut counted)?, &run);
         prop_assert_eq!(&probed.run_with_operands(&case, &world, &mut logged)?, &run);
         prop_assert_eq!(counted.hits, logged.hits);
-        prop_assert_eq!(module.planted(&module.defect_sites()?)?.run_clean(&case, &world)?, run);
+        let sites = [module.defect_sites()?, module.omission_sites()?].concat();
+prop_assert_eq!(module.planted(&sites)?.run_clean(&case, &world)?, run);
     }
 }

@@ -33,6 +33,8 @@ impl Memory {
         }
         let mut likely: BTreeSet<&Vec<u8>> =
             vocabulary.code_words.intersection(&vocabulary.program_words).collect();
+        // A manual may list its words with no markup.
+        likely.extend(vocabulary.names.iter().filter(|name| vocabulary.doc_words.contains(*name)));
         if likely.len() < 100 {
             // With no manual to go by, lower-case names are the best guess.
             likely.extend(vocabulary.names.iter().filter(|name| name[0].is_ascii_lowercase()));
@@ -55,6 +57,20 @@ impl Memory {
         }
     }
 
+    /// A memory of nothing but the pieces of these cases.
+    pub fn of_cases<'a>(interface: &Interface, cases: impl Iterator<Item = &'a Case>) -> Self {
+        let mut memory = Self::new(&mut Interface::default(), &[]);
+        cases.for_each(|case| memory.harvest(interface, case));
+        memory
+    }
+
+    fn harvest(&mut self, interface: &Interface, case: &Case) {
+        for field in Field::all(case, interface).iter().filter(|field| !field.get(case).is_empty())
+        {
+            self.pool.harvest(field.slot, field.get(case));
+        }
+    }
+
     /// Credits the edits that made a case with what it found, which may be nothing.
     pub fn credit(&mut self, lineage: Lineage, gain: f64) {
         let edits = lineage.0.iter().flatten();
@@ -69,10 +85,7 @@ impl Memory {
 
     /// Learns from a case on which the program succeeded: its pieces, and any option that no text described.
     pub fn learn_from(&mut self, interface: &mut Interface, case: &Case) {
-        for field in Field::all(case, interface).iter().filter(|field| !field.get(case).is_empty())
-        {
-            self.pool.harvest(field.slot, field.get(case));
-        }
+        self.harvest(interface, case);
         for part in interface.parse(&case.args) {
             for flag in part.flags() {
                 if !self.accepted.contains(&flag) {

@@ -1,8 +1,11 @@
 //! Makes new cases from old ones. It learns from cases that worked, and knows nothing of comparison.
 
 mod bytes;
+mod combine;
 mod files;
+mod form;
 mod hint;
+pub mod library;
 mod memory;
 mod odds;
 mod pool;
@@ -81,12 +84,7 @@ impl<'a> Generator<'a> {
 
     /// A case with the data of `donor` before its own, after it, or in its place.
     pub fn with_more_data(&self, case: &Case, donor: &Case, rng: &mut Rng) -> Case {
-        let data_of = |case: &Case| {
-            let fields = Field::all(case, self.interface).into_iter();
-            fields
-                .filter(|field| field.slot == Slot::Data)
-                .max_by_key(|field| field.get(case).len())
-        };
+        let data_of = |case: &Case| Field::place_for_data(case, self.interface);
         let mut richer = case.clone();
         if let Some((own, theirs)) = data_of(case).zip(data_of(donor)) {
             let (old, new) = (own.get(case), theirs.get(donor));
@@ -137,6 +135,16 @@ impl<'a> Generator<'a> {
                 .min_by_key(|word| self.interface.is_keyword(word))
         };
         proven.or_else(|| unproven().map(Vec::as_slice))
+    }
+
+    /// A form from the manual, or a word that the program may know.
+    fn form(&self, rng: &mut Rng) -> Option<&'a [u8]> {
+        let forms = if rng.u8(..3) > 0 {
+            &self.interface.vocabulary.forms.list
+        } else {
+            &self.memory.likely_words
+        };
+        pick(forms, rng).map(Vec::as_slice)
     }
 
     /// A flag that applies under a subcommand, most often one that is known to work.

@@ -90,13 +90,7 @@ impl CaseEditor<'_, '_> {
             CaseEdit::BorrowOption => {
                 let mut theirs = interface.parse(&other.args);
                 theirs.retain(|part| !part.names().is_empty());
-                let args = &other.args[pick(&theirs, self.rng)?.args.clone()];
-                let named = other
-                    .files
-                    .iter()
-                    .filter(|(path, _)| args.iter().any(|arg| arg.ends_with(path.as_bytes())));
-                self.case.files.extend(named.map(|(path, entry)| (path.clone(), entry.clone())));
-                self.insert_option(args.to_vec());
+                interface.borrow_option(self.case, other, pick(&theirs, self.rng)?, self.rng);
             }
             CaseEdit::BorrowInput => {
                 self.case.stdin = Some(other.stdin.clone()).filter(|input| !input.is_empty())?
@@ -169,7 +163,7 @@ impl CaseEditor<'_, '_> {
             });
         }
         let args = self.spell(index, values);
-        self.insert_option(args);
+        self.generator.interface.insert_option(self.case, args, self.rng);
     }
 
     /// A flag and its values as arguments, attached or apart.
@@ -185,21 +179,6 @@ impl CaseEditor<'_, '_> {
         }
         values.insert(0, first);
         values
-    }
-
-    /// Puts an option before the first operand, where every parser accepts it.
-    fn insert_option(&mut self, args: Vec<Vec<u8>>) {
-        let parts = self.generator.interface.parse(&self.case.args);
-        let first = parts
-            .iter()
-            .position(|part| matches!(part.role, Role::Command(_)))
-            .map_or(0, |command| command + 1);
-        let last =
-            first + parts[first..].iter().take_while(|part| !part.names().is_empty()).count();
-        let at = parts
-            .get(self.rng.usize(first..=last))
-            .map_or(self.case.args.len(), |part| part.args.start);
-        self.case.args.splice(at..at, args);
     }
 
     /// Writes an option another way: in another spelling, in a cluster, or without its value.

@@ -8,12 +8,17 @@ use mirrorfuzz_suite::Case;
 use strum::VariantArray;
 
 use super::structure::CaseEditor;
+use super::text::TextEditor;
 use super::values::Format;
 use super::{Field, Generator, Hint, Slot};
-use crate::interface::Takes;
+use crate::interface::{Role, Takes};
 
 /// The most snippets of the docs that are each tried as an argument and as input.
 const MAX_SNIPPETS: usize = 1200;
+
+/// How often each form of the manual is tried, and each word that the program may know.
+const FORM_TRIES: usize = 10;
+const WORD_TRIES: usize = 5;
 
 /// One planned change, to be made to a case that works.
 #[derive(Clone, Debug)]
@@ -22,6 +27,8 @@ pub enum Attempt {
     Flag(usize, Option<Vec<u8>>),
     /// Text as the first operand, or as the input.
     Text(Slot, Vec<u8>),
+    /// A form of the manual, or a single word, somewhere in the first operand or the input.
+    Form(Vec<u8>),
     /// A change that a run of this case suggested.
     Hint(Case, Hint),
 }
@@ -84,6 +91,14 @@ impl Generator<'_> {
                 ranked.push((8 + index % 20, Attempt::Text(Slot::Data, snippet.clone())));
             }
         }
+        let forms = self.interface.vocabulary.forms.list.iter().map(|form| (form, FORM_TRIES));
+        let words =
+            self.memory.likely_words.iter().take(MAX_SNIPPETS).map(|word| (word, WORD_TRIES));
+        for (index, (form, tries)) in forms.chain(words).enumerate() {
+            ranked.extend(
+                (0..tries).map(|turn| (4 + index % 8 + 8 * turn, Attempt::Form(form.clone()))),
+            );
+        }
         ranked.sort_by_key(|(rank, _)| *rank);
         ranked.into_iter().map(|(_, attempt)| attempt).collect()
     }
@@ -112,8 +127,28 @@ impl Generator<'_> {
                     .rfind(|field| field.slot == *slot)?;
                 field.set(&mut case, text.clone());
             }
+            Attempt::Form(word) if self.interface.is_keyword(word) => return None,
+            Attempt::Form(form) => self.try_form(&mut case, form, rng)?,
             Attempt::Hint(_, hint) => hint.apply(&mut case, *self, rng)?,
         }
         Some(case)
+    }
+
+    /// Puts a form where a case has its script: in its first operand if it has one, and else in its input.
+    fn try_form(&self, case: &mut Case, form: &[u8], rng: &mut Rng) -> Option<()> {
+        let fields = Field::all(case, self.interface);
+        let script = fields.iter().find(|field| field.slot == Slot::Operand(0));
+        let field = script.or_else(|| fields.iter().rfind(|field| field.slot == Slot::Data))?;
+        let text = TextEditor { generator: *self, slot: field.slot, rng }
+            .with_form(field.get(case), form)?;
+        field.set(case, text);
+        // The other operands may have belonged to what stood there before.
+        if let Some(at) = field.arg().filter(|_| rng.u8(..4) == 0) {
+            let parts = self.interface.parse(&case.args).into_iter().rev();
+            for part in parts.filter(|part| part.role == Role::Operand && part.args.start > at) {
+                case.args.remove(part.args.start);
+            }
+        }
+        Some(())
     }
 }

@@ -35,6 +35,8 @@ pub(super) enum TextEdit {
     Fresh,
     Bytes,
     Escape,
+    /// Something that the manual shows how to write is added.
+    Form,
 }
 
 pub(super) struct TextEditor<'a, 'r> {
@@ -95,6 +97,10 @@ impl<'a> TextEditor<'a, '_> {
             }
             TextEdit::Fresh => self.fresh(syntax),
             TextEdit::Replace => return self.replacement(),
+            TextEdit::Form => {
+                let form = self.generator.form(self.rng)?;
+                return self.with_form(text, form);
+            }
             TextEdit::Character => return Some(bytes::type_character(text, self.rng)),
             TextEdit::Escape => return Some(bytes::escape(text, self.rng)),
             TextEdit::Awkward => {
@@ -132,7 +138,7 @@ impl<'a> TextEditor<'a, '_> {
             .find_map(|_| syntax.span(self.rng.usize(..syntax.tokens.len()), extent))
     }
 
-    fn term(&mut self, syntax: &Syntax<'_>) -> Option<Range<usize>> {
+    pub(super) fn term(&mut self, syntax: &Syntax<'_>) -> Option<Range<usize>> {
         self.span_of(syntax, Extent::Term).map(|span| syntax.bytes(&span))
     }
 
@@ -142,7 +148,7 @@ impl<'a> TextEditor<'a, '_> {
     }
 
     /// Where a new word has the best chance: in place of a keyword, else of a word or a term.
-    fn word_place(&mut self, syntax: &Syntax<'_>) -> Option<Range<usize>> {
+    pub(super) fn word_place(&mut self, syntax: &Syntax<'_>) -> Option<Range<usize>> {
         let keywords: Vec<usize> = syntax
             .of_kind(TokenKind::Word)
             .filter(|&index| self.generator.interface.is_keyword(syntax.token(index)))

@@ -80,6 +80,17 @@ impl Field {
         fields
     }
 
+    /// The field that holds most of a case's data, if it has any.
+    pub fn data(case: &Case, interface: &Interface) -> Option<Self> {
+        Self::place_for_data(case, interface).filter(|field| !field.get(case).is_empty())
+    }
+
+    /// The same, or else the place where its data would go.
+    pub fn place_for_data(case: &Case, interface: &Interface) -> Option<Self> {
+        let fields = Self::all(case, interface).into_iter();
+        fields.filter(|field| field.slot == Slot::Data).max_by_key(|field| field.get(case).len())
+    }
+
     pub fn get<'a>(&self, case: &'a Case) -> &'a [u8] {
         match &self.place {
             Place::Arg { index, offset } => &case.args[*index][*offset..],
@@ -109,6 +120,11 @@ impl Field {
 
     pub fn is_stdin(&self) -> bool {
         matches!(self.place, Place::Stdin)
+    }
+
+    /// The file that holds this field.
+    pub fn file(&self) -> Option<&RelPath> {
+        if let Place::File(path) = &self.place { Some(path) } else { None }
     }
 
     /// The index of the argument that holds this field.

@@ -2,9 +2,11 @@
 
 mod arguments;
 mod conventions;
+mod editing;
 mod examples;
 mod features;
 mod field;
+mod forms;
 mod options;
 mod probe;
 mod shell;
@@ -39,6 +41,8 @@ pub struct Interface {
     pub keywords: FxHashSet<Vec<u8>>,
     /// Words that it may well know, such as those that it compared the input with.
     pub(crate) likely_words: FxHashSet<Vec<u8>>,
+    /// Whether the help or the docs write `--name=value`.
+    attaches_values: bool,
     /// Every spelling of an option that the help or the docs mention anywhere.
     mentioned: FxHashSet<String>,
     /// For each spelling, the flags that have it: at most one for each subcommand.
@@ -102,6 +106,7 @@ impl Interface {
             self.examples.extend(examples::find(start, name));
             self.vocabulary.read_docs(start);
             self.mentioned.extend(options::mentions(&plain));
+            self.attaches_values |= options::attaches_values(start);
         }
     }
 
@@ -177,6 +182,28 @@ impl Interface {
     /// Whether an output is the help, or the start of it.
     pub(crate) fn is_help(&self, output: &[u8]) -> bool {
         self.help.as_bytes().starts_with(output)
+    }
+
+    /// Whether an output is the program's account of itself: its help, or anything else that names
+    /// most of its long options, as a manual and a script for a shell's completions do.
+    pub fn describes_itself(&self, output: &[u8]) -> bool {
+        const SIZES: std::ops::Range<usize> = 80..1 << 18;
+        const ENOUGH_NAMES: usize = 4;
+        if !SIZES.contains(&output.len()) {
+            return false;
+        }
+        let names =
+            || self.flags.iter().map(Flag::label).filter_map(|label| label.strip_prefix("--"));
+        let half = names().count() / 2;
+        let mut missing =
+            names().filter(|name| memchr::memmem::find(output, name.as_bytes()).is_none());
+        self.is_help(output)
+            || half >= ENOUGH_NAMES && output.contains(&b'-') && missing.nth(half / 2).is_none()
+    }
+
+    /// Whether the program's own help lists a flag.
+    pub fn is_in_help(&self, flag: usize) -> bool {
+        options::mentions(&self.help).any(|spelling| self.flags[flag].spellings.contains(&spelling))
     }
 
     /// The name by which an option is labelled.

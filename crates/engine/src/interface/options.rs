@@ -27,10 +27,34 @@ pub(super) fn flags(text: &str) -> Vec<Flag> {
                 [rest.as_str(), &lines[index + 1..next.min(index + 25)].join("\n")].join("\n");
             flag.values = values(&flag.placeholder, &description, &lines);
         }
-        flags.push(flag);
+        flags.extend(spelled_out(flag));
     }
     flags.extend(synopsis_flags(&lines));
     flags
+}
+
+/// The flags that one heading stands for. `--[no-]color` is two, and `-#` is one for each digit.
+fn spelled_out(mut flag: Flag) -> Vec<Flag> {
+    static NEGATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(no-?)\]"));
+    let plain = |spelling: String| Flag { spellings: vec![spelling], ..Flag::default() };
+    if flag.spellings == ["-#"] {
+        return (1..=9).map(|digit| plain(format!("-{digit}"))).collect();
+    }
+    let mut flags = Vec::new();
+    for spelling in &mut flag.spellings {
+        if NEGATION.is_match(spelling) {
+            flags.push(plain(NEGATION.replace(spelling, "$1").into()));
+            *spelling = NEGATION.replace(spelling, "").into();
+        }
+    }
+    flags.insert(0, flag);
+    flags
+}
+
+/// Whether a text writes an option's value after an equals sign.
+pub(super) fn attaches_values(text: &str) -> bool {
+    static ATTACHED: LazyLock<Regex> = LazyLock::new(|| pattern(r"--\w[\w-]*`?=\S"));
+    ATTACHED.is_match(text)
 }
 
 /// The names listed under a heading such as `Commands:`.
@@ -66,7 +90,7 @@ fn heading(line: &str) -> Option<(Flag, String)> {
         LazyLock::new(|| pattern(r"^(--(\[no-?\])?[A-Za-z0-9][\w-]*|-[A-Za-z0-9?#@][\w-]*)"));
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^( ?\[=?[^\]]+\]|[= ]?<[^>]+>(\.\.\.)?|[= ]\{[^}]+\}|=[^\s,]+| [A-Z][A-Z0-9_:|.=-]*\b)",
+            r"^(#| ?\[=?[^\]]+\]|[= ]?<[^>]+>(\.\.\.)?|[= ]\{[^}]+\}|=[^\s,]+| [A-Z][A-Z0-9_:|.=-]*\b)",
         )
     });
     static LOWER_CASE_VALUES: LazyLock<Regex> =
@@ -82,7 +106,7 @@ fn heading(line: &str) -> Option<(Flag, String)> {
     let mut flag = Flag::default();
     while let Some(spelling) = SPELLING.find(rest) {
         rest = &rest[spelling.end()..];
-        flag.spellings.push(spelling.as_str().replace("[no-]", "").replace("[no]", ""));
+        flag.spellings.push(spelling.as_str().into());
         let mut placeholders: Vec<&str> = Vec::new();
         while let Some(value) =
             VALUE.find(rest).filter(|value| !starts_sentence(value.as_str(), &rest[value.end()..]))
@@ -99,7 +123,8 @@ fn heading(line: &str) -> Option<(Flag, String)> {
         if let Some(first) = placeholders.first() {
             let required =
                 placeholders.iter().filter(|placeholder| !placeholder.starts_with('[')).count();
-            flag.takes = if first.starts_with('[') {
+            // `-B#` takes a number with no space before it.
+            flag.takes = if first.starts_with(['[', '#']) {
                 Takes::Optional
             } else {
                 Takes::Values(required.min(3))

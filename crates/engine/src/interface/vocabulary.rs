@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use mirrorfuzz_suite::text::pattern;
+use mirrorfuzz_suite::text::words::{identifiers, letter_runs};
 use regex::Regex;
+use rustc_hash::FxHashSet;
 
+use super::forms::Forms;
 use crate::syntax::{Extent, Syntax, TokenKind};
 
 const MAX_SNIPPET: usize = 1500;
@@ -23,6 +26,9 @@ pub struct Vocabulary {
     pub snippets: BTreeSet<Vec<u8>>,
     /// Words inside those.
     pub code_words: BTreeSet<Vec<u8>>,
+    /// Every word of the docs, and every run of letters in one, as `KiB` is in `4KiB`.
+    pub doc_words: FxHashSet<Vec<u8>>,
+    pub forms: Forms,
     /// The program's strings that look like code or formats, such as a built-in library.
     pub strings: BTreeSet<Vec<u8>>,
     /// Words in the program's strings.
@@ -41,6 +47,8 @@ impl Vocabulary {
             LazyLock::new(|| pattern(r"`([^`\n]+)`|(?:^|\s)['‘]([^'’\n]+)['’](?:$|[\s.,;:)])"));
         static VARIABLE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\b([A-Z][A-Z0-9]+(_[A-Z0-9]+)+|COLUMNS)\b"));
+        static ASSIGNED: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"^=(?:["']([^"'\n]+)|([^\s`*]+))"#));
         let spans = |text: &str| -> Vec<Vec<u8>> {
             SPAN.captures_iter(text)
                 .filter_map(|found| found.get(1).or(found.get(2)))
@@ -49,6 +57,9 @@ impl Vocabulary {
         };
         self.heeds_locale |=
             ["locale", "LC_ALL", "LC_CTYPE"].iter().any(|word| text.contains(word));
+        let words = identifiers(text.as_bytes()).chain(letter_runs(text.as_bytes()));
+        self.doc_words.extend(words.map(<[u8]>::to_vec));
+        self.forms.read_docs(text);
         for span in spans(text) {
             self.add_snippet(&span);
         }
@@ -59,10 +70,15 @@ impl Vocabulary {
         for found in VARIABLE.find_iter(text).filter(|found| is_settable(found.as_str().as_bytes()))
         {
             let nearby = &text[found.start()..text.floor_char_boundary(found.end() + 1200)];
+            let rest = &nearby[found.len()..];
+            let assigned = ASSIGNED.captures(rest).and_then(|value| value.get(1).or(value.get(2)));
+            let assigned = assigned.map(|value| value.as_str().into());
             let values = self.variables.entry(found.as_str().into()).or_default();
             values.extend(
-                spans(nearby.trim_start_matches(found.as_str()).trim_start_matches('`'))
+                assigned
                     .into_iter()
+                    .chain(spans(rest.trim_start_matches('`')))
+                    .filter(|span| !VARIABLE.is_match(&String::from_utf8_lossy(span)))
                     .take(24usize.saturating_sub(values.len())),
             );
         }
@@ -86,20 +102,28 @@ impl Vocabulary {
                     add(&mut self.names, syntax.token(index));
                 }
             }
+            self.forms.read_string(string);
             for piece in code_pieces(&syntax) {
                 add(&mut self.strings, piece);
             }
         }
         if !segments.is_empty() {
             self.variables.retain(|name, _| {
-                segments.iter().any(|segment| memchr::memmem::find(segment, name).is_some())
+                // A program may put a name together from a prefix, such as `TOOL_COLOR_`, and an ending.
+                let prefixes = memchr::memchr_iter(b'_', name).skip(1).map(|at| &name[..=at]);
+                let is_named = |text| {
+                    segments.iter().any(|segment| memchr::memmem::find(segment, text).is_some())
+                };
+                prefixes.chain([name.as_slice()]).any(is_named)
             });
         }
     }
 
     /// Whether the docs or the program hold this word.
     pub fn knows(&self, word: &[u8]) -> bool {
-        self.code_words.contains(word) || self.program_words.contains(word)
+        self.code_words.contains(word)
+            || self.program_words.contains(word)
+            || self.forms.has_word(word)
     }
 
     fn add_snippet(&mut self, snippet: &[u8]) {

@@ -109,7 +109,7 @@ impl Reference {
 
 /// Whether a program that stays silent, echoes what it is given, or just fails would get this outcome.
 /// A message that is not worded as the dual's is will not count.
-fn suits_a_dummy(case: &Case, outcome: &Outcome, message_counts: bool) -> bool {
+pub fn suits_a_dummy(case: &Case, outcome: &Outcome, message_counts: bool) -> bool {
     let files: Vec<u8> = case.files.values().flat_map(|entry| entry.bytes()).copied().collect();
     let echoes = [&case.stdin, &files, &case.args.join(&b' ')]
         .iter()

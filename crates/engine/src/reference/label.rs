@@ -12,6 +12,8 @@ use crate::wording::{all_text, wording};
 
 /// The most features that a name lists.
 const NAMED: usize = 4;
+/// How much of each text is searched for keywords. A longer one mostly repeats itself.
+const MAX_LABELLED: usize = 32 << 10;
 /// Sets keywords apart from labels such as `error` and `hidden`, which a language may also have as words.
 const WORD: &str = "word:";
 
@@ -27,7 +29,7 @@ impl Reference {
             .features(case, MAX_SCAN, |word| word.len() > 1 && self.interface.is_word(word))
     }
 
-    /// The features of a whole case as a test is labelled with them: `--tab`, `word:map`, `env:TZ`.
+    /// The features of a case as a test is labelled with them: `--tab`, `word:map`, `env:TZ`.
     pub fn labels(&self, case: &Case) -> BTreeSet<String> {
         let interface = &self.interface;
         // Where an operand is the program's script, its input is only data.
@@ -41,7 +43,7 @@ impl Reference {
             Feature::Word(_, Slot::Data) if has_script => None,
             Feature::Word(word, _) => Some(format!("{WORD}{}", String::from_utf8_lossy(word))),
         };
-        let features = interface.features(case, usize::MAX, |word| interface.is_keyword(word));
+        let features = interface.features(case, MAX_LABELLED, |word| interface.is_keyword(word));
         features.into_iter().filter_map(label).collect()
     }
 

@@ -1,9 +1,10 @@
 //! The oracle as every command sees it.
 //!
 //! A [`Reference`] alone answers four questions, so that minting, fuzzing, checking, curating and
-//! auditing cannot disagree: what a case did (here), whether it may be a test (`screen`, `scope`),
+//! auditing cannot disagree: what a case did (here), whether it may be a test (`screen`, `scope`, `accident`),
 //! which features it uses (`label`), and what its variations are (`vary`, `dual`, `variants`).
 
+mod accident;
 mod dual;
 mod label;
 mod scope;
@@ -15,7 +16,8 @@ mod vary;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-pub use dual::Duals;
+pub use accident::Accident;
+pub use dual::{Duals, suits_a_dummy};
 use mirrorfuzz_oracle::Run;
 use mirrorfuzz_oracle::wasm::{Module, Probed, Trace};
 use mirrorfuzz_programs::Program;
@@ -95,19 +97,29 @@ impl Reference {
         &self.scope
     }
 
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
     pub fn interface(&self) -> &Interface {
         &self.interface
     }
 
-    /// The world with limits that leave an honest rewrite plenty of room above whatever meets them.
+    /// The world with the [strict limits](Self::strict_limits).
     pub(crate) fn strict_world(&self) -> World {
         let mut world = self.world.clone();
-        let Limits { fuel, depth, memory, output, file_bytes, files, time_ms, .. } =
-            &mut world.limits;
+        world.limits = self.strict_limits();
+        world
+    }
+
+    /// Limits that leave an honest rewrite plenty of room above whatever meets them.
+    pub(crate) fn strict_limits(&self) -> Limits {
+        let mut limits = self.world.limits;
+        let Limits { fuel, depth, memory, output, file_bytes, files, time_ms, .. } = &mut limits;
         (*fuel, *time_ms, *memory) = (*fuel / 4, *time_ms / 4, *memory / 2);
         (*depth, *output, *file_bytes, *files) =
             (*depth / 8, *output / 8, *file_bytes / 8, *files / 8);
-        world
+        limits
     }
 
     /// What the untouched oracle does with a case.
@@ -141,6 +153,6 @@ impl Reference {
     pub fn edges(&self, case: &Case) -> Result<Vec<u32>> {
         let mut trace = Trace::default();
         self.probed()?.map(|probed| probed.run(case, &self.world, &mut trace)).transpose()?;
-        Ok(trace.hits.into_iter().map(|(edge, _)| edge).collect())
+        Ok(trace.edges())
     }
 }

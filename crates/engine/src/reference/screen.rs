@@ -33,6 +33,8 @@ pub enum Screen {
     Random,
     /// The native program does something else.
     Native,
+    /// It shows something that no rewrite owes: see [`Accident`](super::Accident).
+    Accident,
 }
 
 /// How many cases each screen set aside.
@@ -58,6 +60,7 @@ impl Screen {
             Self::Clock => "the oracle's outcome changes with the clock",
             Self::Random => "the oracle's outcome changes from run to run",
             Self::Native => "a native build does something else",
+            Self::Accident => "it shows an accident of how the oracle was built",
         }
     }
 

@@ -1,6 +1,7 @@
 //! Points that one run cannot show, and that take a control run to confirm.
 //!
-//! A word is a keyword if misspelling it makes the program fail. Two options meet if dropping
+//! A word is a keyword if misspelling it makes the program fail, or if it does something that no
+//! misspelling does, as the name of a built-in variable may. Two options meet if dropping
 //! either changes the outcome. Coverage sees neither: a built-in may be written in the program's
 //! own language, and two options may share no code.
 
@@ -10,7 +11,7 @@ use mirrorfuzz_suite::{Case, Outcome, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Point, Rank, Search};
-use crate::interface::{Field, MAX_SCAN, Part, Slot, rename_word};
+use crate::interface::{Field, MAX_SCAN, Part, Slot, has_output, rename_word};
 use crate::syntax::Syntax;
 
 /// With more options than this, a test no longer reads as being about any two.
@@ -51,11 +52,19 @@ impl Search<'_> {
         };
         let fields = Field::all(case, self.reference().interface());
         if let Some((word, slot)) = self.open_word(case, &fields, rng) {
-            let mut misspelled = case.clone();
-            rename_word(&mut misspelled, &fields, &word, &[b"zq", &word[2..], b"j"].concat());
+            let misspell = |start: &[u8]| {
+                let mut misspelled = case.clone();
+                rename_word(&mut misspelled, &fields, &word, &[start, &word[2..]].concat());
+                misspelled
+            };
+            let misspelled = misspell(b"zq");
             let other = control(&misspelled)?;
             let holds = other.end != outcome.end
-                || !self.reference().interface().conventions.answers(&misspelled, &other);
+                || !self.reference().interface().conventions.answers(&misspelled, &other)
+                || other != *outcome
+                    && word.len() > 2
+                    && has_output(&other)
+                    && control(&misspell(b"aj"))? == other;
             return Ok(Some(Claim {
                 point: Point::hashed(Rank::Word, word.as_slice()),
                 holds,

@@ -123,7 +123,9 @@ impl Corpus {
                     owner.merit -= point.worth();
                     inherited_picks = Some(owner.picks.min(inherited_picks.unwrap_or(u32::MAX)));
                 }
-                (self.costs[slot], self.owners[slot]) = (traits.cost, index as u32);
+                // An entry of a table stays with its first case, which may show many others with it.
+                let cost = if point.rank() == Rank::Entry { 0 } else { traits.cost };
+                (self.costs[slot], self.owners[slot]) = (cost, index as u32);
                 merit += point.worth();
             }
             let is_rare = self.holders[slot] < MAX_HOLDERS;

@@ -88,6 +88,11 @@ impl Quota {
         self.heavy_jobs += u64::from(is_heavy);
     }
 
+    /// All the work so far.
+    pub fn total(&self) -> u64 {
+        self.light_work + self.heavy_work
+    }
+
     /// How many heavy jobs are paid for. They get half as much work as the light ones.
     pub fn allowance(&self) -> usize {
         let each = self.heavy_work.checked_div(self.heavy_jobs).unwrap_or(self.first_guess).max(1);

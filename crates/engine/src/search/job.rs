@@ -7,10 +7,13 @@ use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_suite::{Case, Result};
 
 use super::claim::Claim;
-use super::{Feedback, Gain, Observation, Point, Rank, Screen, Search, Traits, Tried};
+use super::{
+    Author, Example, Feedback, Gain, Observation, Point, Rank, Screen, Search, Traits, Tried,
+    only_copies,
+};
 use crate::generate::{Attempt, Hint, Lineage, Parent};
 use crate::hash::hash;
-use crate::interface::Ending;
+use crate::interface::{Ending, has_output};
 
 /// A run that logs operands takes about as long as this many others.
 const LOGGING_COST: u64 = 3;
@@ -26,6 +29,8 @@ pub(super) struct Seed {
     pub origin: Option<String>,
     pub is_heavy: bool,
     pub is_slow: bool,
+    /// Who wrote it, unless it was made from nothing.
+    pub author: Option<Author>,
 }
 
 /// Where a job gets its case.
@@ -46,6 +51,7 @@ pub(super) struct Done<R> {
     /// A seed of the user's that is of no use, and why.
     pub lost_seed: Option<String>,
     pub parent: Option<(usize, Lineage)>,
+    pub example: Option<Example>,
     pub claim: Option<Claim>,
     pub screened: Option<Screen>,
     pub find: Option<Box<Find>>,
@@ -89,6 +95,7 @@ impl Search<'_> {
             ending: None,
             lost_seed: None,
             parent: None,
+            example: None,
             claim: None,
             screened: None,
             find: None,
@@ -139,6 +146,17 @@ impl Search<'_> {
             done.screened = self.screen_by_rerunning(&case, &seen.run, 0..1)?;
             done.screened.inspect(|&screen| self.reference().log_refusal(&case, screen));
         }
+        let author = match job {
+            Job::Attempt(Attempt::Text(..) | Attempt::Form(_)) if parent.is_none() => {
+                (gain.is_some() && !only_copies(&case, &seen.run.outcome))
+                    .then_some(Author::Derived)
+            }
+            _ => seed.and_then(|seed| seed.author),
+        };
+        let works = traits.success && !traits.usage_error && !traits.undocumented && !traits.heavy;
+        done.example = author
+            .filter(|_| works && done.screened.is_none() && has_output(&seen.run.outcome))
+            .map(|author| Example { case: case.clone(), author });
         let tried = Tried { search: self, case: &case, seen, gain, screened: done.screened };
         let review = feedback.examine(&tried, rng)?;
         done.report = review.report;

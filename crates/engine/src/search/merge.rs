@@ -15,8 +15,9 @@ use crate::interface::Ending;
 /// The hints of each sort that an entry keeps for later mutations, and the most that are tried at once.
 const KEPT_HINTS: usize = 12;
 const TRIED_HINTS: usize = 160;
-/// Bounds the queue of attempts.
-const MAX_ATTEMPTS: usize = 20_000;
+/// Bounds on the queue of attempts, and on the list of examples.
+const MAX_ATTEMPTS: usize = 30_000;
+const MAX_EXAMPLES: usize = 4000;
 
 /// The different outcomes that have been seen, until there are enough to make a suite of.
 #[derive(Default)]
@@ -54,6 +55,8 @@ impl Search<'_> {
         for job in jobs {
             self.quota.record(job.work.0, job.work.1);
             self.lost_seeds.extend(job.lost_seed);
+            let has_room = self.examples.len() < MAX_EXAMPLES;
+            self.examples.extend(job.example.filter(|_| has_room));
             match job.claim {
                 Some(claim) if !claim.holds => self.doubts.record(claim.point),
                 Some(claim) => claim.keyword.iter().for_each(|(word, slot)| {
@@ -140,6 +143,6 @@ fn reward(gain: Gain) -> f64 {
         Gain::New(Rank::Edge) => 4.0,
         Gain::New(Rank::GoodEdge | Rank::Word) => 2.0,
         Gain::New(Rank::Class | Rank::Pair) => 0.5,
-        Gain::New(Rank::Detail) | Gain::Simpler => 0.1,
+        Gain::New(Rank::Entry | Rank::Detail) | Gain::Simpler => 0.1,
     }
 }

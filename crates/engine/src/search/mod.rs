@@ -8,6 +8,7 @@ mod calibrate;
 mod claim;
 mod class;
 mod corpus;
+mod examples;
 mod heavy;
 mod job;
 mod limits;
@@ -17,6 +18,7 @@ mod opening;
 mod points;
 mod rows;
 mod seeds;
+mod sized;
 mod start;
 mod traits;
 
@@ -25,6 +27,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use corpus::{Corpus, Gain};
+pub use examples::{Author, Example, RoundTrip, product};
 use fastrand::Rng;
 use mirrorfuzz_oracle::Run;
 use mirrorfuzz_suite::text::{counted, one_line};
@@ -98,6 +101,8 @@ pub struct Search<'a> {
     variety: Variety,
     /// Plain cases that work, the best first. Never empty.
     bases: Vec<Case>,
+    examples: Vec<Example>,
+    round_trips: Vec<RoundTrip>,
     doubts: Doubts,
     /// What hints have brought in so far.
     hinted: FxHashSet<u64>,
@@ -190,6 +195,26 @@ impl Search<'_> {
             .then(|| format!("no use was made of {}: {named}{more}", counted(lost.len(), "seed")))
     }
 
+    /// The seeds of `start` that were not [named as lost](Self::seed_warning), each with where the user has it.
+    pub fn seeds_used(&self, start: &Start) -> Vec<(Case, Option<String>)> {
+        let is_lost = |origin: &String| {
+            self.lost_seeds
+                .iter()
+                .any(|lost| lost.strip_prefix(origin).is_some_and(|rest| rest.starts_with(" (")))
+        };
+        let seeds = start.corpus.iter().map(|seed| {
+            let mut case = seed.clone();
+            start.scope.lead(&mut case);
+            (case, self.sources.origins.get(&crate::hash::hash(seed)).cloned())
+        });
+        let is_waiting = |case: &Case| self.quota.seeds.iter().any(|seed| seed.case == *case);
+        seeds
+            .filter(|(case, origin)| {
+                self.admits(case) && !origin.as_ref().is_some_and(is_lost) && !is_waiting(case)
+            })
+            .collect()
+    }
+
     /// A random stream of its own for each purpose and index. It starts from a one-way hash of the
     /// seed, so the values of visible tests tell nothing of the seed or of any other stream.
     pub fn rng(&self, purpose: &str, index: u64) -> Rng {
@@ -247,7 +272,7 @@ impl Search<'_> {
         run: &Run,
         reruns: std::ops::Range<u64>,
     ) -> Result<Option<Screen>> {
-        let mut world = self.world().clone();
+        let mut world = self.world_for(case);
         world.limits.fuel = world.limits.fuel.saturating_mul(2);
         self.reference().screen_by_rerunning(&[(case, run)], &world, reruns)
     }
@@ -260,7 +285,7 @@ impl Search<'_> {
         run: &Run,
     ) -> Result<Option<mirrorfuzz_suite::compare::Mismatch>> {
         let mut world = self.reference().world().clone();
-        world.limits.time_ms = world.limits.time_ms.min(self.world().limits.time_ms * 4);
+        world.limits.time_ms = world.limits.time_ms.min(self.world_for(case).limits.time_ms * 4);
         self.reference().twin_mismatch(&[(case, run)], &world)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use mirrorfuzz_oracle::Run;
-use mirrorfuzz_oracle::wasm::{Probed, Trace};
+use mirrorfuzz_oracle::wasm::{Probed, Trace, table_of};
 use mirrorfuzz_suite::{Case, Result, World};
 
 use super::class::{look, outcome_class};
@@ -25,6 +25,8 @@ pub(super) struct Observer<'a> {
     /// How often the oracle has been run, which with control runs is more than once for each case.
     pub oracle_runs: AtomicU64,
     pub errors_are_answers: bool,
+    /// For each of the oracle's tables, whether it is the program's and not its runtime's.
+    pub own_tables: Vec<bool>,
 }
 
 /// What one case showed. A thread reuses one from run to run.
@@ -119,6 +121,11 @@ impl Observer<'_> {
         let success = seen.ending == Ending::Answer;
         seen.points.clear();
         Point::extend_with_hits(&mut seen.points, &seen.trace.hits, 0, success);
+        seen.trace.entries.retain(|&entry| self.own_tables[table_of(entry)]);
+        if success {
+            seen.points
+                .extend(seen.trace.entries.iter().map(|entry| Point::hashed(Rank::Entry, entry)));
+        }
         seen.guide_run = None;
         if let Some(guide) = self.guide.as_ref().filter(|_| outcome.end.exit_code().is_some()) {
             seen.guide_run = Some(guide.run(case, &self.guide_world, &mut seen.guide_trace)?);

@@ -9,9 +9,10 @@ use mirrorfuzz_suite::{Case, Result, Watch};
 use super::calibrate::Calibration;
 use super::heavy::excerpt;
 use super::job::Seed;
-use super::{Clock, Corpus, Observer, Point, Search, Start};
+use super::{Author, Clock, Corpus, Observer, Point, Search, Start};
 use crate::generate::{Generator, Memory, blind_seeds};
 use crate::hash::hash;
+use crate::origin::{self, Origin};
 use crate::reference::Reference;
 
 /// The most examples of the docs that are seeds. More would leave a short search no runs for mutations.
@@ -52,16 +53,24 @@ impl<'a> Search<'a> {
 
         let interface = &mut observer.reference.interface;
         let mut origins = start.sources.origins.clone();
-        let own = start.corpus.iter().map(|case| (led(case), origins.remove(&hash(case))));
+        let own = start
+            .corpus
+            .iter()
+            .map(|case| (led(case), origins.remove(&hash(case)), Some(Author::Seeds)));
         let large = open.iter().filter(|case| calibration.is_large(case));
         let smaller = large.filter_map(|case| excerpt(case, interface));
-        let others = smaller.chain(calibration.shrunk.clone()).chain(blind).chain(examples);
-        let seeds = own.chain(others.map(|case| (case, None))).map(|(case, origin)| Seed {
-            origin,
-            is_heavy: calibration.is_heavy(&case),
-            is_slow: calibration.is_slow(&case),
-            case,
-        });
+        let smaller =
+            smaller.chain(calibration.shrunk.clone()).map(|case| (case, None, Some(Author::Seeds)));
+        let blind = blind.into_iter().map(|case| (case, None, None));
+        let examples = examples.into_iter().map(|case| (case, None, Some(Author::Docs)));
+        let seeds =
+            own.chain(smaller).chain(blind).chain(examples).map(|(case, origin, author)| Seed {
+                origin,
+                author,
+                is_heavy: calibration.is_heavy(&case),
+                is_slow: calibration.is_slow(&case),
+                case,
+            });
         let (heavy, seeds) = seeds.partition(|seed| seed.is_heavy);
         quota.seeds = heavy;
         let bases = calibration.bases(interface);
@@ -72,7 +81,7 @@ impl<'a> Search<'a> {
         // With a cold cache, compiling may take longer than the whole budget, and is not held against it.
         let time = start.time_budget();
         let deadline = time.map(|time| now + time - (now - called).min(time / 3));
-        Ok(Self {
+        let mut search = Self {
             corpus: Corpus::new(Point::count(observer.edges())),
             observer,
             screened: Default::default(),
@@ -83,6 +92,8 @@ impl<'a> Search<'a> {
             attempts,
             memory,
             bases,
+            examples: Vec::new(),
+            round_trips: Vec::new(),
             doubts: Default::default(),
             hinted: Default::default(),
             operand_logs: 0,
@@ -98,15 +109,18 @@ impl<'a> Search<'a> {
                 last_find: now,
             },
             watch: watch.clone(),
-        })
+        };
+        search.seed_ordinary_data();
+        search.seed_round_trips()?;
+        Ok(search)
     }
 }
 
 impl<'a> Observer<'a> {
     /// Compiles the modules with probes, to run far below the reference's limits.
     fn new(reference: &'a mut Reference, guide: Option<&Program>) -> Result<Self> {
-        reference.probed()?;
         let observer = Self {
+            own_tables: own_tables(reference)?,
             guide: guide.and_then(Program::module).map(Module::probed).transpose()?,
             world: reference.strict_world(),
             guide_world: reference.world().clone(),
@@ -122,4 +136,14 @@ impl<'a> Observer<'a> {
         }
         Ok(observer)
     }
+}
+
+/// For each table of a module, whether it is not its runtime's. No rewrite has libc's tables to copy.
+fn own_tables(reference: &Reference) -> Result<Vec<bool>> {
+    let Some((module, probed)) = reference.oracle().module().zip(reference.probed()?) else {
+        return Ok(Vec::new());
+    };
+    let origins = origin::of_module(reference.oracle(), probed);
+    let is_own = |function| origins.get(&function) != Some(&Origin::Runtime);
+    Ok(module.table_readers()?.into_iter().map(is_own).collect())
 }

@@ -17,13 +17,15 @@ pub enum Rank {
     Class,
     /// Two options both had an effect in one run.
     Pair,
+    /// An entry of a constant table was read.
+    Entry,
     /// An edge was taken a new number of times, or a word met a new kind of output.
     Detail,
 }
 
 /// The room for each rank that is not about edges. Its points are hashed into it.
 const HASHED: u32 = 1 << 16;
-const FIRST_EDGE: u32 = 4 * HASHED;
+const FIRST_EDGE: u32 = 5 * HASHED;
 /// One point for any hit, one for a hit in a success, and room for counts of hits.
 const PER_EDGE: u32 = 8;
 
@@ -42,7 +44,8 @@ impl Point {
             Rank::Word => 0,
             Rank::Class => 1,
             Rank::Pair => 2,
-            Rank::Detail | Rank::Edge | Rank::GoodEdge => 3,
+            Rank::Entry => 3,
+            Rank::Detail | Rank::Edge | Rank::GoodEdge => 4,
         };
         Self(region * HASHED + (mixed_hash(value) >> 48) as u32)
     }
@@ -63,13 +66,19 @@ impl Point {
         self.0 as usize
     }
 
+    /// The edge that it is about, if any.
+    pub fn edge(self) -> Option<u32> {
+        Some(self.0.checked_sub(FIRST_EDGE)? / PER_EDGE)
+    }
+
     pub fn rank(self) -> Rank {
         match (self.0 / HASHED, self.0 % PER_EDGE) {
             (0, _) => Rank::Word,
             (1, _) => Rank::Class,
             (2, _) => Rank::Pair,
-            (4.., 0) => Rank::Edge,
-            (4.., 1) => Rank::GoodEdge,
+            (3, _) => Rank::Entry,
+            (5.., 0) => Rank::Edge,
+            (5.., 1) => Rank::GoodEdge,
             _ => Rank::Detail,
         }
     }
@@ -81,7 +90,7 @@ impl Point {
             Rank::GoodEdge => 12,
             Rank::Class => 8,
             Rank::Pair => 3,
-            Rank::Detail => 1,
+            Rank::Entry | Rank::Detail => 1,
         }
     }
 }

@@ -19,7 +19,7 @@ pub struct Traits {
     pub cost: u16,
     /// Whether the program did its work, whatever its exit code.
     pub success: bool,
-    /// Whether the program refused its command line, or only printed its help.
+    /// Whether the program refused its command line, or only described itself.
     pub usage_error: bool,
     pub readable: bool,
     /// Whether the program accepted an option or a keyword that it does not document.
@@ -36,7 +36,8 @@ pub struct Traits {
 impl Traits {
     pub fn of(case: &Case, seen: &Observation, search: &Search<'_>) -> Self {
         let (outcome, reference) = (&seen.run.outcome, search.reference());
-        let prints_help = outcome.stdout.len() > 80 && reference.interface.is_help(&outcome.stdout);
+        let prints_help = outcome.stdout.len() > case.size()
+            && reference.interface.describes_itself(&outcome.stdout);
         let usage_error = prints_help || seen.ending == Ending::Usage;
         let readable = is_readable(&all_text(case));
         let undocumented = !usage_error && reference.uses_private(case);

@@ -40,7 +40,7 @@ impl<F: FnMut(&Case) -> Result<bool>> Shrinker<'_, F> {
     pub(super) fn simplify_values(&mut self) -> Result<()> {
         for (path, letter) in self.best.files.clone().into_keys().zip(b'a'..=b'z') {
             let short = RelPath::new([letter])?;
-            self.attempt_edit(|case| rename_file(case, &path, short))?;
+            self.attempt_edit(|case| case.rename_file(&path, short))?;
         }
         let fields = Field::all(&self.best, self.interface);
         let texts = fields.iter().map(|field| field.get(&self.best));
@@ -60,15 +60,4 @@ impl<F: FnMut(&Case) -> Result<bool>> Shrinker<'_, F> {
         }
         Ok(())
     }
-}
-
-fn rename_file(case: &mut Case, path: &RelPath, to: RelPath) {
-    if case.files.contains_key(&to) {
-        return;
-    }
-    for arg in case.args.iter_mut().filter(|arg| *arg == path.as_bytes()) {
-        *arg = to.as_bytes().to_vec();
-    }
-    let entry = case.files.remove(path);
-    case.files.extend(entry.map(|entry| (to, entry)));
 }

@@ -18,7 +18,7 @@ use super::secrets::{Finder, Withheld, libraries_of};
 use super::{Opening, Runner, compiled_cache, runtime};
 
 /// Where a module sees the folder of its script.
-const SCRIPT_FOLDER: &str = "/app";
+pub(super) const SCRIPT_FOLDER: &str = "/app";
 
 /// A submission's secrets are known already, and are among those of `opening`.
 pub(super) fn load(launch: &Launch, opening: &Opening) -> Result<Runner> {

@@ -304,6 +304,13 @@ impl Program {
         }
     }
 
+    /// The paths at which it finds its own script and data, which a rewrite would not have.
+    pub fn mount_paths(&self) -> Vec<&str> {
+        let mounts =
+            self.launch.iter().flat_map(|launch| launch.library.iter().chain(&launch.mounts));
+        mounts.map(|mount| mount.guest.as_str()).chain([load::SCRIPT_FOLDER]).collect()
+    }
+
     /// What a candidate must be kept from when this program is its oracle: see [`Opening::secrets`].
     pub fn secrets(&self) -> Vec<PathBuf> {
         match &self.submission {

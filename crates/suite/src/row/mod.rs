@@ -3,6 +3,7 @@
 pub(crate) mod fields;
 pub(crate) mod keys;
 pub(crate) mod lines;
+mod packed;
 mod read;
 mod room;
 pub(crate) mod test;
@@ -12,6 +13,7 @@ mod write;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use packed::stored_size;
 pub use read::parse_row;
 pub(crate) use read::parse_stored_row;
 pub use room::Room;

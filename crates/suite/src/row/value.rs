@@ -11,6 +11,8 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::packed::{pack, unpack};
+
 /// Bytes: a string if they are UTF-8, else `{"base64": ...}`.
 #[derive(Default)]
 pub struct Bytes<B = Vec<u8>>(pub B);
@@ -20,6 +22,12 @@ pub struct Node<E = Entry>(pub Option<E>);
 
 /// A map: an object, or a list of `[key, value]` pairs if some key is not UTF-8.
 pub(crate) struct Pairs<K, V>(pub Vec<(K, V)>);
+
+/// Bytes or a file, which with `packs` is written as `{"gzip": ...}` where that pays.
+pub(super) struct Packable<T> {
+    pub plain: T,
+    pub packs: bool,
+}
 
 pub fn base64(bytes: &[u8]) -> String {
     STANDARD.encode(bytes)
@@ -38,9 +46,9 @@ fn single<S: Serializer>(to: S, key: &str, value: impl Serialize) -> Result<S::O
     map.end()
 }
 
-impl Bytes<&[u8]> {
+impl Packable<Bytes<&[u8]>> {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.plain.0.is_empty()
     }
 }
 
@@ -76,6 +84,27 @@ impl Serialize for Node<&Entry> {
     }
 }
 
+impl<T: Serialize> Packable<T> {
+    fn write<S: Serializer>(&self, contents: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        match self.packs.then(|| pack(contents)).flatten() {
+            Some(packed) => single(to, "gzip", base64(&packed)),
+            None => self.plain.serialize(to),
+        }
+    }
+}
+
+impl Serialize for Packable<Bytes<&[u8]>> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.write(self.plain.0, to)
+    }
+}
+
+impl Serialize for Packable<Node<&Entry>> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.write(if let Some(Entry::File(contents)) = self.plain.0 { contents } else { &[] }, to)
+    }
+}
+
 impl<V: Serialize> Serialize for Pairs<&[u8], V> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let pairs = self.0.iter().map(|(key, value)| (Bytes(*key), value));
@@ -91,6 +120,7 @@ impl<V: Serialize> Serialize for Pairs<&[u8], V> {
 #[derive(Deserialize)]
 struct Tagged {
     base64: Option<String>,
+    gzip: Option<String>,
     dir: Option<bool>,
     link: Option<Bytes>,
     format: Option<String>,
@@ -101,6 +131,7 @@ impl Tagged {
     fn entry<E: de::Error>(self) -> Result<Entry, E> {
         let contents = match self {
             Self { base64: Some(text), .. } => from_base64(&text)?,
+            Self { gzip: Some(text), .. } => unpack(&from_base64(&text)?).map_err(E::custom)?,
             Self { dir: Some(true), .. } => return Ok(Entry::Dir),
             Self { link: Some(target), .. } => return Ok(Entry::Link(target.0)),
             Self { format: None, content: None, .. } => {

@@ -1,5 +1,6 @@
 //! Small defects planted in a module, to measure how many a suite would catch.
 
+pub(super) mod omissions;
 mod plumbing;
 
 use std::fmt;
@@ -7,8 +8,10 @@ use std::sync::Arc;
 
 use super::executable::Executable;
 use super::parsed::Parsed;
+use super::probed::table_of;
 use super::rewrite::Variant;
-use super::rewrite::faults::Fault;
+use super::rewrite::faults::{Fault, PLACE_BITS, Place, other_scale};
+use super::rewrite::tables::STRIDE;
 use super::{Source, blocks};
 use crate::{Case, Error, Result, Run, World};
 
@@ -16,14 +19,14 @@ use crate::{Case, Error, Result, Run, World};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DefectSite {
     pub function: u32,
-    /// The offset of its instruction in the module, which identifies it.
+    /// The offset of its instruction in the module.
     pub offset: u32,
     /// Edges of [`Probed`](super::Probed). A run that takes none of them cannot show the defect.
     pub edges: Arc<[u32]>,
     pub defect: Defect,
 }
 
-/// A small change to one instruction. It displays as a short description.
+/// A small change to one instruction, or an omission. It displays as a short description.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Defect {
     /// One operator takes the place of another, such as `<=` of `<`.
@@ -37,6 +40,39 @@ pub enum Defect {
     OffByOne(i64),
     /// A branch goes the other way.
     NegatedBranch,
+    /// A function returns at once.
+    EmptyFunction,
+    /// The case of a switch at this index falls to the default.
+    LostArm(u32),
+    /// Nothing is ever found equal to this constant.
+    MissedCase(i64),
+    /// A flag is not set, or a global variable is not stored.
+    LostSetting,
+    /// This constant becomes a scale that is much like it, as 1,024 is like 1,000.
+    WrongScale(i64),
+    /// This one of [`Trace::entries`](super::Trace::entries) has its lowest bit changed.
+    WrongEntry(u32),
+}
+
+impl Defect {
+    /// Whether something is left out, as opposed to one operator or number being a little off.
+    pub fn is_omission(self) -> bool {
+        !matches!(self, Self::SwappedOperator { .. } | Self::OffByOne(_) | Self::NegatedBranch)
+    }
+}
+
+impl DefectSite {
+    /// If this site reads a table, a site for each of `entries` that lies in it. They ascend.
+    pub fn at_entries(&self, entries: &[u32]) -> Option<Vec<Self>> {
+        let Defect::WrongEntry(any) = self.defect else { return None };
+        let start = entries.partition_point(|&entry| table_of(entry) < table_of(any));
+        let own = entries[start..].iter().take_while(|&&entry| table_of(entry) == table_of(any));
+        Some(own.map(|&entry| Self { defect: Defect::WrongEntry(entry), ..self.clone() }).collect())
+    }
+
+    fn place(&self) -> Place {
+        Place { offset: self.offset, is_omission: self.defect.is_omission() }
+    }
 }
 
 impl fmt::Display for Defect {
@@ -45,6 +81,14 @@ impl fmt::Display for Defect {
             Self::SwappedOperator { from, to } => write!(f, "`{from}` becomes `{to}`"),
             Self::OffByOne(value) => write!(f, "{value} becomes {}", value.wrapping_add(1)),
             Self::NegatedBranch => f.write_str("a branch is negated"),
+            Self::EmptyFunction => f.write_str("the function does nothing"),
+            Self::LostArm(index) => write!(f, "case {index} of a switch falls to the default"),
+            Self::MissedCase(value) => write!(f, "the case of {value} is missing"),
+            Self::LostSetting => f.write_str("a setting is never stored"),
+            Self::WrongScale(value) => {
+                write!(f, "the scale {value} becomes {}", other_scale(value).unwrap_or(value))
+            }
+            Self::WrongEntry(_) => f.write_str("an entry of a table is wrong"),
         }
     }
 }
@@ -74,29 +118,35 @@ pub(super) fn sites(module: &Parsed) -> Result<Vec<DefectSite>> {
 /// A module that holds many defects, of which each run switches on one.
 pub struct Planted {
     executable: Executable,
-    /// The number that the module gives to each site, in the caller's order.
-    numbers: Vec<u32>,
+    /// In order. The module knows each by its index.
+    places: Vec<Place>,
 }
 
 impl Planted {
     pub(super) fn new(source: &Arc<Source>, sites: &[DefectSite]) -> Result<Self> {
-        let mut offsets: Vec<u32> = sites.iter().map(|site| site.offset).collect();
-        offsets.sort_unstable();
-        offsets.dedup();
-        let number = |site: &DefectSite| offsets.partition_point(|&at| at < site.offset) as u32;
-        let numbers = sites.iter().map(number).collect();
-        let executable = Executable::new(source.clone(), Variant::Planted(offsets));
+        let mut places: Vec<Place> = sites.iter().map(DefectSite::place).collect();
+        places.sort_unstable();
+        places.dedup();
+        if places.len() >= (1 << PLACE_BITS) - 1 {
+            return Err(Error::Harness(format!("{} defects are too many to plant", places.len())));
+        }
+        let executable = Executable::new(source.clone(), Variant::Planted(places.clone()));
         executable.prepare()?;
-        Ok(Self { executable, numbers })
+        Ok(Self { executable, places })
     }
 
-    /// Runs one case with the defect at index `which` of the sites that were planted.
+    /// Runs one case with the defect of one of the sites that were planted.
     ///
     /// A defect often makes a loop endless, so give the world little more fuel than the case needs.
-    pub fn run(&self, case: &Case, world: &World, which: usize) -> Result<Run> {
-        let missing = || Error::Harness(format!("no defect {which} was planted"));
-        let number = *self.numbers.get(which).ok_or_else(missing)?;
-        self.executable.run(case, world, Some(number), None)
+    pub fn run(&self, case: &Case, world: &World, site: &DefectSite) -> Result<Run> {
+        let missing = |_| Error::Harness(format!("no defect was planted at {:#x}", site.offset));
+        let number = self.places.binary_search(&site.place()).map_err(missing)? as u32;
+        let detail = match site.defect {
+            Defect::LostArm(index) => index,
+            Defect::WrongEntry(entry) => entry % STRIDE,
+            _ => 0,
+        };
+        self.executable.run(case, world, Some(detail << PLACE_BITS | number), None)
     }
 
     /// Runs one case with every defect off, as a control: the run is that of the plain module.

@@ -32,7 +32,11 @@ impl<'a> Filter<'a> {
         // Smaller numbers are more often numbers.
         let start = module.data_start().unwrap_or(usize::MAX >> 1).max(1024) as i64;
         let statics = start..module.memory.unwrap_or(0) as i64;
-        Self { module, statics, is_go: module.custom.contains_key("go:buildid") }
+        Self { module, statics, is_go: module.is_go() }
+    }
+
+    pub fn is_static(&self, address: u64) -> bool {
+        self.statics.contains(&(address as i64))
     }
 
     /// For each instruction, whether it is plumbing.

@@ -6,9 +6,9 @@ use wasm_encoder::{BlockType, Encode, InstructionSink, MemArg, ValType};
 use wasmparser::{FunctionBody, Operator};
 
 use super::edges::Edges;
-use super::faults::Fault;
 use super::flow::{Code, Exit, Flow, closers};
 use super::operands::{self, Hook};
+use super::tables::{SLOTS, STRIDE};
 use super::{OWN_MEMORY, Rewriter, Variant, prices};
 use crate::Result;
 
@@ -16,16 +16,16 @@ use crate::Result;
 const OWN_LOCALS: [(u32, ValType); 3] = [(3, ValType::I64), (2, ValType::I32), (2, ValType::F64)];
 
 pub(super) struct Body<'r, 'a> {
-    rewriter: &'r mut Rewriter<'a>,
-    function: u32,
-    code: &'r Code<'a>,
+    pub(super) rewriter: &'r mut Rewriter<'a>,
+    pub(super) function: u32,
+    pub(super) code: &'r Code<'a>,
     flow: Flow,
     edges: Option<Edges>,
     /// The edges to count in an `else` that is yet to be added, by the `end` of their `if`.
     missing_else: BTreeMap<usize, u32>,
     /// Whether the global holds this function's depth, so that a call need not store it.
     depth_stored: bool,
-    out: Vec<u8>,
+    pub(super) out: Vec<u8>,
 }
 
 impl<'r, 'a> Body<'r, 'a> {
@@ -91,7 +91,7 @@ impl<'r, 'a> Body<'r, 'a> {
         })
     }
 
-    fn sink(&mut self) -> InstructionSink<'_> {
+    pub(super) fn sink(&mut self) -> InstructionSink<'_> {
         InstructionSink::new(&mut self.out)
     }
 
@@ -99,7 +99,7 @@ impl<'r, 'a> Body<'r, 'a> {
         self.code.locals
     }
 
-    fn spares(&self, ty: ValType) -> (u32, u32) {
+    pub(super) fn spares(&self, ty: ValType) -> (u32, u32) {
         let first = match ty {
             ValType::I64 => self.code.locals + 1,
             ValType::I32 => self.code.locals + 3,
@@ -108,7 +108,7 @@ impl<'r, 'a> Body<'r, 'a> {
         (first, first + 1)
     }
 
-    fn copy(&mut self, at: usize) {
+    pub(super) fn copy(&mut self, at: usize) {
         match self.code.ops[at] {
             // Threading may have changed its label.
             Operator::Br { relative_depth } => drop(self.sink().br(relative_depth)),
@@ -120,7 +120,8 @@ impl<'r, 'a> Body<'r, 'a> {
     }
 
     fn count(&mut self, edge: u32) {
-        let counter = MemArg { offset: u64::from(edge) * 4, align: 2, memory_index: OWN_MEMORY };
+        let offset = self.rewriter.layout.counters().start as u64 + u64::from(edge) * 4;
+        let counter = MemArg { offset, align: 2, memory_index: OWN_MEMORY };
         let mut sink = self.sink();
         sink.i32_const(0).i32_const(0).i32_load(counter).i32_const(1).i32_add().i32_store(counter);
     }
@@ -155,6 +156,7 @@ impl<'r, 'a> Body<'r, 'a> {
         if matches!(self.rewriter.variant, Variant::Operands) {
             self.hook();
         }
+        self.plant_in_entry();
     }
 
     fn hook(&mut self) {
@@ -184,17 +186,12 @@ impl<'r, 'a> Body<'r, 'a> {
             sink.i64_const(shift).i64_shr_u().i64_sub().global_set(fuel).global_get(fuel);
             self.trap_if_negative();
         }
-        match self.rewriter.variant {
-            Variant::Operands => self.log_operands(at),
-            Variant::Planted(offsets) => {
-                if let Ok(number) = offsets.binary_search(&(self.code.offsets[at] as u32))
-                    && let Some(fault) = Fault::of(op)
-                {
-                    self.plant(at, &fault, number as i32);
-                    return Ok(());
-                }
-            }
-            Variant::Plain | Variant::Probed => {}
+        if matches!(self.rewriter.variant, Variant::Operands) {
+            self.log_operands(at);
+        }
+        self.mark_entry(at);
+        if self.plant(at) {
+            return Ok(());
         }
         match (op, &self.flow.blocks[block].exit) {
             (Operator::BrIf { relative_depth }, &Exit::Fork(to))
@@ -282,36 +279,23 @@ impl<'r, 'a> Body<'r, 'a> {
         sink.i32_const(site as i32).i32_const(comparison.mark.into()).call(logger);
     }
 
-    fn plant(&mut self, at: usize, fault: &Fault, number: i32) {
-        match fault {
-            Fault::Swap { operands, with, .. } => {
-                let (a, b) = self.spares(*operands);
-                self.sink().local_set(b).local_tee(a).local_get(b);
-                with.encode(&mut self.out);
-                self.sink().local_get(a).local_get(b);
-                self.copy(at);
-                self.is_on(number).select();
-            }
-            Fault::Increment(ValType::I32, _) => {
-                self.copy(at);
-                self.is_on(number).i32_add();
-            }
-            Fault::Increment(..) => {
-                self.copy(at);
-                self.is_on(number).i64_extend_i32_u().i64_add();
-            }
-            Fault::Negate => {
-                self.sink().i32_eqz();
-                self.is_on(number).i32_eq();
-                self.copy(at);
-            }
-        }
-    }
-
-    /// Pushes 1 if defect `number` is switched on, and else 0.
-    fn is_on(&mut self, number: i32) -> InstructionSink<'_> {
-        let switch = self.rewriter.own.switch;
-        self.sink().global_get(switch).i32_const(number).i32_eq();
-        self.sink()
+    /// Marks the entry whose address is on the stack, if this instruction reads a table.
+    fn mark_entry(&mut self, at: usize) {
+        let Ok(table) = self.rewriter.tables.binary_search(&(self.code.offsets[at] as u32)) else {
+            return;
+        };
+        let offset = table as u64 * u64::from(STRIDE / 8);
+        let bits = MemArg { offset, align: 0, memory_index: OWN_MEMORY };
+        let (slot, byte) = self.spares(ValType::I32);
+        let mut sink = self.sink();
+        sink.local_tee(slot).local_get(slot).i32_const(SLOTS as i32).i32_rem_u().local_tee(slot);
+        sink.i32_const(3).i32_shr_u().local_tee(byte).local_get(byte).i32_load8_u(bits);
+        sink.i32_const(1)
+            .local_get(slot)
+            .i32_const(7)
+            .i32_and()
+            .i32_shl()
+            .i32_or()
+            .i32_store8(bits);
     }
 }

@@ -64,4 +64,9 @@ impl Edges {
         }
         edges
     }
+
+    /// The edge that is counted when a choice in block `from` leads to block `to`.
+    pub fn between(&self, from: usize, to: usize) -> Option<u32> {
+        self.detours.get(&(from, to)).copied().or(self.at_start[to])
+    }
 }

@@ -3,6 +3,29 @@
 use wasm_encoder::{Instruction, ValType};
 use wasmparser::Operator;
 
+/// Where a defect is planted. One instruction may hold both a fault and an omission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::wasm) struct Place {
+    /// The offset of an instruction, or of the byte before a function's first.
+    pub offset: u32,
+    pub is_omission: bool,
+}
+
+/// The switch holds the number of a place in this many bits. Above them it says which arm of a
+/// branch table, or which entry of a table, is meant.
+pub(in crate::wasm) const PLACE_BITS: u32 = 20;
+
+/// The scale for which one is most often mistaken, if this constant looks like a scale.
+pub(in crate::wasm) fn other_scale(value: i64) -> Option<i64> {
+    let kilos = (1..=6).map(|power| (1000_i64.pow(power), 1024_i64.pow(power)));
+    let mut pairs = kilos.flat_map(|(si, binary)| [(si, binary), (binary, si)]);
+    let others = [(60, 100), (100, 10), (512, 1024), (3600, 360), (86_400, 8640)];
+    pairs
+        .find(|pair| pair.0 == value)
+        .or(others.into_iter().find(|pair| pair.0 == value))
+        .map(|pair| pair.1)
+}
+
 pub(in crate::wasm) enum Fault {
     /// Another operator, on two operands of this type.
     Swap { operands: ValType, with: Instruction<'static>, from: &'static str, to: &'static str },

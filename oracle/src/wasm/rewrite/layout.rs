@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::operands::{PAIR_BYTES, PAIRS_PER_SITE};
+use super::tables::STRIDE;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in crate::wasm) struct Layout {
@@ -11,6 +12,8 @@ pub(in crate::wasm) struct Layout {
     pub edges: u32,
     /// The number of comparisons that log their operands.
     pub sites: u32,
+    /// The number of instructions that read a table.
+    pub tables: u32,
     /// The index of the first function that is not imported.
     pub first_function: u32,
     /// The first edge of each function from that one on.
@@ -21,9 +24,15 @@ impl Layout {
     /// Counters are scanned in groups of this many bytes.
     pub const GROUP: usize = 64;
 
-    /// Where our own memory holds a 32-bit counter for each edge.
+    /// Where our own memory holds a bit for each entry of each table.
+    pub fn entries(&self) -> Range<usize> {
+        0..(self.tables * STRIDE / 8) as usize
+    }
+
+    /// Where it holds a 32-bit counter for each edge.
     pub fn counters(&self) -> Range<usize> {
-        0..(self.edges as usize * 4).next_multiple_of(Self::GROUP)
+        let start = self.entries().end;
+        start..start + (self.edges as usize * 4).next_multiple_of(Self::GROUP)
     }
 
     /// Where it holds a byte for each comparison, set once that has logged a pair.
@@ -39,7 +48,8 @@ impl Layout {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let head = [self.single_use.into(), self.edges, self.sites, self.first_function];
+        let head =
+            [self.single_use.into(), self.edges, self.sites, self.tables, self.first_function];
         head.iter().chain(&self.first_edges).flat_map(|word| word.to_le_bytes()).collect()
     }
 
@@ -49,6 +59,7 @@ impl Layout {
             single_use: words.next()? != 0,
             edges: words.next()?,
             sites: words.next()?,
+            tables: words.next()?,
             first_function: words.next()?,
             first_edges: words.collect(),
         })

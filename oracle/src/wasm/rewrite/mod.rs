@@ -9,7 +9,9 @@ pub(super) mod faults;
 pub(super) mod flow;
 mod layout;
 pub(super) mod operands;
+mod plant;
 mod prices;
+pub(super) mod tables;
 mod thread;
 
 use std::collections::BTreeMap;
@@ -26,7 +28,7 @@ use super::parsed::Parsed;
 use crate::Result;
 
 /// The text of the rewriter. Its hash keys the cache, so that no change can load stale code.
-pub(super) const SOURCES: [&[u8]; 10] = [
+pub(super) const SOURCES: [&[u8]; 12] = [
     include_bytes!("../parsed.rs"),
     include_bytes!("mod.rs"),
     include_bytes!("body.rs"),
@@ -35,7 +37,9 @@ pub(super) const SOURCES: [&[u8]; 10] = [
     include_bytes!("flow.rs"),
     include_bytes!("layout.rs"),
     include_bytes!("operands.rs"),
+    include_bytes!("plant.rs"),
     include_bytes!("prices.rs"),
+    include_bytes!("tables.rs"),
     include_bytes!("thread.rs"),
 ];
 
@@ -58,12 +62,12 @@ const OWN_MEMORY: u32 = 1;
 #[derive(Clone, Debug)]
 pub(super) enum Variant {
     Plain,
-    /// Edge counters.
+    /// Edge counters, and marks on the entries of tables.
     Probed,
-    /// Edge counters, and a log of what is compared.
+    /// The same, and a log of what is compared.
     Operands,
-    /// A defect in the instruction at each of these offsets, which ascend.
-    Planted(Vec<u32>),
+    /// A defect at each of these places, which ascend.
+    Planted(Vec<faults::Place>),
 }
 
 impl Variant {
@@ -92,6 +96,8 @@ struct Rewriter<'a> {
     own: Own,
     /// For each function, whether it calls none but imports. Such a one cannot recurse.
     leaves: Vec<bool>,
+    /// The offset of each instruction whose reads of a table are marked.
+    tables: Vec<u32>,
     layout: Layout,
 }
 
@@ -130,7 +136,10 @@ impl<'a> Rewriter<'a> {
             hook_type: ty + 2,
             hook_table: table,
         };
-        let mut layout = Layout { first_function: imports, ..Layout::default() };
+        let reads = if variant.is_probed() { tables::reads(module)? } else { Vec::new() };
+        let tables = Vec::from_iter(reads.into_iter().map(|(offset, _)| offset));
+        let mut layout =
+            Layout { first_function: imports, tables: tables.len() as u32, ..Layout::default() };
         let mut leaves = vec![true; function as usize];
         for (function, body) in module.defined() {
             for op in body.get_operators_reader()? {
@@ -152,7 +161,7 @@ impl<'a> Rewriter<'a> {
                 }
             }
         }
-        Ok(Self { module, variant, own, leaves, layout })
+        Ok(Self { module, variant, own, leaves, tables, layout })
     }
 
     fn is_leaf(&self, function: u32) -> bool {

@@ -1,0 +1,139 @@
+//! Ordinary data of any size: prose, tables, JSON, HTML, source code and binary files.
+//!
+//! A text is put together from pieces with holes, such as `‹city›`, which `holes` fills.
+
+mod binary;
+mod holes;
+mod shapes;
+
+use fastrand::Rng;
+pub use holes::{number, word};
+use strum::VariantArray;
+
+use self::holes::fill;
+use self::shapes::Shape;
+
+/// Past this size a text repeats itself, so that gzip, which looks back 32 KiB, stores it in little room.
+const PERIOD: usize = 24 << 10;
+
+/// A kind of file that people commonly give to a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+pub enum Kind {
+    Prose,
+    Unicode,
+    Words,
+    Numbers,
+    Csv,
+    Tsv,
+    Columns,
+    Log,
+    Config,
+    Json,
+    JsonLines,
+    Html,
+    C,
+    Shell,
+    Python,
+    /// Records with a header, padding and runs of one byte.
+    Records,
+    /// Every value of a byte, and then noise.
+    Bytes,
+}
+
+impl Kind {
+    /// A file of at least `size` bytes, and not many more.
+    pub fn sample(self, size: usize, rng: &mut Rng) -> Vec<u8> {
+        let Some(Shape { head, pieces, between, tail }) = Shape::of(self, rng) else {
+            return binary::sample(self, size, rng);
+        };
+        let [head, tail] = [head, tail].map(|text| fill(&text, rng));
+        // Each piece has its turn before any comes again, so that a short file is varied too.
+        let mut turns = Vec::new();
+        assemble([&head, between.as_bytes(), &tail], size, || {
+            if turns.is_empty() {
+                turns.extend(&pieces);
+                rng.shuffle(&mut turns);
+            }
+            turns.pop().map(|piece| fill(piece, rng)).unwrap_or_default()
+        })
+    }
+
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Records | Self::Bytes)
+    }
+
+    /// The end of such a file's name.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Prose | Self::Unicode | Self::Words | Self::Numbers | Self::Columns => ".txt",
+            Self::Csv => ".csv",
+            Self::Tsv => ".tsv",
+            Self::Log => ".log",
+            Self::Config => ".ini",
+            Self::Json => ".json",
+            Self::JsonLines => ".jsonl",
+            Self::Html => ".html",
+            Self::C => ".c",
+            Self::Shell => ".sh",
+            Self::Python => ".py",
+            Self::Records | Self::Bytes => ".bin",
+        }
+    }
+}
+
+/// At least `size` bytes of pieces, between a head and a tail. The last piece is always a new one,
+/// so that a program which stops early gives another answer.
+pub fn assemble(
+    [head, between, tail]: [&[u8]; 3],
+    size: usize,
+    mut piece: impl FnMut() -> Vec<u8>,
+) -> Vec<u8> {
+    let (mut text, mut last) = (head.to_vec(), piece());
+    let is_short = |text: &[u8], last: &[u8]| text.len() + last.len() + tail.len() < size;
+    while is_short(&text, &last) && text.len() < head.len() + PERIOD && !last.is_empty() {
+        text.extend([&last, between].concat());
+        last = piece();
+    }
+    let period = head.len()..text.len();
+    while is_short(&text, &last) && !period.is_empty() {
+        text.extend_from_within(period.clone());
+    }
+    [&text, &last, tail].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use mirrorfuzz_suite::stored_size;
+    use mirrorfuzz_suite::text::is_readable;
+
+    use super::*;
+
+    #[test]
+    fn every_kind_has_the_size_that_was_asked_for_and_no_hole_left() {
+        for (&kind, seed) in Kind::VARIANTS.iter().zip(0..) {
+            for size in [1, 700, 20_000] {
+                let data = kind.sample(size, &mut Rng::with_seed(seed));
+                assert!((size..size + 1500).contains(&data.len()), "{kind:?}: {}", data.len());
+                assert!(
+                    kind.is_binary()
+                        || is_readable(&data) && !String::from_utf8_lossy(&data).contains('‹')
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_large_file_is_still_well_formed_and_is_stored_in_little_room() {
+        let data = Kind::Json.sample(1 << 20, &mut Rng::with_seed(1));
+        assert!(data.len() >= 1 << 20 && stored_size(&data) < 32 << 10);
+        serde_json::from_slice::<serde_json::Value>(&data).unwrap();
+    }
+
+    #[test]
+    fn json_is_valid_on_any_seed() {
+        for seed in 0..200 {
+            let data = Kind::Json.sample(500, &mut Rng::with_seed(seed));
+            serde_json::from_slice::<serde_json::Value>(&data).unwrap();
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Puts options into a command line, and takes them out.
+
+use fastrand::Rng;
+use mirrorfuzz_suite::Case;
+
+use super::{Interface, Name, Part, Role, Takes};
+
+impl Interface {
+    /// Puts an option before the first operand, where every parser accepts it.
+    pub fn insert_option(&self, case: &mut Case, args: Vec<Vec<u8>>, rng: &mut Rng) {
+        let parts = self.parse(&case.args);
+        let first = parts
+            .iter()
+            .position(|part| matches!(part.role, Role::Command(_)))
+            .map_or(0, |command| command + 1);
+        let last =
+            first + parts[first..].iter().take_while(|part| !part.names().is_empty()).count();
+        let at = parts.get(rng.usize(first..=last)).map_or(case.args.len(), |part| part.args.start);
+        case.args.splice(at..at, args);
+    }
+
+    /// Gives a case one of the options of `other`, with any file that it names.
+    pub fn borrow_option(&self, case: &mut Case, other: &Case, option: &Part, rng: &mut Rng) {
+        let args = &other.args[option.args.clone()];
+        let named = other
+            .files
+            .iter()
+            .filter(|(path, _)| args.iter().any(|arg| arg.ends_with(path.as_bytes())));
+        case.files.extend(named.map(|(path, entry)| (path.clone(), entry.clone())));
+        self.insert_option(case, args.to_vec(), rng);
+    }
+
+    /// A flag in one of its spellings, and its value as people write it.
+    pub fn spell_plainly(&self, flag: usize, value: Option<&[u8]>, rng: &mut Rng) -> Vec<Vec<u8>> {
+        let flag = &self.flags[flag];
+        let spelling = flag.spellings[rng.usize(..flag.spellings.len())].as_bytes();
+        let Some(value) = value else { return vec![spelling.to_vec()] };
+        let is_long = spelling.len() > 2;
+        let is_usual = match is_long {
+            // A program whose docs never show `--name=value` may not take it.
+            true => self.attaches_values && rng.bool(),
+            false => value.first().is_some_and(u8::is_ascii_digit) && rng.u8(..5) == 0,
+        };
+        if flag.takes == Takes::Optional || value.starts_with(b"-") || is_usual {
+            vec![[spelling, if is_long { b"=" } else { b"" }, value].concat()]
+        } else {
+            vec![spelling.to_vec(), value.to_vec()]
+        }
+    }
+
+    /// The flags that a case uses, in order.
+    pub fn flags_of(&self, case: &Case) -> Vec<usize> {
+        self.parse(&case.args).iter().flat_map(Part::flags).collect()
+    }
+
+    /// A case without any use of a flag, even in a cluster such as `-dc`.
+    pub fn without_flag(&self, case: &Case, flag: usize) -> Case {
+        let mut case = case.clone();
+        for part in self.parse(&case.args).iter().rev() {
+            let (names, start) = (part.names(), part.args.start);
+            let others = names.iter().filter(|name| **name != Name::Known(flag)).count();
+            if others == 0 && !names.is_empty() {
+                case.args.drain(part.args.clone());
+                continue;
+            }
+            for at in (0..names.len()).rev().filter(|&at| names[at] == Name::Known(flag)) {
+                if at + 1 == names.len() {
+                    case.args[start].truncate(at + 1);
+                    case.args.drain(start + 1..part.args.end);
+                } else {
+                    case.args[start].remove(at + 1);
+                }
+            }
+        }
+        case
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_leaves_a_cluster_with_its_value_and_nothing_else() {
+        let interface =
+            Interface::from_text("  -a  all\n  -b  brief\n  -n, --top N  the first N\n");
+        let without = |spelling: &str, args: &[&str]| {
+            let flag = interface.flag(spelling.as_bytes(), None).unwrap();
+            let case = interface.without_flag(&Case::with_args(args.iter().copied()), flag);
+            String::from_utf8(case.args.join(&b' ')).unwrap()
+        };
+        assert_eq!(without("-n", &["-abn", "3", "--top=4", "-an5", "file"]), "-ab -a file");
+        assert_eq!(without("-a", &["-aban", "3", "-aa", "file"]), "-bn 3 file");
+    }
+}

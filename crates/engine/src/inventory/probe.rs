@@ -1,0 +1,251 @@
+//! Finds out by trying which of the documented options are real, and which values they take.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use mirrorfuzz_suite::{Case, Outcome, Result};
+
+use super::Values;
+use crate::generate::library::Kind;
+use crate::interface::{Ending, Field, Part, Slot, Takes};
+use crate::search::{Author, Search};
+use crate::syntax::whole_words;
+
+/// A value that no program knows.
+const NONSENSE: &str = "zqxj";
+/// A flag that takes none of these takes only a few numbers, if any.
+const ODD_NUMBERS: [&str; 3] = ["3", "7", "100"];
+const COMMON_FORMS: [&str; 14] =
+    ["1", "2", "-2", "0x10", "1.5", "1-2", "1,2", "2-", "%.2f", "%8f", "%s", ",", ";", ":"];
+/// Other units are tried only on a flag that takes one of the first few.
+const UNITS: &str = "K kB KiB s % k KB Ki M MB MiB Mi G GB GiB Gi T TB TiB B b m h d ms";
+const TELLING_UNITS: usize = 6;
+/// How many working cases are kept for each flag, and how many others it is tried on.
+const CASES: usize = 6;
+const BASES: usize = 3;
+
+/// For each flag, the plainest cases that work with it: those that people wrote, and then those of the search.
+pub(super) fn cases_by_flag(search: &Search<'_>) -> Vec<Vec<Case>> {
+    let interface = search.reference().interface();
+    let written = search.examples().iter().map(|example| &example.case);
+    let readers = search.round_trips().iter().map(|trip| &trip.reader);
+    let mut cases = vec![Vec::new(); interface.flags.len()];
+    for case in readers.chain(written).chain(search.plain_finds()) {
+        for flag in interface.flags_of(case) {
+            if cases[flag].len() < CASES {
+                cases[flag].push(case.clone());
+            }
+        }
+    }
+    cases
+}
+
+pub(super) fn is_command_in_scope(search: &Search<'_>, command: usize) -> bool {
+    let interface = search.reference().interface();
+    let name = &interface.commands[command];
+    let mut alone = Case::with_args([name.as_str()]);
+    search.reference().scope().lead(&mut alone);
+    let is_used = |case: &Case| Part::command(&interface.parse(&case.args)) == Some(command);
+    let is_admitted = is_used(&alone) && search.admits(&alone)
+        || search.corpus().entries.iter().any(|entry| is_used(&entry.case));
+    is_admitted && !["help", "version"].contains(&name.as_str())
+}
+
+/// One flag, and a case that works without it.
+struct Probe<'a> {
+    search: &'a Search<'a>,
+    flag: usize,
+    base: Case,
+    /// What the program does with [`NONSENSE`] as the value.
+    refusal: Outcome,
+}
+
+/// What a flag takes. `cases` are known to work with it.
+pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result<Values> {
+    let interface = search.reference().interface();
+    let described = &interface.flags[flag];
+    let mut values = Values { cases, ..Values::default() };
+    let under_command = |case: &&Case| {
+        described.command.is_none_or(|it| Part::command(&interface.parse(&case.args)) == Some(it))
+    };
+    let bases =
+        search.bases().iter().filter(under_command).take(BASES - 1).chain(values.cases.first());
+    let mut bases = Vec::from_iter(bases.map(|case| interface.without_flag(case, flag)));
+    if let (None, Some(command)) = (bases.first(), described.command) {
+        bases.push(Case {
+            args: vec![interface.commands[command].clone().into()],
+            ..search.plain_case().clone()
+        });
+    }
+    let worked = values.cases.first().and_then(|case| value_in(search, case, flag));
+    let guess = worked.or_else(|| described.values.first().cloned()).unwrap_or_else(|| b"2".into());
+    let value = matches!(described.takes, Takes::Values(_)).then_some(&guess[..]);
+    let mut probe = Probe { search, flag, base: Case::default(), refusal: Outcome::default() };
+    let mut endings = Vec::new();
+    for base in bases {
+        probe.base = base;
+        let Some((ending, outcome)) = probe.run(value)? else { continue };
+        if interface.describes_itself(&outcome.stdout) {
+            return Ok(Values::default());
+        }
+        endings.push(ending);
+        if ending == Ending::Answer {
+            break;
+        }
+    }
+    // A manual also shows other programs' options, which this one refuses.
+    let is_real = endings.iter().any(|&ending| ending != Ending::Usage)
+        || !values.cases.is_empty()
+        || interface.is_in_help(flag);
+    values.is_feature = !described.discovered && !endings.is_empty() && is_real;
+    if values.is_feature && matches!(described.takes, Takes::Optional | Takes::Values(1)) {
+        probe.learn_values(&mut values)?;
+    }
+    Ok(values)
+}
+
+fn value_in(search: &Search<'_>, case: &Case, wanted: usize) -> Option<Vec<u8>> {
+    let mut fields = Field::all(case, search.reference().interface()).into_iter();
+    let field =
+        fields.find(|field| matches!(field.slot, Slot::Value { flag, .. } if flag == wanted))?;
+    Some(field.get(case).to_vec())
+}
+
+impl Probe<'_> {
+    /// What the program does with this value, unless a screen or the scope sets that aside.
+    fn run(&self, value: Option<&[u8]>) -> Result<Option<(Ending, Outcome)>> {
+        let (reference, mut case) = (self.search.reference(), self.base.clone());
+        let (interface, rng) = (reference.interface(), &mut Rng::with_seed(0));
+        interface.insert_option(&mut case, interface.spell_plainly(self.flag, value, rng), rng);
+        reference.scope().lead(&mut case);
+        if !self.search.admits(&case) {
+            return Ok(None);
+        }
+        let run = self.search.run_sized(&case)?;
+        let ending = interface.conventions.ending(&case, &run.outcome);
+        Ok(reference.screen(&run).is_none().then_some((ending, run.outcome)))
+    }
+
+    /// Whether the program takes a value. It takes a word too if it then finds fault with something else.
+    fn accepts(&self, value: &[u8]) -> Result<bool> {
+        Ok(match self.run(Some(value))? {
+            Some((Ending::Answer, _)) => true,
+            Some((Ending::Error, outcome)) if is_word(value) => {
+                outcome != self.refusal && whole_words(&outcome.stderr, value).next().is_none()
+            }
+            _ => false,
+        })
+    }
+
+    /// Those of `values` that the program takes, with `before` in front.
+    fn accepted<'v>(
+        &self,
+        values: impl IntoIterator<Item = &'v [u8]>,
+        before: &str,
+    ) -> Result<Vec<Vec<u8>>> {
+        let (mut accepted, mut tried) = (Vec::new(), BTreeSet::new());
+        for value in values.into_iter().filter(|value| tried.insert(*value)) {
+            if self.accepts(&[before.as_bytes(), value].concat())? {
+                accepted.push(value.to_vec());
+            }
+        }
+        Ok(accepted)
+    }
+
+    fn learn_values(&mut self, values: &mut Values) -> Result<()> {
+        const MAX_LISTED: usize = 40;
+        let interface = self.search.reference().interface();
+        let described = &interface.flags[self.flag];
+        let Some((ending, refusal)) = self.run(Some(NONSENSE.as_bytes()))? else { return Ok(()) };
+        (values.is_free, self.refusal) = (ending == Ending::Answer, refusal);
+        let written = self.search.examples().iter().filter(|it| it.author != Author::Derived);
+        values.others.extend(written.filter_map(|it| value_in(self.search, &it.case, self.flag)));
+        if values.is_free || described.takes_file() {
+            return Ok(());
+        }
+        let bytes = |list: &'static [&str]| list.iter().map(|value| value.as_bytes());
+        // A refusal may list what would have been taken.
+        let listed =
+            self.refusal.stderr.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'-');
+        let listed =
+            listed.filter(|word| is_word(word) && interface.vocabulary.doc_words.contains(*word));
+        let accepted = self.accepted(
+            described.values.iter().map(Vec::as_slice).chain(listed.take(MAX_LISTED)),
+            "",
+        )?;
+        values.takes_numbers = !self.accepted(bytes(&ODD_NUMBERS), "")?.is_empty();
+        let is_choice = |value: &Vec<u8>| {
+            is_word(value) || !values.takes_numbers && value.iter().all(u8::is_ascii_digit)
+        };
+        let (choices, others): (Vec<_>, Vec<_>) = accepted.into_iter().partition(is_choice);
+        values.choices = choices;
+        values.others.extend(others.into_iter().chain(self.accepted(bytes(&COMMON_FORMS), "")?));
+        if values.takes_numbers && !self.accepts(format!("2{NONSENSE}").as_bytes())? {
+            values.units = self.units()?;
+            // A unit may also stand alone, for one of it.
+            values.choices.retain(|choice| {
+                !values.units.iter().any(|unit| unit.eq_ignore_ascii_case(choice))
+            });
+        }
+        values.others.sort_unstable();
+        values.others.dedup();
+        Ok(())
+    }
+
+    /// The units that may follow a number, each in one spelling: that of the docs, if they have one.
+    fn units(&self) -> Result<Vec<Vec<u8>>> {
+        const MAX_WORDS: usize = 60;
+        let interface = self.search.reference().interface();
+        let common = || UNITS.as_bytes().split_str(" ");
+        if self.accepted(common().take(TELLING_UNITS), "2")?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let described = interface.flags.iter().flat_map(|flag| flag.values.iter().take(3));
+        let words =
+            described.filter(|word| word.iter().all(u8::is_ascii_alphabetic)).take(MAX_WORDS);
+        let mut units = self.accepted(common().chain(words.map(Vec::as_slice)), "2")?;
+        units.sort_by_key(|unit| {
+            (unit.to_ascii_lowercase(), !interface.vocabulary.doc_words.contains(unit))
+        });
+        units.dedup_by(|a, b| a.len() > 1 && a.eq_ignore_ascii_case(b));
+        Ok(units)
+    }
+}
+
+fn is_word(value: &[u8]) -> bool {
+    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+    value.len() > 1 && value[0].is_ascii_alphabetic() && value.iter().all(is_part)
+}
+
+/// The values with which a variable changes the outcome of a plain case, on its own data or on every byte.
+pub(super) fn variable(search: &Search<'_>, name: &[u8]) -> Result<Vec<Vec<u8>>> {
+    const MAX_VALUES: usize = 12;
+    let interface = search.reference().interface();
+    let shown = interface.vocabulary.variables[name].iter().map(Vec::as_slice).take(MAX_VALUES);
+    let candidates = BTreeSet::from_iter(shown.chain([b"1".as_slice(), b"20"]));
+    let mut bases = Vec::from_iter(search.bases().iter().take(BASES - 1).cloned());
+    if let Some(field) = Field::data(&bases[0], interface) {
+        let mut binary = bases[0].clone();
+        field.set(&mut binary, Kind::Bytes.sample(0, &mut Rng::with_seed(0)));
+        bases.push(binary);
+    }
+    for base in bases {
+        let (before, mut found) = (search.run_sized(&base)?.outcome, Vec::new());
+        for &value in &candidates {
+            let mut case = base.clone();
+            case.env.insert(name.to_vec(), value.to_vec());
+            if search.admits(&case) {
+                let outcome = search.run_sized(&case)?.outcome;
+                found.extend(
+                    (outcome != before && interface.conventions.answers(&case, &outcome))
+                        .then(|| value.to_vec()),
+                );
+            }
+        }
+        if !found.is_empty() {
+            return Ok(found);
+        }
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,227 @@
+//! Makes the commands that people type: documented options, common values and real data.
+//!
+//! Each starts from a *model*, a case that works and reads well, and is given other data, other
+//! options and other values. Whoever draws one runs it, and throws it away if it does not work.
+
+mod data;
+mod grow;
+mod options;
+mod relative;
+mod tastes;
+mod trying;
+
+use fastrand::Rng;
+use mirrorfuzz_suite::{Case, Result};
+
+pub use self::data::{LADDER, cut_input};
+use self::grow::other_numbers;
+use self::tastes::Tastes;
+pub use self::trying::{Attempted, Trier};
+use crate::generate::{Generator, Memory, pick};
+use crate::interface::{Field, Interface, Slot, rename_word};
+use crate::inventory::{Inventory, Item};
+use crate::search::{Author, Search};
+
+/// How many cases are kept for each feature.
+const USERS: usize = 8;
+
+/// What a command should have.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wish<'a> {
+    /// Features, by their index in the inventory.
+    pub items: &'a [usize],
+    /// The least size of its input. Without one, it is mostly a few hundred bytes.
+    pub size: Option<usize>,
+    /// Whether it may start from any case that works, however oddly that reads.
+    pub is_desperate: bool,
+}
+
+/// A source of ordinary commands for one program.
+pub struct Ordinary {
+    pub inventory: Inventory,
+    /// The models of each [`Author`].
+    models: [Vec<Case>; 3],
+    /// For each item of the inventory, the models that use it, and the cases of the search that do.
+    users: Vec<[Vec<Case>; 2]>,
+    /// The pieces of the first models.
+    memory: Memory,
+    tastes: Tastes,
+}
+
+/// One command in the making.
+struct Drawing<'a> {
+    ordinary: &'a Ordinary,
+    search: &'a Search<'a>,
+    interface: &'a Interface,
+    case: Case,
+    rng: &'a mut Rng,
+}
+
+impl Ordinary {
+    /// Takes the inventory of a program, and finds out which kinds of data it takes.
+    pub fn learn(search: &Search<'_>) -> Result<Self> {
+        let interface = search.reference().interface();
+        let inventory = Inventory::take(search)?;
+        let mut examples = Vec::from_iter(search.examples().iter().map(|it| (it.author, &it.case)));
+        if examples.iter().all(|(author, _)| *author == Author::Derived) {
+            examples.extend(search.bases().iter().map(|case| (Author::Seeds, case)));
+        }
+        let readers = search.round_trips().iter().map(|trip| (Author::Docs, &trip.reader));
+        let mut ordinary = Self {
+            users: vec![Default::default(); inventory.items.len()],
+            inventory,
+            models: Default::default(),
+            memory: Memory::of_cases(interface, examples.iter().map(|(_, case)| *case)),
+            tastes: Tastes::default(),
+        };
+        for (author, case) in examples.into_iter().chain(readers) {
+            ordinary.models[author as usize].push(case.clone());
+            ordinary.note_uses(interface, case, 0);
+        }
+        search.plain_finds().into_iter().for_each(|case| ordinary.note_uses(interface, case, 1));
+        ordinary.tastes = Tastes::find(search, &ordinary.models)?;
+        Ok(ordinary)
+    }
+
+    /// Takes a command that was drawn, and that turned out to show something rare, as a model.
+    pub fn add_model(&mut self, interface: &Interface, case: &Case) {
+        self.models[Author::Derived as usize].push(case.clone());
+        for item in self.inventory.used(interface, case) {
+            self.users[item][0].push(case.clone());
+        }
+    }
+
+    /// Some of the search's own cases that use an item and work.
+    pub fn finds_with(&self, item: usize) -> &[Case] {
+        &self.users[item][1]
+    }
+
+    fn note_uses(&mut self, interface: &Interface, case: &Case, list: usize) {
+        for item in self.inventory.used(interface, case) {
+            let users = &mut self.users[item][list];
+            users.extend((users.len() < USERS).then(|| case.clone()));
+        }
+    }
+
+    /// An account for one piece of work, with a random stream of its own.
+    pub fn trier<'a>(&'a self, search: &'a Search<'a>, purpose: &str, index: usize) -> Trier<'a> {
+        Trier { search, ordinary: self, rng: search.rng(purpose, index as u64), spent: 0 }
+    }
+
+    /// Whether the program does anything with standard input or with the files that it is given.
+    pub fn reads_input(&self) -> bool {
+        self.tastes.reads_input
+    }
+
+    /// A command that may well work, if one can be made that is in scope.
+    pub fn draw(&self, search: &Search<'_>, wish: Wish<'_>, rng: &mut Rng) -> Result<Option<Case>> {
+        let interface = search.reference().interface();
+        let mut drawing = self.drawing(search, self.model(wish, rng), rng);
+        drawing.drop_options();
+        drawing.reword();
+        drawing.renew_data(wish.size)?;
+        drawing.add_options(wish.items.len());
+        for &item in wish.items {
+            if drawing.put_in(&self.inventory.items[item]).is_none() {
+                return Ok(None);
+            }
+        }
+        drawing.move_data();
+        let mut case = drawing.case;
+        search.reference().scope().lead(&mut case);
+        let used =
+            if wish.items.is_empty() { Vec::new() } else { self.inventory.used(interface, &case) };
+        let is_as_wished = wish.items.iter().all(|item| used.contains(item))
+            && wish.size.is_none_or(|size| case.input_size() >= size);
+        Ok((is_as_wished && search.admits(&case)).then_some(case))
+    }
+
+    /// A case with ordinary data in place of its own, or beside it.
+    pub fn enrich(&self, search: &Search<'_>, case: &Case, rng: &mut Rng) -> Result<Case> {
+        let mut drawing = self.drawing(search, case, rng);
+        drawing.add_data()?;
+        Ok(drawing.case)
+    }
+
+    fn drawing<'a>(&'a self, search: &'a Search<'a>, case: &Case, rng: &'a mut Rng) -> Drawing<'a> {
+        Drawing {
+            ordinary: self,
+            search,
+            interface: search.reference().interface(),
+            case: case.clone(),
+            rng,
+        }
+    }
+
+    fn model(&self, wish: Wish<'_>, rng: &mut Rng) -> &Case {
+        if let Some(&item) = pick(wish.items, rng) {
+            let [written, found] = &self.users[item];
+            // An option can be added to any model, but a keyword needs its place.
+            let needs_place =
+                matches!(self.inventory.items[item], Item::Keyword(_) | Item::Command(_));
+            let takes_found =
+                (wish.is_desperate || needs_place && written.is_empty()) && rng.bool();
+            let users = if takes_found { found } else { written };
+            if let Some(case) = pick(users, rng)
+                .filter(|_| takes_found || rng.u8(..4) < if needs_place { 3 } else { 1 })
+            {
+                return case;
+            }
+        }
+        // Each author gets the same share, however many cases it has.
+        let lists = Vec::from_iter(self.models.iter().filter(|list| !list.is_empty()));
+        let list = lists[rng.usize(..lists.len())];
+        &list[rng.usize(..list.len())]
+    }
+}
+
+impl Drawing<'_> {
+    /// Changes what the script says, where there is one: its numbers, its parts, or one keyword.
+    fn reword(&mut self) {
+        let in_data = self.ordinary.tastes.data_is_code();
+        for field in
+            Field::all(&self.case, self.interface).iter().filter(|field| !field.is_stream())
+        {
+            if self.rng.u8(..3) == 0 {
+                let text = other_numbers(field.get(&self.case), self.rng);
+                field.set(&mut self.case, text);
+            }
+        }
+        let generator = Generator { interface: self.interface, memory: &self.ordinary.memory };
+        match self.rng.u8(..8) {
+            0 | 1 => {
+                if let Some(case) = generator.recombine(&self.case, in_data, self.rng) {
+                    self.case = case;
+                }
+            }
+            2 => {
+                self.case = generator.join(
+                    &self.case,
+                    self.ordinary.model(Wish::default(), self.rng),
+                    self.rng,
+                )
+            }
+            3 => {
+                if let Some(Item::Keyword(word)) = pick(&self.ordinary.inventory.items, self.rng) {
+                    self.put_keyword(word);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Puts a keyword in the place of another, unless the command has it already.
+    fn put_keyword(&mut self, word: &[u8]) -> Option<()> {
+        let items = &self.ordinary.inventory.items;
+        let used = self.ordinary.inventory.used(self.interface, &self.case).into_iter();
+        let keywords = Vec::from_iter(used.filter_map(|item| {
+            if let Item::Keyword(other) = &items[item] { Some(other) } else { None }
+        }));
+        if keywords.iter().all(|other| *other != word) {
+            let mut fields = Field::all(&self.case, self.interface);
+            fields.retain(|field| field.slot != Slot::Variable);
+            rename_word(&mut self.case, &fields, pick(&keywords, self.rng)?, word);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,156 @@
+//! Finds out which kinds of ordinary data a program takes.
+
+use fastrand::Rng;
+use mirrorfuzz_suite::{Case, Outcome, Result};
+use rayon::prelude::*;
+use strum::VariantArray;
+
+use crate::generate::draw;
+use crate::generate::library::Kind;
+use crate::interface::{Field, has_output};
+use crate::search::{Search, only_copies};
+
+/// How many models each kind of data is tried on, and how much of it.
+const TRIALS: usize = 6;
+const TRIAL_SIZE: usize = 300;
+/// If no kind weighs this much, the input is in a language of the program's own.
+const FOREIGN: f64 = 0.08;
+
+/// The odds of each kind of data.
+#[derive(Default)]
+pub(super) struct Tastes {
+    pub reads_input: bool,
+    /// The running total of the kinds' weights.
+    odds: Vec<f64>,
+    /// The weight of the best kind, from 0 to about 1.
+    best: f64,
+}
+
+/// How one kind fared, each from 0 to 1.
+#[derive(Default)]
+struct Score {
+    answered: f64,
+    /// As `answered`, with half marks for data that was only copied.
+    worked_on: f64,
+    /// How much it looks like the models' own data.
+    likeness: f64,
+}
+
+impl Tastes {
+    /// Tries each kind on some models. Working is not enough: most formatters of code would take prose too.
+    pub fn find(search: &Search<'_>, models: &[Vec<Case>]) -> Result<Self> {
+        let interface = search.reference().interface();
+        let mut trials: Vec<(&Case, Field)> = Vec::new();
+        for list in models {
+            let is_reader =
+                |case: &Case| search.round_trips().iter().any(|trip| trip.reader == *case);
+            let with_data = list
+                .iter()
+                .filter(|case| !is_reader(case))
+                .filter_map(|case| Some((case, Field::data(case, interface)?)));
+            trials.extend(
+                with_data.step_by(list.len() / (2 * TRIALS) + 1).take(TRIALS - trials.len()),
+            );
+        }
+        let run = |(case, field): &(&Case, Field), data: &[u8]| -> Result<(Case, Outcome)> {
+            let mut case = (*case).clone();
+            field.set(&mut case, data.to_vec());
+            let outcome = search.run_sized(&case)?.outcome;
+            Ok((case, outcome))
+        };
+        let mut reads_input = false;
+        for trial @ (case, field) in &trials {
+            reads_input = reads_input || run(trial, b"")?.1 != run(trial, field.get(case))?.1;
+        }
+        let try_kind = |(index, kind): (usize, &Kind)| -> Result<Score> {
+            let (mut rng, mut score, share) =
+                (search.rng("tastes", index as u64), Score::default(), 1.0 / trials.len() as f64);
+            for trial in &trials {
+                let data = kind.sample(TRIAL_SIZE, &mut rng);
+                score.likeness += share
+                    * trials
+                        .iter()
+                        .map(|(case, field)| likeness(&data, field.get(case)))
+                        .fold(0.0, f64::max);
+                let (case, outcome) = run(trial, &data)?;
+                if interface.conventions.answers(&case, &outcome) && has_output(&outcome) {
+                    score.answered += share;
+                    score.worked_on +=
+                        if only_copies(&case, &outcome) { share / 2.0 } else { share };
+                }
+            }
+            Ok(score)
+        };
+        let scores: Vec<Score> =
+            Kind::VARIANTS.par_iter().enumerate().map(try_kind).collect::<Result<_>>()?;
+        // A program that takes nearly anything has no format of its own, and gets every kind.
+        let takes_anything =
+            scores.iter().filter(|score| score.answered > 0.6).count() * 10 >= scores.len() * 9;
+        let floor = if takes_anything { 0.5 } else { 0.002 };
+        let weights = Vec::from_iter(
+            scores.iter().map(|score| score.worked_on * (score.likeness.powi(8) + floor)),
+        );
+        tracing::debug!(
+            "the kinds of ordinary data weigh {:.2?}",
+            Vec::from_iter(Kind::VARIANTS.iter().zip(&weights))
+        );
+        let odds = weights.iter().scan(0.0, |total, weight| {
+            *total += weight;
+            Some(*total)
+        });
+        Ok(Self {
+            reads_input,
+            odds: odds.collect(),
+            best: weights.iter().copied().fold(0.0, f64::max),
+        })
+    }
+
+    /// Whether the input is in a language of the program's own, since no kind of ordinary data is like it.
+    pub fn data_is_code(&self) -> bool {
+        self.best < FOREIGN
+    }
+
+    /// A kind for three commands in five, or for fewer if none suits well.
+    pub fn kind(&self, rng: &mut Rng) -> Option<Kind> {
+        (rng.f64() < self.best / FOREIGN / 2.0 && rng.u8(..5) < 3)
+            .then(|| Kind::VARIANTS[draw(&self.odds, rng)])
+    }
+}
+
+/// From 0 to 1, how alike two texts are in their mix of letters, digits, odd bytes and each mark.
+fn likeness(first: &[u8], second: &[u8]) -> f64 {
+    let mix = |text: &[u8]| {
+        let mut counts = [0.0_f64; 128];
+        for &byte in text {
+            counts[usize::from(match byte {
+                b'0'..=b'9' => b'0',
+                b'A'..=b'Z' | b'a'..=b'z' => b'a',
+                b' '..=b'~' | b'\t' | b'\n' => byte,
+                _ => 0,
+            })] += 1.0;
+        }
+        // The root keeps the letters from drowning out the marks, which tell formats apart.
+        counts.map(|count| (count / text.len().max(1) as f64).sqrt())
+    };
+    mix(first).iter().zip(mix(second)).map(|(a, b)| a * b).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_sample_is_most_like_its_own_kind() {
+        let nearest = |text: &str| {
+            let like = |kind: &&Kind| {
+                likeness(&kind.sample(2000, &mut Rng::with_seed(1)), text.as_bytes())
+            };
+            *Kind::VARIANTS.iter().max_by(|a, b| like(a).total_cmp(&like(b))).unwrap()
+        };
+        assert_eq!(
+            nearest("<ul>\n<li class=\"a\">One</li>\n<li><a href=\"/two\">Two</a></li>\n</ul>\n"),
+            Kind::Html
+        );
+        assert_eq!(nearest("pear\t3\t1.5\nfig\t12\t0.25\n"), Kind::Tsv);
+    }
+}

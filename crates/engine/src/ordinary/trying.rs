@@ -1,0 +1,96 @@
+//! Runs ordinary commands, and keeps those on which the program does real work.
+
+use fastrand::Rng;
+use mirrorfuzz_suite::text::{inputs, outputs};
+use mirrorfuzz_suite::{Case, Result, stored_size};
+
+use super::{Ordinary, Wish, cut_input};
+use crate::interface::{Ending, has_output};
+use crate::search::{Observation, Search, Traits, only_copies};
+
+/// The most that one test may take in a stored suite.
+const MOST_STORED: usize = 200 << 10;
+/// One command in so many may end in an error that is about its data.
+const MISTAKES: u8 = 25;
+
+/// A case that has been run.
+pub struct Attempted {
+    pub case: Case,
+    pub seen: Observation,
+    pub traits: Traits,
+}
+
+/// Runs cases for one piece of work, and keeps its account.
+pub struct Trier<'a> {
+    pub search: &'a Search<'a>,
+    pub ordinary: &'a Ordinary,
+    pub rng: Rng,
+    /// In typical runs. Making a case that is never run counts too, so that every loop ends.
+    pub spent: u64,
+}
+
+impl Trier<'_> {
+    /// Runs a case, and gives it back unless it is unfit for any test.
+    pub fn run(&mut self, mut case: Case) -> Result<Option<Attempted>> {
+        let search = self.search;
+        if !search.admits(&case) {
+            self.spent += 1;
+            return Ok(None);
+        }
+        let mut seen = Observation::default();
+        self.spent += search.observe_sized(&case, &mut seen)?;
+        if !seen.trace.read_stdin && !case.stdin.is_empty() {
+            case.stdin.clear();
+        }
+        let traits = Traits::of(&case, &seen, search);
+        let is_fit = !traits.usage_error
+            && !traits.undocumented
+            && search.reference().screen(&seen.run).is_none();
+        Ok((is_fit && search.admits(&case)).then_some(Attempted { case, seen, traits }))
+    }
+
+    /// Draws a command and runs it.
+    pub fn draw(&mut self, wish: Wish<'_>) -> Result<Option<Attempted>> {
+        match self.ordinary.draw(self.search, wish, &mut self.rng)? {
+            Some(case) => self.run(case),
+            None => {
+                self.spent += 1;
+                Ok(None)
+            }
+        }
+    }
+
+    /// Makes a [relative](Ordinary::relative) of a case and runs it.
+    pub fn relative(&mut self, cases: [&Case; 2], is_plain: bool) -> Result<Option<Attempted>> {
+        let case = self.ordinary.relative(self.search, cases, is_plain, &mut self.rng)?;
+        self.run(case)
+    }
+
+    /// The same as [`draw`](Self::draw), if the program makes something of the command.
+    pub fn draw_useful(&mut self, wish: Wish<'_>) -> Result<Option<Attempted>> {
+        let may_fail =
+            self.search.errors_are_answers() || wish.size.is_none() && self.rng.u8(..MISTAKES) == 0;
+        Ok(self.draw(wish)?.filter(|Attempted { case, seen, .. }| match seen.ending {
+            Ending::Answer => {
+                has_output(&seen.run.outcome) && !only_copies(case, &seen.run.outcome)
+            }
+            Ending::Error => may_fail,
+            Ending::Usage => false,
+        }))
+    }
+
+    /// A useful command whose outcome depends on more than the first `size` bytes of its input.
+    pub fn draw_past(&mut self, size: usize) -> Result<Option<Attempted>> {
+        let wish =
+            Wish { size: Some(size + self.rng.usize(size / 16..size / 2)), ..Wish::default() };
+        let Some(tried) = self.draw_useful(wish)? else { return Ok(None) };
+        let (cut, outcome) = (cut_input(&tried.case, size), &tried.seen.run.outcome);
+        if inputs(&tried.case).chain(outputs(outcome)).map(stored_size).sum::<usize>() > MOST_STORED
+        {
+            return Ok(None);
+        }
+        let run = self.search.run_sized(&cut)?;
+        self.spent += self.search.cost(&cut, &run);
+        Ok(self.search.reference().policy().compare(outcome, &run.outcome).map(|_| tried))
+    }
+}

@@ -1,0 +1,63 @@
+//! Runs cases of any size, for the work that follows a search, and says what they cost.
+//!
+//! A search's own cases are tiny. One with real data may cost as much as hundreds of them, so
+//! budgets count *typical runs*, which follow from fuel and bytes and never from the clock.
+
+use mirrorfuzz_oracle::Run;
+use mirrorfuzz_suite::{Case, Result, World};
+
+use super::heavy::{printed, written};
+use super::{Observation, Search};
+
+/// What each byte of a case adds to the search's limits.
+const FUEL_PER_BYTE: u64 = 8000;
+const OUTPUT_PER_BYTE: u64 = 64;
+/// The most that they add. A suite's limits are a hundred times its dearest test's needs, so this
+/// raises them at most fourfold.
+const MOST_FUEL: u64 = 350_000_000;
+const MOST_OUTPUT: u64 = 6 << 20;
+const MOST_TIME_MS: u64 = 500;
+/// Passing a native program this many bytes, in or out, is taken to cost as much as starting it.
+const BYTES_PER_START: u64 = 16 << 10;
+/// A native run that had to be stopped has taken as long as about this many.
+const STOPPED: u64 = 100;
+
+impl Search<'_> {
+    /// The search's world, with limits that leave room for the size of a case.
+    pub fn world_for(&self, case: &Case) -> World {
+        let (mut world, size) = (self.world().clone(), case.size() as u64);
+        let (limits, strict) = (&mut world.limits, self.reference().strict_limits());
+        let output = (size * OUTPUT_PER_BYTE).min(MOST_OUTPUT);
+        limits.fuel = strict.fuel.min(limits.fuel + (size * FUEL_PER_BYTE).min(MOST_FUEL));
+        limits.output = strict.output.min(limits.output + output);
+        limits.file_bytes = strict.file_bytes.min(limits.file_bytes + size + output);
+        limits.time_ms = strict.time_ms.min(limits.time_ms + (size >> 10).min(MOST_TIME_MS));
+        world
+    }
+
+    /// Runs a case under the limits for its size, fills `seen`, and returns [what it cost](Self::cost).
+    pub fn observe_sized(&self, case: &Case, seen: &mut Observation) -> Result<u64> {
+        self.observer.observe(&self.world_for(case), case, seen)?;
+        Ok(self.cost(case, &seen.run))
+    }
+
+    /// The same on the untouched oracle, for a case of which only the outcome matters.
+    pub fn run_sized(&self, case: &Case) -> Result<Run> {
+        self.reference().oracle().run(case, &self.world_for(case))
+    }
+
+    /// How many typical runs of this search a run was worth.
+    pub fn cost(&self, case: &Case, run: &Run) -> u64 {
+        if self.probed().is_none() {
+            let runs = if run.outcome.end.exit_code().is_none() { STOPPED } else { 1 };
+            return runs + (case.size() as u64 + printed(run) + written(run)) / BYTES_PER_START;
+        }
+        let typical = (self.work() / self.runs.max(1)).max(1);
+        ((self.quota.work(case, run, false) + typical / 2) / typical).max(1)
+    }
+
+    /// What all the search's cases have cost, in fuel or its like.
+    pub fn work(&self) -> u64 {
+        self.quota.total()
+    }
+}

@@ -1,0 +1,95 @@
+//! The check's own search, which tells what the suite could have tested.
+
+use fastrand::Rng;
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::search::{Feedback, Review, Search, Traits, Tried};
+use mirrorfuzz_suite::{Step, Suite, Test, Tier};
+
+use super::Options;
+use super::planting::Trial;
+use crate::{Case, Result, Start, Watch};
+
+/// A visible test with more bytes than this is no seed, since it would take the search's time.
+const LARGEST_SEED: usize = 4096;
+/// For each test of the suite, the search tries a case, and goes on until it has burnt this much fuel.
+const WORK_PER_TEST: u64 = 3_000_000;
+/// A larger suite earns no longer a search, and gives no more seeds.
+const MOST_TESTS: usize = 2000;
+
+/// A case that the search kept, and that a test could fairly demand.
+pub(super) struct Witness {
+    step: Step,
+    fuel: u64,
+    edges: Vec<u32>,
+    entries: Vec<u32>,
+}
+
+/// Reports the cases that bring something new.
+struct Witnesses;
+
+impl Feedback for Witnesses {
+    type Report = Witness;
+
+    fn examine(
+        &self,
+        Tried { search, case, seen, gain, screened }: &Tried<'_>,
+        _: &mut Rng,
+    ) -> Result<Review<Witness>> {
+        let is_fair = || {
+            let traits = Traits::of(case, seen, search);
+            !traits.usage_error && !traits.undocumented
+        };
+        let is_wanted =
+            gain.is_some() && screened.is_none() && search.probed().is_some() && is_fair();
+        let report = is_wanted.then(|| Witness {
+            step: Step { case: (*case).clone(), expected: seen.run.outcome.clone() },
+            fuel: seen.run.usage.fuel,
+            edges: seen.trace.edges(),
+            entries: seen.trace.entries.clone(),
+        });
+        Ok(Review { classes: Vec::new(), is_dead_end: false, report })
+    }
+}
+
+impl Witness {
+    pub fn trial(&self) -> Trial<'_> {
+        let Self { step: Step { case, expected }, fuel, edges, entries } = self;
+        Trial { case, expected, tier: Tier::Hard, fuel: *fuel, edges, entries }
+    }
+}
+
+/// What the search starts from: the suite's docs and visible tests, and never its hidden ones.
+pub(super) fn start(suite: &Suite, reference: &Reference, options: &Options) -> Result<Start> {
+    let mut start = Start::new(reference.oracle())?;
+    let small = || suite.visible().flat_map(Test::cases).filter(|case| case.size() <= LARGEST_SEED);
+    start.corpus = small().step_by(small().count() / MOST_TESTS + 1).map(Case::clone).collect();
+    (start.world, start.scope, start.docs) =
+        (reference.world().clone(), suite.manifest.scope.clone(), suite.manifest.docs.clone());
+    (start.seed, start.runs) = (options.seed, Some(options.runs.unwrap_or(u64::MAX)));
+    Ok(start)
+}
+
+/// Runs the search for as long as the options or the size of the suite say.
+pub(super) fn run(
+    search: &mut Search<'_>,
+    start: &Start,
+    tests: usize,
+    options: &Options,
+    watch: &Watch,
+) -> Result<Vec<Witness>> {
+    let (tests, mut witnesses) = (tests.min(MOST_TESTS) as u64, Vec::new());
+    let is_done = |search: &Search<'_>| {
+        let has_worked = search.probed().is_none() || search.work() >= tests * WORK_PER_TEST;
+        options.runs.is_none()
+            && search.runs() > start.corpus.len() as u64 + tests / 2
+            && has_worked
+    };
+    while !is_done(search)
+        && let Some(found) = search.round(&Witnesses, Default::default())?
+    {
+        witnesses.extend(found);
+        watch.status(&format!("checking, with a search of its own: {}", search.status()));
+    }
+    watch.go_on("the check")?;
+    Ok(witnesses)
+}

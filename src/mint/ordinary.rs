@@ -1,0 +1,122 @@
+//! Adds the tests that are like real use: the seeds, a sample of ordinary commands, and a ladder of sizes.
+
+use mirrorfuzz_engine::ordinary::{Attempted, LADDER, Trier, Wish};
+use mirrorfuzz_suite::text::counted;
+
+use super::Minter;
+use super::prove::{Proof, Proven};
+use super::side::{Stage, Which};
+use crate::check::LARGE_INPUT;
+use crate::{Case, Result};
+
+/// The labels of these tests.
+const ORDINARY: &str = "ordinary";
+const LARGE: &str = "large";
+/// How many commands are drawn for one test, and for how many in vain a stage gives up.
+const DRAWS: usize = 6;
+const PATIENCE: usize = 3;
+/// One test of the ladder may cost as much as this share of the search.
+const RUNG_SHARE: u64 = 60;
+
+impl Minter<'_> {
+    /// Adds seeds as they are, at even steps if there are many, and names each that a screen sets aside.
+    pub(super) fn add_seeds(&mut self, seeds: &[(Case, Option<String>)]) -> Result<()> {
+        const NAMED: usize = 10;
+        let most = self.side(Which::Visible).share(10).max(1);
+        let mut lost = Vec::new();
+        for (case, origin) in seeds.iter().step_by(seeds.len().div_ceil(most).max(1)) {
+            let proof = self.prove(case)?;
+            lost.extend(
+                origin
+                    .as_ref()
+                    .zip(proof.as_ref().err())
+                    .map(|(origin, screen)| format!("{origin} ({})", screen.reason())),
+            );
+            self.add(Which::Visible, proof);
+        }
+        if !lost.is_empty() {
+            let more = if lost.len() > NAMED { ", …" } else { "" };
+            let (count, named) =
+                (counted(lost.len(), "seed"), lost[..lost.len().min(NAMED)].join(", "));
+            self.warnings.push(format!("no test could be made of {count}: {named}{more}"));
+        }
+        Ok(())
+    }
+
+    /// Adds up to `tests` ordinary commands, unshrunk and chosen for nothing but that they work.
+    pub(super) fn add_ordinary(&mut self, which: Which, tests: usize) -> Result<()> {
+        let stage = Stage { which, name: "ordinary commands", tests, runs: u64::MAX };
+        self.gather(stage, 0..tests * PATIENCE, |this, _, trier| {
+            this.first_welcome(which, ORDINARY, trier, |trier| trier.draw_useful(Wish::default()))
+        })?;
+        Ok(())
+    }
+
+    /// Adds commands with input past each usual size of a buffer, and then more with a few KiB, `tests` in all.
+    pub(super) fn add_large(&mut self, which: Which, tests: usize) -> Result<()> {
+        if !self.ordinary.reads_input() {
+            return Ok(());
+        }
+        let (before, dearest) =
+            (self.side(which).tests.len(), (self.search.runs() / RUNG_SHARE).max(DRAWS as u64));
+        for (rung, size) in LADDER.into_iter().enumerate().skip(1) {
+            let per_rung =
+                if size < 1 << 20 { 2 } else { 1 }.min(tests / LADDER.len() + 1).min(tests);
+            let stage =
+                Stage { which, name: "large input", tests: per_rung, runs: dearest * DRAWS as u64 };
+            let added = self.gather(stage, 0..2 * DRAWS, |this, _, trier| {
+                let found =
+                    trier.draw_past(size)?.filter(|found| this.welcomes(which, found).is_some());
+                found.map(|found| this.prove_as(&found, LARGE)).transpose()
+            })?;
+            // The next rung costs about as much more as it is larger.
+            let costs = self.side(which).tests.iter().rev().take(added).map(|test| test.cost);
+            let next = LADDER
+                .get(rung + 1)
+                .zip(costs.min())
+                .map(|(&next, cost)| cost * (next / size) as u64);
+            if next.is_none_or(|cost| cost > dearest) {
+                break;
+            }
+        }
+        let tests = tests.saturating_sub(self.side(which).tests.len() - before);
+        self.gather(
+            Stage { which, name: "input of a few KiB", tests, runs: u64::MAX },
+            0..tests * PATIENCE,
+            |this, _, trier| {
+                let size = Some(trier.rng.usize(LARGE_INPUT + 1..3 * LARGE_INPUT));
+                this.first_welcome(which, ORDINARY, trier, |trier| {
+                    trier.draw_useful(Wish { size, ..Wish::default() })
+                })
+            },
+        )?;
+        Ok(())
+    }
+
+    /// The first of a few draws that a side welcomes, and whose outcome it does not have yet.
+    fn first_welcome(
+        &self,
+        which: Which,
+        label: &'static str,
+        trier: &mut Trier<'_>,
+        draw: impl Fn(&mut Trier<'_>) -> Result<Option<Attempted>>,
+    ) -> Result<Option<Proof>> {
+        for _ in 0..DRAWS {
+            let is_new = |found: &Attempted| {
+                self.sides.iter().all(|side| side.expecting(&found.seen.run.outcome) == 0)
+            };
+            if let Some(found) =
+                draw(trier)?.filter(|found| is_new(found) && self.welcomes(which, found).is_some())
+            {
+                return self.prove_as(&found, label).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn prove_as(&self, found: &Attempted, label: &'static str) -> Result<Proof> {
+        Ok(self
+            .prove_seen(&found.case, &found.seen)?
+            .map(|test| Proven { label: Some(label), ..test }))
+    }
+}

@@ -1,0 +1,104 @@
+//! The order in which a suite's room is filled, and the share that each kind of test gets.
+//!
+//! What every suite needs comes first, then what reaches the most code, then what planted defects
+//! call for. Ordinary commands fill the rest.
+
+use mirrorfuzz_engine::inventory::Item;
+use mirrorfuzz_engine::search::Rank;
+use mirrorfuzz_suite::Test;
+
+use super::Minter;
+use super::defects::Tally;
+use super::select::Cover;
+use super::side::Which::{self, Hidden, Visible};
+use crate::{Case, Result};
+
+/// Percentages of a side's room, for the visible side and for the hidden.
+const LARGE: [usize; 2] = [4, 12];
+const ORDINARY: [usize; 2] = [8, 5];
+const FIRST_EFFECTS: usize = 40;
+const PAIRS: usize = 10;
+/// Finer points than an edge get this much. Where there are no edges to go by, they say little, and
+/// the cases that show them read oddly.
+const DETAILS: usize = 25;
+const BLIND_DETAILS: usize = 10;
+/// The worth of one of the program's own edges in a run that succeeds, and of a class of outcome.
+const AN_EDGE: u64 = 12;
+const A_CLASS: u64 = 8;
+
+fn any(_: &Item) -> bool {
+    true
+}
+
+impl Minter<'_> {
+    /// Fills both sides. `given` are the tests that the suite has from elsewhere.
+    pub(super) fn fill(
+        &mut self,
+        seeds: &[(Case, Option<String>)],
+        given: &[Test],
+    ) -> Result<Tally> {
+        let mut cover = Cover::new(&self.search);
+        if self.side(Visible).free() > 0 {
+            self.add_seeds(seeds)?;
+            self.add_basics(Visible)?;
+            self.add_effects(Visible, (1, self.side(Visible).share(FIRST_EFFECTS)), any)?;
+            let free = self.side(Visible).free().saturating_sub(self.held_back(Visible));
+            self.add_finds(&mut cover, Rank::Word, free, self.budget.shrink_runs)?;
+            self.add_plans(self.side(Visible).share(4))?;
+        }
+        self.add_neighbours(given)?;
+        self.add_basics(Hidden)?;
+        // Cases that reach much code use most keywords anyway.
+        let first: fn(&Item) -> bool =
+            if self.origins.is_empty() { any } else { |item| !matches!(item, Item::Keyword(_)) };
+        self.add_effects(Hidden, (1, self.side(Hidden).share(FIRST_EFFECTS)), first)?;
+        let free = self.side(Hidden).free().saturating_sub(self.held_back(Hidden));
+        self.cover_hidden(
+            if self.origins.is_empty() { 0 } else { free },
+            AN_EDGE,
+            self.budget.hidden_runs,
+        )?;
+        self.add_effects(Hidden, (1, self.side(Hidden).free()), |item| {
+            matches!(item, Item::Keyword(_))
+        })?;
+        let tally = self.catch_defects()?;
+
+        let details = if self.origins.is_empty() { BLIND_DETAILS } else { DETAILS };
+        self.add_extras(Visible)?;
+        self.add_finds(
+            &mut cover,
+            Rank::Detail,
+            self.side(Visible).share(details),
+            self.budget.shrink_runs / 8,
+        )?;
+        self.add_ordinary(Visible, self.side(Visible).free().min(self.budget.ordinary_tests))?;
+        self.pad(&mut cover)?;
+
+        self.fit_hidden_room(given);
+        self.cover_hidden(self.side(Hidden).share(details), A_CLASS, self.budget.hidden_runs / 4)?;
+        self.add_extras(Hidden)?;
+        self.add_ordinary(Hidden, self.side(Hidden).free())?;
+        self.cover_hidden(self.side(Hidden).free(), 0, self.budget.hidden_runs / 8)?;
+        Ok(tally)
+    }
+
+    fn add_basics(&mut self, which: Which) -> Result<()> {
+        // A short search makes a small suite, of which these should be no more than their share.
+        let size = self.side(which).room.min(self.budget.likely_tests[which as usize]);
+        self.add_large(which, (size * LARGE[which as usize]).div_ceil(100))?;
+        self.add_ordinary(which, (size * ORDINARY[which as usize]).div_ceil(100))
+    }
+
+    /// A second test of each feature, and pairs of options, in at most half of the room that is left.
+    fn add_extras(&mut self, which: Which) -> Result<()> {
+        self.add_effects(which, (2, self.side(which).free() / 4), any)?;
+        self.add_pairs(which, self.side(which).share(PAIRS).min(self.side(which).free() / 3))
+    }
+
+    /// The room that the cover of the code leaves for plans, keywords and planted defects: of these,
+    /// a test for every 60 runs on them, up to a fifth.
+    fn held_back(&self, which: Which) -> usize {
+        let side = self.side(which);
+        side.room / 25 + (self.budget.defect_runs as usize / 60).min(side.room / 5)
+    }
+}
