@@ -29,6 +29,9 @@ pub struct Coverage {
     pub functions: Share,
     /// Its source lines that have code, if the module has line tables.
     pub lines: Option<Share>,
+    /// The edges and the lines that the hidden tests reach alone.
+    pub hidden_edges: Share,
+    pub hidden_lines: Option<Share>,
     /// The edges of the whole module, by whose they are.
     pub by_origin: BTreeMap<Origin, Share>,
     /// Each of its source files, by path.
@@ -198,8 +201,17 @@ impl<'a> Chart<'a> {
     }
 
     pub(super) fn coverage(&self, passed: &[Passed<'_>]) -> Coverage {
+        let hidden = self.reached_by(passed.iter().filter(|it| it.test.hidden));
+        Coverage {
+            hidden_edges: hidden.edges,
+            hidden_lines: hidden.lines,
+            ..self.reached_by(passed.iter())
+        }
+    }
+
+    fn reached_by<'p>(&self, passed: impl Iterator<Item = &'p Passed<'p>>) -> Coverage {
         let mut reached = vec![false; self.by_edge.len()];
-        for &(edge, _) in passed.iter().flat_map(|test| &test.steps).flat_map(|step| &step.hits) {
+        for &(edge, _) in passed.flat_map(|test| &test.steps).flat_map(|step| &step.hits) {
             reached[edge as usize] = true;
         }
         let mut by_origin: BTreeMap<Origin, Share> = BTreeMap::new();
@@ -232,6 +244,8 @@ impl<'a> Chart<'a> {
             edges: by_origin.get(&Origin::Own).copied().unwrap_or_default(),
             functions: Share::of(by_function.iter().map(|function| function.edges.count > 0)),
             lines: (all_lines.total > 0).then_some(all_lines),
+            hidden_edges: Share::default(),
+            hidden_lines: None,
             by_origin,
             files: lines.into_iter().map(|(path, lines)| FileCoverage::of(path, lines)).collect(),
             by_function,

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mirrorfuzz_engine::generate::pick;
-use mirrorfuzz_engine::interface::Ending;
+use mirrorfuzz_engine::interface::{Ending, Interface};
 use mirrorfuzz_engine::ordinary::{LADDER, Ordinary, cut_input};
 use mirrorfuzz_engine::search::Search;
-use mirrorfuzz_engine::wording::wording;
+use mirrorfuzz_engine::wording::wording_among;
 use mirrorfuzz_oracle::wasm::DefectSite;
 use mirrorfuzz_suite::{Tier, case_json};
 use rayon::prelude::*;
@@ -27,8 +27,7 @@ use crate::{Case, Result, Watch};
 const KNOWN_TRIES: usize = 24;
 /// One omission in this many is an error that exits with 0.
 const ERROR_SHARE: usize = 20;
-/// Errors are told apart by their exit code and this many fixed words.
-const ERROR_WORDS: usize = 3;
+
 /// How often the search tries for a command that needs input past a size, and what that may cost it.
 const CUT_TRIES: usize = 4;
 const CUT_COST_SHARE: u64 = 8;
@@ -218,16 +217,17 @@ impl<'a> Measure<'a> {
 
     /// Programs that exit with 0 after one of the errors that the search has met.
     fn errors(&self, most: usize) -> Vec<Fate> {
-        let conventions = &self.search.reference().interface().conventions;
+        let Interface { conventions, vocabulary, .. } = self.search.reference().interface();
         let by_kind = |trials: &[Trial<'a>]| {
             let errors = trials.iter().filter(|it| {
                 !it.expected.end.is_success()
                     && conventions.ending(it.case, it.expected) == Ending::Error
             });
             BTreeMap::from_iter(errors.map(|trial| {
+                // Errors are told apart by their exit code, and by the words that are the program's own.
                 let mut words =
-                    wording(trial.case, conventions.complaint(trial.case, trial.expected));
-                words.truncate(ERROR_WORDS);
+                    wording_among(b"", conventions.complaint(trial.case, trial.expected));
+                words.retain(|word| vocabulary.program_words.contains(*word));
                 ((&trial.expected.end, words), trial.case)
             }))
         };

@@ -3,7 +3,10 @@
 use fastrand::Rng;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::search::{Feedback, Review, Search, Traits, Tried};
+use mirrorfuzz_suite::text::inputs;
+use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::{Step, Suite, Test, Tier};
+use rustc_hash::FxHashSet;
 
 use super::Options;
 use super::planting::Trial;
@@ -15,6 +18,7 @@ const LARGEST_SEED: usize = 4096;
 const WORK_PER_TEST: u64 = 3_000_000;
 /// A larger suite earns no longer a search, and gives no more seeds.
 const MOST_TESTS: usize = 2000;
+const FIRST_SEEDS: usize = 100;
 
 /// A case that the search kept, and that a test could fairly demand.
 pub(super) struct Witness {
@@ -59,10 +63,25 @@ impl Witness {
 }
 
 /// What the search starts from: the suite's docs and visible tests, and never its hidden ones.
-pub(super) fn start(suite: &Suite, reference: &Reference, options: &Options) -> Result<Start> {
+pub(super) fn start<'a>(
+    suite: &'a Suite,
+    reference: &Reference,
+    options: &Options,
+) -> Result<Start> {
     let mut start = Start::new(reference.oracle())?;
     let small = || suite.visible().flat_map(Test::cases).filter(|case| case.size() <= LARGEST_SEED);
-    start.corpus = small().step_by(small().count() / MOST_TESTS + 1).map(Case::clone).collect();
+    // Without a module the search serves only to prove keywords, so it needs only the tests that bring a word.
+    let (mut words, mut seeds) = (FxHashSet::default(), 0);
+    let is_wanted = |case: &&'a Case| {
+        let new = inputs(case)
+            .flat_map(identifiers)
+            .filter(|word| word[0].is_ascii_alphabetic() && words.insert(*word))
+            .count();
+        seeds += 1;
+        reference.oracle().module().is_some() || new > 0 || seeds < FIRST_SEEDS
+    };
+    start.corpus =
+        small().step_by(small().count() / MOST_TESTS + 1).filter(is_wanted).cloned().collect();
     (start.world, start.scope, start.docs) =
         (reference.world().clone(), suite.manifest.scope.clone(), suite.manifest.docs.clone());
     (start.seed, start.runs) = (options.seed, Some(options.runs.unwrap_or(u64::MAX)));
@@ -81,7 +100,7 @@ pub(super) fn run(
     let is_done = |search: &Search<'_>| {
         let has_worked = search.probed().is_none() || search.work() >= tests * WORK_PER_TEST;
         options.runs.is_none()
-            && search.runs() > start.corpus.len() as u64 + tests / 2
+            && search.runs() > start.corpus.len() as u64 + tests / 4
             && has_worked
     };
     while !is_done(search)

@@ -8,9 +8,11 @@ use super::Options;
 use crate::Result;
 
 /// The runs that go into one test beside its stage's budget: drawing it, confirming it, and checking the suite.
-const RUNS_PER_TEST: f64 = 13.0;
+const RUNS_PER_TEST: f64 = 10.0;
+/// The runs of search that earn one more ordinary test, so that a slow program keeps most of its time for the search.
+const RUNS_PER_ORDINARY: u64 = 24;
 /// Tests on real data cost more than the search's own cases, by this share of the search's time.
-const FOR_REAL_DATA: f64 = 0.15;
+const FOR_REAL_DATA: f64 = 0.1;
 /// Beyond these, more runs no longer make the tests better.
 const MAX_SHRINK_RUNS: u64 = 100_000;
 const MAX_EFFECT_RUNS: u64 = 60_000;
@@ -52,8 +54,14 @@ impl Budget {
         let (runs, keywords) =
             (search.runs(), search.reference().interface().keywords.len() as u64);
         let can_plant = search.probed().is_some() && search.repays_a_compile();
-        let ordinary_tests = (runs / 8) as usize;
-        let visible = ordinary_tests + search.corpus().live();
+        let ordinary_tests = (runs / RUNS_PER_ORDINARY) as usize;
+        // Without edges, a corpus holds many cases that are not worth a test.
+        let finds = search.corpus().live().min(if search.probed().is_some() {
+            usize::MAX
+        } else {
+            ordinary_tests / 4 + 100
+        });
+        let visible = ordinary_tests + finds;
         Self {
             shrink_runs: (runs / 12).min(MAX_SHRINK_RUNS),
             effect_runs: (runs / 30).min(MAX_EFFECT_RUNS),
@@ -100,10 +108,10 @@ impl Estimate {
 /// has long stopped finding edges, so past [`SATURATED`] every other run earns one more.
 ///
 /// In a module with many `edges`, few runs would all go to defects that the tests already catch.
-/// Under one run for every forty edges, there are none.
+/// Under one run for every hundred edges, there are none.
 fn defect_runs(searched: u64, edges: usize) -> u64 {
     let runs = (searched / 5 + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
-    if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 40) { runs } else { 0 }
+    if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 100) { runs } else { 0 }
 }
 
 #[cfg(test)]
@@ -114,6 +122,6 @@ mod tests {
     fn defects_get_a_small_share_of_a_slow_search_and_a_large_one_of_a_fast_search() {
         let earned = [4000, 40_000, 500_000, 9_000_000].map(|runs| defect_runs(runs, 5000));
         assert_eq!(earned, [0, 8000, 300_000, MAX_DEFECT_RUNS]);
-        assert_eq!(defect_runs(40_000, 400_000), 0);
+        assert_eq!(defect_runs(40_000, 900_000), 0);
     }
 }

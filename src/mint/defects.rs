@@ -4,6 +4,7 @@
 //! one is added first, so that the hidden one is fair.
 
 use mirrorfuzz_engine::ordinary::Attempted;
+use mirrorfuzz_engine::search::Traits;
 use mirrorfuzz_engine::shrink::{Effort, shrink};
 use mirrorfuzz_oracle::wasm::DefectSite;
 use mirrorfuzz_suite::Tier;
@@ -12,22 +13,33 @@ use rayon::prelude::*;
 use super::Minter;
 use super::prove::{Proof, Proven};
 use super::side::Which;
-use crate::Result;
 use crate::check::Chart;
 use crate::check::planting::{Hunt, Planting, Trial, entries_read};
+use crate::{Case, Result};
 
 /// Defects are taken in batches, so that the tests added for one batch count against the next.
 const BATCH: usize = 32;
-/// How many of the tests that reach a defect are run, at least, before it counts as a survivor.
-const CHECKS: usize = 8;
-const MAX_HUNT: u64 = 1500;
+/// How many of the tests that reach a defect are run on each side, before it counts as a survivor.
+const LEAST_CHECKS: usize = 5;
+const MOST_CHECKS: usize = 60;
+/// A hunt with fewer runs than the least seldom finds anything.
+const LEAST_HUNT: u64 = 40;
+const MOST_HUNT: u64 = 3000;
 /// The most entries of one table that are made wrong in turn.
 const ENTRIES: usize = 24;
 
-#[derive(Clone, Copy, Default)]
+/// What one defect gets: so many known tests on each side, and so many runs to hunt for a new one.
+#[derive(Clone, Copy, Debug)]
+struct Pass {
+    checks: usize,
+    hunt: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
     pub tried: usize,
     pub added: usize,
+    runs_left: u64,
 }
 
 /// The tests that one defect called for.
@@ -35,68 +47,93 @@ pub(super) struct Tally {
 struct Catch {
     visible: Option<Proof>,
     hidden: Option<Proof>,
+    survives: bool,
 }
 
 impl Minter<'_> {
-    /// Spends the budget for defects: on omissions first, and on those that few hidden tests reach before the others.
+    /// Spends the budget for defects: on omissions before slips, and on the tests that there are before any hunt.
     pub(super) fn catch_defects(&mut self) -> Result<Tally> {
-        let (runs, mut tally) = (self.budget.defect_runs, Tally::default());
-        let chart = if runs > 0 { Chart::of(self.reference(), Default::default())? } else { None };
+        let mut tally = Tally { runs_left: self.budget.defect_runs, ..Tally::default() };
+        let chart = if tally.runs_left > 0 {
+            Chart::of(self.reference(), Default::default())?
+        } else {
+            None
+        };
         let Some(chart) = chart else { return Ok(tally) };
         self.watch.status("planting defects");
         let planting = Planting::new(&chart, self.rng("planting", 0).u128(..))?;
-        let omissions = self.reached(&planting.omissions);
-        // About two defects in three fall to the first tests that are tried, and cost next to nothing.
-        let effort = (runs * 2 / omissions.len().max(1) as u64).clamp(12, MAX_HUNT);
-        let sites = [omissions, self.reached(&planting.others)].concat();
-        let mut spent = 0;
+        for (sites, percent_for_hunts) in [(&planting.omissions, 65), (&planting.others, 100)] {
+            let sites = self.reached(sites);
+            let checks = (tally.runs_left as usize / sites.len().max(1) / 16)
+                .clamp(LEAST_CHECKS, MOST_CHECKS);
+            let (tried, survivors) =
+                self.go_through(&planting, sites, Pass { checks, hunt: 0 }, &mut tally)?;
+            tally.tried += tried;
+            let hunt = (tally.runs_left * percent_for_hunts / 100 / survivors.len().max(1) as u64)
+                .clamp(LEAST_HUNT, MOST_HUNT);
+            self.go_through(&planting, survivors, Pass { checks, hunt }, &mut tally)?;
+        }
+        Ok(tally)
+    }
+
+    /// Takes defects in turn while there are runs and room. Returns how many, and those that no test was seen to catch.
+    fn go_through(
+        &mut self,
+        planting: &Planting,
+        sites: Vec<DefectSite>,
+        pass: Pass,
+        tally: &mut Tally,
+    ) -> Result<(usize, Vec<DefectSite>)> {
+        let (mut tried, mut survivors) = (0, Vec::new());
+        // A suite may have no hidden side at all.
+        let last = if self.side(Which::Hidden).room > 0 { Which::Hidden } else { Which::Visible };
         for batch in sites.chunks(BATCH) {
-            // A suite may have no hidden side at all.
-            let last =
-                if self.side(Which::Hidden).room > 0 { Which::Hidden } else { Which::Visible };
-            if spent >= runs || self.side(last).free() == 0 {
+            if tally.runs_left == 0 || self.side(last).free() == 0 {
                 break;
             }
-            self.watch.step("catching planted defects", spent as usize, runs as usize);
+            self.watch.step("catching planted defects", tried, sites.len());
             let trials = [Which::Visible, Which::Hidden].map(|which| self.side(which).trials());
             let hunt = |(index, site): (usize, &DefectSite)| {
                 let mut hunt = Hunt {
-                    planting: &planting,
+                    planting,
                     site,
-                    trier: self.ordinary.trier(&self.search, "defect", tally.tried + index),
+                    trier: self.ordinary.trier(&self.search, "job of a stage", self.jobs + index),
                 };
-                let effort = if site.defect.is_omission() { effort } else { effort / 2 };
-                Ok((self.catch(&mut hunt, &trials, effort)?, hunt.trier.spent))
+                Ok((self.catch(&mut hunt, &trials, pass)?, hunt.trier.spent, hunt.trier.novelties))
             };
-            let results: Vec<(Catch, u64)> =
+            let results: Vec<(Catch, u64, Vec<Case>)> =
                 batch.par_iter().enumerate().with_max_len(1).map(hunt).collect::<Result<_>>()?;
             let before = self.side(Which::Hidden).tests.len();
-            for (site, (mut catch, cost)) in batch.iter().zip(results) {
-                spent += cost;
-                tally.tried += 1;
-                if let Some(proof) = catch.visible {
-                    let is_added = self.add(Which::Visible, proof);
-                    tally.added += usize::from(is_added);
-                    let dual = self.side(Which::Visible).tests.len() - 1;
-                    catch.hidden = catch
-                        .hidden
-                        .filter(|_| is_added)
-                        .map(|proof| proof.map(|test| Proven { dual: Some(dual), ..test }));
-                }
-                if let Some(proof) = catch.hidden
-                    && !self.is_caught_since(before, &planting, site)?
+            for (site, (catch, cost, novelties)) in batch.iter().zip(results) {
+                tally.runs_left = tally.runs_left.saturating_sub(cost);
+                survivors.extend(catch.survives.then(|| site.clone()));
+                self.add_novelties(&novelties)?;
+                if (catch.visible.is_some() || catch.hidden.is_some())
+                    && !self.is_caught_since(before, planting, site)?
                 {
-                    tally.added += usize::from(self.add(Which::Hidden, proof));
+                    tally.added += self.add_catch(catch);
                 }
             }
+            (tried, self.jobs) = (tried + batch.len(), self.jobs + batch.len());
         }
         tracing::debug!(
-            "{} of {} defects were tried, and {} tests added, for {spent} runs",
-            tally.tried,
+            "{pass:?}: {tried} of {} defects were tried, and {} survive; {tally:?}",
             sites.len(),
-            tally.added
+            survivors.len()
         );
-        Ok(tally)
+        Ok((tried, survivors))
+    }
+
+    /// Adds the tests that a defect called for, and says how many. A hidden one needs its visible one.
+    fn add_catch(&mut self, Catch { visible, hidden, .. }: Catch) -> usize {
+        let dual = visible.is_some().then(|| self.side(Which::Visible).tests.len());
+        if visible.is_some_and(|proof| !self.add(Which::Visible, proof)) {
+            return 0;
+        }
+        let is_hidden = hidden.is_some_and(|proof| {
+            self.add(Which::Hidden, proof.map(|test| Proven { dual, ..test }))
+        });
+        usize::from(dual.is_some()) + usize::from(is_hidden)
     }
 
     /// Whether one of the hidden tests from the index `first` on catches a defect.
@@ -148,30 +185,31 @@ impl Minter<'_> {
         &self,
         hunt: &mut Hunt<'_>,
         [visible, hidden]: &[Vec<Trial<'_>>; 2],
-        effort: u64,
+        Pass { checks, hunt: effort }: Pass,
     ) -> Result<Catch> {
-        let (checks, mut catch) = (CHECKS.max(effort as usize / 6), Catch::default());
+        let mut catch = Catch::default();
         let near_hidden = hunt.near(hidden);
         if hunt.first_catch(near_hidden.iter().take(checks))?.is_some() {
             return Ok(catch);
         }
-        let near = hunt.near(visible);
+        let has_room_for_errors =
+            self.has_room_for(Which::Hidden, &Traits { readable: true, ..Traits::default() });
+        let mut near = hunt.near(visible);
+        near.retain(|trial| trial.expected.end.is_success() || has_room_for_errors);
         let found;
         let witness = match hunt.first_catch(near.iter().take(checks))? {
             Some(trial) => trial,
-            // Where very many tests pass a defect, it most likely changes nothing.
-            None if near.len() > checks * 16 || self.side(Which::Visible).free() == 0 => {
-                return Ok(catch);
+            None if effort == 0 || self.side(Which::Visible).free() == 0 => {
+                return Ok(Catch { survives: !near.is_empty(), ..catch });
             }
             None => {
-                let Some(proof) = self.new_witness(hunt, &near, effort)? else { return Ok(catch) };
-                catch.visible = Some(proof.clone());
-                let Ok(test) = proof else { return Ok(catch) };
+                catch.visible = self.new_witness(hunt, &near, effort)?;
+                let Some(Ok(test)) = catch.visible.clone() else { return Ok(catch) };
                 found = test;
                 found.trial()
             }
         };
-        // Only now is it known to be worth trying them all.
+        // Only now is it known to be worth trying more of them.
         if self.side(Which::Hidden).free() == 0
             || hunt.first_catch(near_hidden.iter().skip(checks).take(checks * 4))?.is_some()
         {
@@ -180,10 +218,9 @@ impl Minter<'_> {
         let is_welcome = |found: &Attempted| {
             self.welcomes(Which::Hidden, found).filter(|_| found.case != *witness.case)
         };
-        if let Some(found) = hunt.search(&[witness], effort.max(24), is_welcome)? {
-            catch.hidden = Some(self.prove_seen(&found.case, &found.seen)?);
-        }
-        Ok(catch)
+        let found = hunt.search(&[witness], effort.max(checks as u64 * 6), is_welcome)?;
+        catch.hidden = found.map(|found| self.prove_seen(&found.case, &found.seen)).transpose()?;
+        Ok(Catch { survives: catch.hidden.is_none(), ..catch })
     }
 
     /// A visible test for a defect that all miss, shrunk as far as it still catches that.
@@ -195,9 +232,7 @@ impl Minter<'_> {
     ) -> Result<Option<Proof>> {
         let is_welcome = |found: &Attempted| {
             let traits = found.traits;
-            self.welcomes(Which::Visible, found).filter(|_| {
-                !traits.repetitive && !traits.heavy && (traits.readable || self.takes_binary)
-            })
+            self.welcomes(Which::Visible, found).filter(|_| !traits.repetitive && !traits.heavy)
         };
         let Some(found) = hunt.search(near, effort, is_welcome)? else { return Ok(None) };
         let effort = Effort { runs: (effort as usize / 8).min(60), into_tokens: false };

@@ -51,12 +51,20 @@ impl Minter<'_> {
                             || !self.side(Which::Visible).showing[item].is_empty())
             });
             let runs = self.budget.effect_runs / items.len().max(1) as u64;
-            let effort =
-                (if is_first { FIRST_TRIES } else { MOST_TRIES }, runs.max(FIRST_TRIES as u64 * 3));
+            let is_wide = least == 2;
+            let effort = (
+                if is_first { FIRST_TRIES } else { MOST_TRIES },
+                runs.max(FIRST_TRIES as u64 * if is_first { 3 } else { 6 }),
+            );
             let added = self.side(which).tests.len() - before;
-            let stage = Stage { which, name: "effects", tests: tests - added, runs: u64::MAX };
+            let stage = Stage {
+                which,
+                name: "effects",
+                tests: tests - added,
+                runs: if least == 1 { u64::MAX } else { self.budget.effect_runs / 2 },
+            };
             self.gather(stage, items, |this, &item, trier| {
-                this.hunt_effect(which, &[item], effort, trier)
+                this.hunt_effect(which, (&[item], is_wide), effort, trier)
             })?;
         }
         if which == Which::Visible {
@@ -85,9 +93,10 @@ impl Minter<'_> {
         pairs.sort_by_cached_key(|&[first, second]| {
             !self.partners(first).contains(&second) && !self.partners(second).contains(&first)
         });
-        let stage = Stage { which, name: "pairs of options", tests, runs: self.budget.effect_runs };
+        let stage =
+            Stage { which, name: "pairs of options", tests, runs: self.budget.effect_runs / 2 };
         self.gather(stage, pairs, |this, pair, trier| {
-            this.hunt_effect(which, pair, (FIRST_TRIES / 2, u64::MAX), trier)
+            this.hunt_effect(which, (pair, false), (FIRST_TRIES / 2, u64::MAX), trier)
         })?;
         Ok(())
     }
@@ -127,7 +136,7 @@ impl Minter<'_> {
     fn hunt_effect(
         &self,
         which: Which,
-        items: &[usize],
+        (items, is_wide): (&[usize], bool),
         (tries, runs): (usize, u64),
         trier: &mut Trier<'_>,
     ) -> Result<Option<Proof>> {
@@ -136,8 +145,13 @@ impl Minter<'_> {
             let is_desperate = attempt >= FIRST_TRIES
                 && attempt % 2 == 1
                 && attempt * 4 >= tries.min(runs as usize / 8);
+            let is_wide = is_wide
+                && attempt < 2
+                && matches!(self.ordinary.inventory.items[items[0]], Item::Choice(..));
+            let wish =
+                Wish { items, size: None, is_wide, is_quirky: attempt % 3 == 2, is_desperate };
             if let Some(next) = self
-                .try_for(items, (attempt, is_desperate), trier)?
+                .try_for(wish, attempt, trier)?
                 .filter(|next| self.welcomes(which, next).is_some())
                 && let Some(blunt) =
                     self.sharpness(which, items, (&next.case, &next.seen.run.outcome), trier)?
@@ -166,8 +180,8 @@ impl Minter<'_> {
     /// data, and if it `is_desperate`, perhaps a relative of any case that has them.
     fn try_for(
         &self,
-        items: &[usize],
-        (attempt, is_desperate): (usize, bool),
+        wish @ Wish { items, is_desperate, .. }: Wish<'_>,
+        attempt: usize,
         trier: &mut Trier<'_>,
     ) -> Result<Option<Attempted>> {
         let (visible, rng) = (self.side(Which::Visible), &mut trier.rng);
@@ -193,19 +207,30 @@ impl Minter<'_> {
             wished.splice(..0, named.or((others > 0).then(|| rng.usize(..others))));
         }
         let size = (attempt > 1 && self.ordinary.reads_input() && rng.u8(..5) == 0)
-            .then(|| LADDER[rng.usize(..2)] * 5 / 4);
-        trier.draw(Wish { items: &wished, size, is_desperate })
+            .then(|| LADDER[rng.usize(..if attempt < FIRST_TRIES { 2 } else { 5 })] * 5 / 4);
+        trier.draw(Wish { items: &wished, size, ..wish })
     }
 
-    /// The features that the description of an option names.
+    /// The features that the description of an option names, and its opposites.
     fn partners(&self, item: usize) -> Vec<usize> {
         let (interface, items) = (self.reference().interface(), &self.ordinary.inventory.items);
         let (Item::Option(flag) | Item::Choice(flag, _)) = items[item] else { return Vec::new() };
         let is_named = |name: &[u8]| interface.flags[flag].values.iter().any(|word| word == name);
         let is_partner = |other: &usize| match &items[*other] {
             Item::Option(other) => {
-                *other != flag
-                    && interface.flags[*other].spellings.iter().any(|it| is_named(it.as_bytes()))
+                {
+                    let (label, own) =
+                        (interface.flags[*other].label(), interface.flags[flag].label());
+                    // `--no-color` undoes `--color`, and `-BI` may undo `-BD`.
+                    let is_kin = label.replacen("no-", "", 1) == own.replacen("no-", "", 1)
+                        || !own.starts_with("--") && label.get(..2) == own.get(..2);
+                    *other != flag
+                        && (is_kin
+                            || interface.flags[*other]
+                                .spellings
+                                .iter()
+                                .any(|it| is_named(it.as_bytes())))
+                }
             }
             Item::Unit(word) | Item::Keyword(word) => is_named(word),
             _ => false,

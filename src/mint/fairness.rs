@@ -37,13 +37,9 @@ impl Minter<'_> {
         Attempted { case, seen, traits }: &Attempted,
     ) -> Option<Tier> {
         let tier = match which {
+            _ if !self.has_room_for(which, traits) => None,
             Which::Visible => Some(Tier::Hard),
-            Which::Hidden
-                if !self.has_room_for(traits)
-                    || !self.is_code_shown(seen.trace.hits.iter().map(|hit| hit.0)) =>
-            {
-                None
-            }
+            Which::Hidden if !self.is_code_shown(seen.trace.hits.iter().map(|hit| hit.0)) => None,
             Which::Hidden => self.fair_tier(case, &seen.run.outcome),
         };
         let is_free = |id: String| {
@@ -58,21 +54,22 @@ impl Minter<'_> {
             return Some(test.tier);
         }
         self.fair_tier(&test.first.case, &test.first.expected)
-            .filter(|_| self.has_room_for(&test.traits))
+            .filter(|_| self.has_room_for(Which::Hidden, &test.traits))
     }
 
-    fn has_room_for(&self, traits: &Traits) -> bool {
-        let hidden = self.side(Which::Hidden);
+    /// Whether a side has not had its share of errors and of unreadable cases yet, if this is one.
+    pub(super) fn has_room_for(&self, which: Which, traits: &Traits) -> bool {
+        let side = self.side(which);
         let is_under = |percent: usize, is_like: fn(&Traits) -> bool| {
-            hidden.tests.iter().filter(|test| is_like(&test.traits)).count() * 100
-                < hidden.room * percent
+            side.tests.iter().filter(|test| is_like(&test.traits)).count() * 100
+                < side.room * percent
         };
         (traits.success
             || self.search.errors_are_answers()
-            || is_under(shares::HIDDEN_ERRORS, |it| !it.success))
+            || is_under(shares::ERRORS, |it| !it.success))
             && (traits.readable
                 || self.takes_binary
-                || is_under(shares::HIDDEN_UNREADABLE, |it| !it.readable))
+                || is_under(shares::UNREADABLE, |it| !it.readable))
     }
 
     /// Whether visible tests take each of these edges, but for those of the runtime.

@@ -20,6 +20,7 @@ const MOST_TRIES: u64 = 120;
 /// Past these sizes a test is too much to read, and so is too unlike a visible one.
 const MOST_ARGS: usize = 10;
 const MOST_ARG_BYTES: usize = 300;
+const MOST_IDLE_OPTIONS: usize = 1;
 const MOST_BYTES: usize = 6 << 10;
 
 impl Minter<'_> {
@@ -27,19 +28,19 @@ impl Minter<'_> {
     pub(super) fn cover_hidden(&mut self, tests: usize, least: u64, runs: u64) -> Result<()> {
         let goal =
             self.side(Which::Hidden).tests.len() + tests.min(self.side(Which::Hidden).free());
-        let mut failures = vec![0; self.side(Which::Visible).tests.len()];
-        let tries = (runs / (tests as u64).max(1) / 2).clamp(LEAST_TRIES, MOST_TRIES);
+        let mut failures = Vec::new();
+        let tries = (runs / (tests as u64).max(200) / 2).clamp(LEAST_TRIES, MOST_TRIES);
+        let patience = if tries > 2 * LEAST_TRIES { 3 } else { 2 };
         for pass in 0..PASSES {
-            let visible = self
-                .side(Which::Visible)
-                .tests
-                .iter()
-                .enumerate()
-                .filter(|(_, test)| is_model(test));
+            failures.resize(self.side(Which::Visible).tests.len(), 0);
+            let visible = self.side(Which::Visible).tests.iter().enumerate().filter(|(_, test)| {
+                is_model(test) && self.has_room_for(Which::Hidden, &test.traits)
+            });
             let gains =
                 visible.map(|(index, test)| (index, self.gain(Which::Hidden, &test.points)));
-            let mut open =
-                Vec::from_iter(gains.filter(|&(index, gain)| gain >= least && failures[index] < 3));
+            let mut open = Vec::from_iter(
+                gains.filter(|&(index, gain)| gain >= least && failures[index] < patience),
+            );
             // A model that has failed waits for those that are worth nearly as much.
             open.sort_by_key(|&(index, gain)| Reverse(gain >> failures[index]));
             let left = goal.saturating_sub(self.side(Which::Hidden).tests.len());
@@ -111,7 +112,18 @@ impl Minter<'_> {
                 break;
             }
         }
-        let Some((_, Attempted { case, seen, .. })) = best else { return Ok(None) };
+        let Some(((gain, _), mut best)) = best else { return Ok(None) };
+        // Joins and tries pile up options, and each is one more reason for a failure.
+        let interface = self.reference().interface();
+        for flag in interface.flags_of(&best.case).into_iter().skip(MOST_IDLE_OPTIONS).rev() {
+            let plainer = trier.run(interface.without_flag(&best.case, flag))?;
+            let serves = |next: &Attempted| {
+                self.shown_gain(&next.seen.points) + least > gain
+                    && self.welcomes(Which::Hidden, next).is_some()
+            };
+            best = plainer.filter(serves).unwrap_or(best);
+        }
+        let Attempted { case, seen, .. } = best;
         Ok(Some(self.prove_seen(&case, &seen)?.map(|test| Proven { dual: Some(model), ..test })))
     }
 

@@ -46,7 +46,7 @@ use mirrorfuzz_engine::search::{Feedback, Review, Search, Tried};
 use mirrorfuzz_engine::shown::Shown;
 use mirrorfuzz_programs::{Life, headroom};
 use mirrorfuzz_suite::compare::Policy;
-use mirrorfuzz_suite::{Draft, Manifest, Minting, Suite, Test};
+use mirrorfuzz_suite::{Draft, Manifest, Minting, Room, Suite, Test};
 use tracing::debug;
 
 use self::budget::{Budget, Estimate};
@@ -184,11 +184,10 @@ pub fn mint(
     suite.keep_secret()?;
     // In the order of drawing, a hidden test's place in a result would name its dual.
     suite.tests.sort_by(|a, b| a.hidden.then_some(&a.id).cmp(&b.hidden.then_some(&b.id)));
-    // A dear seed makes dear tests too, but only a module can run them all again in no time.
-    suite.manifest.world.limits = match oracle.module() {
-        Some(_) => headroom::limits_for(&suite.tests, oracle, &start.world, watch)?,
-        None => limits,
-    };
+    // A dear seed makes dear tests too. A native program's are never near its limit of time.
+    let dearest =
+        minter.sides.iter().flat_map(|side| &side.tests).map(|test| test.traits.fuel).max();
+    suite.manifest.world.limits = Room::for_fuel(dearest.unwrap_or(0)).raise(limits);
     minter.review(&suite, start);
     Ok(Minted {
         suite,
@@ -378,7 +377,11 @@ impl Feedback for Stability {
     type Report = Case;
 
     fn examine(&self, tried: &Tried<'_>, _: &mut Rng) -> Result<Review<Case>> {
-        let report = (tried.screened == Some(Screen::Random)).then(|| tried.case.clone());
+        let outcome = &tried.seen.run.outcome;
+        // A message that varies, as one with a process id does, casts no doubt on the answers.
+        let report = (tried.screened == Some(Screen::Random)
+            && (outcome.end.is_success() || !outcome.stdout.is_empty()))
+        .then(|| tried.case.clone());
         Ok(Review { classes: Vec::new(), is_dead_end: false, report })
     }
 }

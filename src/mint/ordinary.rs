@@ -45,7 +45,8 @@ impl Minter<'_> {
 
     /// Adds up to `tests` ordinary commands, unshrunk and chosen for nothing but that they work.
     pub(super) fn add_ordinary(&mut self, which: Which, tests: usize) -> Result<()> {
-        let stage = Stage { which, name: "ordinary commands", tests, runs: u64::MAX };
+        let stage =
+            Stage { which, name: "ordinary commands", tests, runs: self.ordinary_runs(tests) };
         self.gather(stage, 0..tests * PATIENCE, |this, _, trier| {
             this.first_welcome(which, ORDINARY, trier, |trier| trier.draw_useful(Wish::default()))
         })?;
@@ -59,29 +60,28 @@ impl Minter<'_> {
         }
         let (before, dearest) =
             (self.side(which).tests.len(), (self.search.runs() / RUNG_SHARE).max(DRAWS as u64));
+        let (mut expected, mut misses) = (1, 0);
         for (rung, size) in LADDER.into_iter().enumerate().skip(1) {
             let per_rung =
                 if size < 1 << 20 { 2 } else { 1 }.min(tests / LADDER.len() + 1).min(tests);
-            let stage =
-                Stage { which, name: "large input", tests: per_rung, runs: dearest * DRAWS as u64 };
-            let added = self.gather(stage, 0..2 * DRAWS, |this, _, trier| {
+            let stage = Stage { which, name: "large input", tests: per_rung, runs: dearest * 2 };
+            let added = self.gather(stage, 0..4 * DRAWS, |this, _, trier| {
                 let found =
                     trier.draw_past(size)?.filter(|found| this.welcomes(which, found).is_some());
                 found.map(|found| this.prove_as(&found, LARGE)).transpose()
             })?;
             // The next rung costs about as much more as it is larger.
             let costs = self.side(which).tests.iter().rev().take(added).map(|test| test.cost);
-            let next = LADDER
-                .get(rung + 1)
-                .zip(costs.min())
-                .map(|(&next, cost)| cost * (next / size) as u64);
-            if next.is_none_or(|cost| cost > dearest) {
+            let cost = costs.min().unwrap_or(expected);
+            expected = LADDER.get(rung + 1).map_or(0, |&next| cost * (next / size) as u64);
+            misses = if added == 0 { misses + 1 } else { 0 };
+            if expected > dearest || misses == 2 {
                 break;
             }
         }
         let tests = tests.saturating_sub(self.side(which).tests.len() - before);
         self.gather(
-            Stage { which, name: "input of a few KiB", tests, runs: u64::MAX },
+            Stage { which, name: "input of a few KiB", tests, runs: self.ordinary_runs(tests) * 4 },
             0..tests * PATIENCE,
             |this, _, trier| {
                 let size = Some(trier.rng.usize(LARGE_INPUT + 1..3 * LARGE_INPUT));
@@ -91,6 +91,11 @@ impl Minter<'_> {
             },
         )?;
         Ok(())
+    }
+
+    /// What so many ordinary tests may cost. It matters only where many commands loop or are very slow.
+    fn ordinary_runs(&self, tests: usize) -> u64 {
+        (tests * DRAWS) as u64 + self.search.runs() * tests as u64 / 2000
     }
 
     /// The first of a few draws that a side welcomes, and whose outcome it does not have yet.

@@ -1,6 +1,7 @@
 //! Plans for programs that write files: a second step that works on what the first left.
 
 use mirrorfuzz_engine::interface::{Field, Slot};
+use mirrorfuzz_engine::search::Traits;
 use mirrorfuzz_oracle::Entry;
 use rayon::prelude::*;
 
@@ -67,9 +68,11 @@ impl Minter<'_> {
             let mut edges = [first.edges.as_slice(), &second.edges].concat();
             edges.sort_unstable();
             edges.dedup();
+            let traits = Traits { fuel: first.traits.fuel.max(second.traits.fuel), ..first.traits };
             Proven {
                 second: Some(second.first),
                 edges,
+                traits,
                 shows: Vec::new(),
                 label: None,
                 ..first.clone()

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mirrorfuzz_engine::reference::Screen;
 use mirrorfuzz_engine::search::{Observation, Point, Traits};
 use mirrorfuzz_oracle::{Tree, apply_changes};
+use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::{Step, Test, Tier};
 use tracing::debug;
 
@@ -177,7 +178,17 @@ impl Minter<'_> {
 
     /// A case's features, and the empty label that every case has.
     fn chance_labels(&self, case: &Case) -> Vec<String> {
-        self.reference().labels(case).into_iter().chain([String::new()]).collect()
+        // A keyword whose answers vary is never proven to be one.
+        let interface = self.reference().interface();
+        let words = case
+            .args
+            .iter()
+            .flat_map(|arg| identifiers(arg))
+            .filter(|word| interface.is_word(word) && !interface.is_keyword(word));
+        let words = words.map(|word| format!("word:{}", String::from_utf8_lossy(word)));
+        Vec::from_iter(BTreeSet::from_iter(
+            self.reference().labels(case).into_iter().chain(words).chain([String::new()]),
+        ))
     }
 }
 

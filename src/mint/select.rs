@@ -29,7 +29,7 @@ struct Cap {
     hard: usize,
 }
 
-const ERRORS: Cap = Cap { name: "errors", applies: |traits| !traits.success, soft: 20, hard: 32 };
+const ERRORS: Cap = Cap { name: "errors", applies: |traits| !traits.success, soft: 15, hard: 26 };
 const USAGE_ERRORS: Cap =
     Cap { name: "usage errors", applies: |traits| traits.usage_error, soft: 2, hard: 3 };
 const UNDOCUMENTED: Cap =

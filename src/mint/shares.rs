@@ -2,10 +2,10 @@
 
 use super::Options;
 
-/// The percentage of hidden tests that may be errors, and that may be other than text. Most of a score
+/// The percentage of a side's tests that may be errors, and that may be other than text. Most of a score
 /// should be about what the program does, and not about how it refuses.
-pub(super) const HIDDEN_ERRORS: usize = 22;
-pub(super) const HIDDEN_UNREADABLE: usize = 12;
+pub(super) const ERRORS: usize = 28;
+pub(super) const UNREADABLE: usize = 12;
 
 /// The room for visible tests that may have duals, beside `fixed` ones that cannot and `given` hidden ones.
 /// By default 2,000 tests leave 1,320.

@@ -2,17 +2,19 @@
 
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::ordinary::Trier;
-use mirrorfuzz_engine::search::{Point, Rank};
+use mirrorfuzz_engine::search::{Observation, Point, Rank};
 use mirrorfuzz_suite::Tier;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Minter;
 use super::prove::{Proof, Proven};
-use crate::Result;
 use crate::check::Origin;
 use crate::check::planting::Trial;
+use crate::{Case, Result};
 
+/// The worth of one of the program's own edges in a run that succeeds.
+pub(super) const AN_EDGE: u64 = 12;
 /// Jobs are taken in batches, so that the tests of one batch count for the next, on any number of threads.
 const BATCH: usize = 24;
 
@@ -85,10 +87,11 @@ impl Side {
         self.tests.push(test);
     }
 
-    /// The tests of one step that can fail a rewrite.
+    /// The tests of one step that can fail a rewrite, and that a hidden test could be like.
     pub fn trials(&self) -> Vec<Trial<'_>> {
-        let counts =
-            self.tests.iter().filter(|test| test.second.is_none() && test.tier != Tier::Preference);
+        let counts = self.tests.iter().filter(|test| {
+            test.second.is_none() && test.tier != Tier::Preference && !test.traits.usage_error
+        });
         counts.map(Proven::trial).collect()
     }
 }
@@ -101,7 +104,14 @@ impl Minter<'_> {
     /// What it is worth to show a point. The program's own code counts most, and its runtime's next to nothing.
     pub(super) fn worth(&self, point: Point) -> u64 {
         let worth = u64::from(point.worth());
-        let Some(edge) = point.edge() else { return worth };
+        let Some(edge) = point.edge() else {
+            // Where edges tell errors apart, a new class is mostly an old message with another word of the case in it.
+            return if point.rank() == Rank::Class && !self.origins.is_empty() {
+                worth / 4
+            } else {
+                worth
+            };
+        };
         match (self.origins.get(edge as usize).unwrap_or(&Origin::Own), point.rank()) {
             (Origin::Own, _) => worth,
             (Origin::Runtime, Rank::GoodEdge) => 1,
@@ -139,6 +149,22 @@ impl Minter<'_> {
         true
     }
 
+    /// Makes visible tests of those cases that take an edge of the program's own which none does yet.
+    pub(super) fn add_novelties(&mut self, cases: &[Case]) -> Result<()> {
+        let mut seen = Observation::default();
+        for case in cases {
+            self.search.observe_sized(case, &mut seen)?;
+            let is_new = |&point: &Point| {
+                point.rank() <= Rank::GoodEdge && self.gain(Which::Visible, &[point]) >= AN_EDGE
+            };
+            if seen.points.iter().any(is_new) {
+                let proof = self.prove_seen(case, &seen)?;
+                self.add(Which::Visible, proof);
+            }
+        }
+        Ok(())
+    }
+
     /// Does `jobs` in order, each of which may find a test, until the stage has its tests or has
     /// spent its runs. Returns how many tests it added.
     pub(super) fn gather<J: Sync>(
@@ -159,19 +185,22 @@ impl Minter<'_> {
             let work = |(index, job): (usize, &J)| {
                 let mut trier =
                     self.ordinary.trier(&self.search, "job of a stage", self.jobs + index);
-                Ok((find(self, job, &mut trier)?, trier.spent))
+                Ok((find(self, job, &mut trier)?, trier.spent, trier.novelties))
             };
-            let results: Vec<(Option<Proof>, u64)> =
+            let results: Vec<(Option<Proof>, u64, Vec<Case>)> =
                 batch.par_iter().enumerate().with_max_len(1).map(work).collect::<Result<_>>()?;
             self.jobs += batch.len();
-            for (proof, cost) in results {
+            for (proof, cost, novelties) in results {
                 spent += cost;
                 added += usize::from(
                     added < wanted && proof.is_some_and(|proof| self.add(stage.which, proof)),
                 );
+                self.add_novelties(&novelties)?;
             }
         }
-        tracing::debug!("{phase}: {added} of {wanted} tests, for {spent} runs");
+        if spent > 0 {
+            tracing::debug!("{phase}: {added} of {wanted} tests, for {spent} runs");
+        }
         Ok(added)
     }
 }

@@ -10,6 +10,7 @@ use mirrorfuzz_suite::Test;
 use super::Minter;
 use super::defects::Tally;
 use super::select::Cover;
+use super::side::AN_EDGE;
 use super::side::Which::{self, Hidden, Visible};
 use crate::{Case, Result};
 
@@ -18,12 +19,10 @@ const LARGE: [usize; 2] = [4, 12];
 const ORDINARY: [usize; 2] = [8, 5];
 const FIRST_EFFECTS: usize = 40;
 const PAIRS: usize = 10;
-/// Finer points than an edge get this much. Where there are no edges to go by, they say little, and
-/// the cases that show them read oddly.
-const DETAILS: usize = 25;
-const BLIND_DETAILS: usize = 10;
-/// The worth of one of the program's own edges in a run that succeeds, and of a class of outcome.
-const AN_EDGE: u64 = 12;
+/// Finer points than an edge say little, and the cases that show them read oddly.
+const DETAILS: usize = 12;
+
+/// The worth of a class of outcome.
 const A_CLASS: u64 = 8;
 
 fn any(_: &Item) -> bool {
@@ -63,19 +62,19 @@ impl Minter<'_> {
         })?;
         let tally = self.catch_defects()?;
 
-        let details = if self.origins.is_empty() { BLIND_DETAILS } else { DETAILS };
         self.add_extras(Visible)?;
+        let size = self.side(Visible).room.min(self.budget.likely_tests[0]);
         self.add_finds(
             &mut cover,
             Rank::Detail,
-            self.side(Visible).share(details),
+            (size * DETAILS).div_ceil(100),
             self.budget.shrink_runs / 8,
         )?;
         self.add_ordinary(Visible, self.side(Visible).free().min(self.budget.ordinary_tests))?;
         self.pad(&mut cover)?;
 
         self.fit_hidden_room(given);
-        self.cover_hidden(self.side(Hidden).share(details), A_CLASS, self.budget.hidden_runs / 4)?;
+        self.cover_hidden(self.side(Hidden).share(DETAILS), A_CLASS, self.budget.hidden_runs / 4)?;
         self.add_extras(Hidden)?;
         self.add_ordinary(Hidden, self.side(Hidden).free())?;
         self.cover_hidden(self.side(Hidden).free(), 0, self.budget.hidden_runs / 8)?;
@@ -89,9 +88,11 @@ impl Minter<'_> {
         self.add_ordinary(which, (size * ORDINARY[which as usize]).div_ceil(100))
     }
 
-    /// A second test of each feature, and pairs of options, in at most half of the room that is left.
+    /// More tests of each feature, and pairs of options, in about half of the room that is left.
     fn add_extras(&mut self, which: Which) -> Result<()> {
-        self.add_effects(which, (2, self.side(which).free() / 4), any)?;
+        for least in 2..=4 {
+            self.add_effects(which, (least, self.side(which).free() / (2 * least)), any)?;
+        }
         self.add_pairs(which, self.side(which).share(PAIRS).min(self.side(which).free() / 3))
     }
 

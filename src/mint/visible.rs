@@ -14,7 +14,7 @@ use super::side::Which;
 use crate::{Case, Outcome, Result};
 
 /// How often the selection goes on after screens have taken some of it away.
-const PASSES: usize = 5;
+const PASSES: usize = 3;
 /// A case no larger than this reads well as it is.
 const SMALL: usize = 24;
 const MAX_SHRINK_RUNS: usize = 300;

@@ -131,9 +131,13 @@ fn facts(report: &Report) -> Vec<(&'static str, String)> {
         ("oracle", format!("passes {} of {total}", total - report.oracle_failures.len())),
         ("unfair", format!("{} of {}", report.unfair_tests(), counted(*hidden, "hidden test"))),
     ];
-    if let Some(Coverage { lines, functions, edges, basis, .. }) = &report.coverage {
-        facts.extend(lines.map(|lines| ("lines", figure(lines))));
-        facts.extend([("functions", figure(*functions)), ("edges", figure(*edges))]);
+    if let Some(Coverage { lines, functions, edges, hidden_lines, hidden_edges, basis, .. }) =
+        &report.coverage
+    {
+        let both =
+            |all, hidden| format!("{}; {} by hidden tests alone", figure(all), ratio(hidden));
+        facts.extend(lines.zip(*hidden_lines).map(|(all, hidden)| ("lines", both(all, hidden))));
+        facts.extend([("functions", figure(*functions)), ("edges", both(*edges, *hidden_edges))]);
         let counted = match basis {
             Basis::Paths => "the program's own code, told by its source paths",
             Basis::Names => {

@@ -16,7 +16,7 @@ pub fn wording<'a>(case: &Case, message: &'a [u8]) -> Vec<&'a [u8]> {
 }
 
 /// [`wording`], where `given` is all the text of the case.
-pub(crate) fn wording_among<'a>(given: &[u8], message: &'a [u8]) -> Vec<&'a [u8]> {
+pub fn wording_among<'a>(given: &[u8], message: &'a [u8]) -> Vec<&'a [u8]> {
     const MAX_WORDS: usize = 10;
     let line = message.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
     let (mut words, mut closer, mut previous) = (Vec::new(), None, b' ');

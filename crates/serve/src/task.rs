@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use mirrorfuzz_oracle::RelPath;
 use mirrorfuzz_suite::text::counted;
@@ -20,6 +21,9 @@ pub(super) const INSTRUCTIONS: &str = "INSTRUCTIONS.md";
 
 /// Variables that are set in every shell, to values that mean nothing to the reference.
 const LOCAL_VARIABLES: [&str; 4] = ["HOME", "PATH", "PWD", "TMPDIR"];
+
+/// The end of the year 9999, after which a date cannot be written.
+const LAST_DATE: u64 = 253_402_300_799;
 
 /// How the agent reaches the reference.
 #[derive(Clone, Debug)]
@@ -91,7 +95,8 @@ fn instructions(suite: &Suite, has_stand_in: bool) -> String {
     let mut given = vec![format!(
         "- `tests/visible.jsonl` has {}, one JSON object a line. Each gives `args`, `stdin`, `files` \
          and `env`, and under `expect` what the original did. A test with `steps` runs them in turn \
-         in one folder.",
+         in one folder. Bytes that are not text are written as `{{\"base64\": …}}`, and long ones as \
+         `{{\"gzip\": …}}`, which is the base64 of a gzip stream.",
         counted(suite.tests.len(), "test")
     )];
     if !manifest.docs.is_empty() {
@@ -102,10 +107,11 @@ fn instructions(suite: &Suite, has_stand_in: bool) -> String {
             "- `bin/{name}` runs the original on a server, with your arguments, your standard input \
              and the files that the arguments name. It reads its input to the end first, so give it \
              `</dev/null` if there is none. Exit code 125 means that the server did not run it. \
-             Queries are logged and may be limited, and your program cannot make any."
+             It is given only the variables that tests set, and those that you name in \
+             `MIRRORFUZZ_ENV`. Queries are logged and may be limited, and your program cannot make any."
         ));
     }
-    let counted = manifest.policy.counted();
+    let (counted, limits) = (manifest.policy.counted(), manifest.world.limits);
     let parts = [
         (counted.stdout, "standard output, "),
         (counted.stderr, "standard error, "),
@@ -125,5 +131,12 @@ fn instructions(suite: &Suite, has_stand_in: bool) -> String {
         policy = manifest.policy,
         env = env.collect::<Vec<_>>().join(", "),
         scope = scope,
+        time = humantime::format_duration(limits.time()),
+        fuel = limits.fuel,
+        memory = limits.memory >> 20,
+        output = limits.output >> 20,
+        clock = humantime::format_rfc3339_seconds(
+            UNIX_EPOCH + Duration::from_secs(manifest.world.clock.min(LAST_DATE))
+        ),
     )
 }

@@ -1,13 +1,81 @@
 //! Makes a form from the manual, such as `if (test) a [else b]`, into code, and puts that into a text.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
+use fastrand::Rng;
+use mirrorfuzz_suite::Case;
+use mirrorfuzz_suite::text::pattern;
+use regex::Regex;
 
 use super::pool::Shelf;
 use super::text::TextEditor;
 use super::values::pick;
+use super::{Field, Generator, library};
 use crate::syntax::{Extent, Syntax, TokenKind, spliced};
 
+/// The most words and calls that are tried in one frame.
+const MAX_CANDIDATES: usize = 900;
+
+/// A case that works, and the place of a keyword in it.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub case: Case,
+    pub field: Field,
+    pub word: Range<usize>,
+    /// Where the brackets that follow the word end, or else the word itself.
+    pub end: usize,
+    pub is_member: bool,
+    /// Whether it is only a guess that the owner has members, so that known words are not worth a try.
+    pub is_guess: bool,
+}
+
+impl<'a> Generator<'a> {
+    /// What might stand in the place of a keyword: the forms of calls, and the likeliest words.
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = &'a [u8]> {
+        let is_call = |form: &&Vec<u8>| form.ends_with(b")") && form[0].is_ascii_alphabetic();
+        let calls = self.interface.vocabulary.forms.list.iter().filter(is_call);
+        calls.chain(&self.memory.likely_words).take(MAX_CANDIDATES).map(Vec::as_slice)
+    }
+
+    pub(super) fn in_frame(&self, frame: &Frame, candidate: &[u8], rng: &mut Rng) -> Option<Case> {
+        let (mut case, text) = (frame.case.clone(), frame.field.get(&frame.case));
+        let text = if candidate.ends_with(b")") {
+            let call =
+                TextEditor { generator: *self, slot: frame.field.slot, rng }.instance(candidate);
+            spliced(text, frame.word.start..frame.end, &call)
+        } else if frame.is_member {
+            spliced(text, frame.word.start..frame.end, candidate)
+        } else {
+            // A function that is known already has no need of this place.
+            spliced(
+                text,
+                frame.word.clone(),
+                Some(candidate).filter(|word| !self.interface.is_keyword(word))?,
+            )
+        };
+        frame.field.set(&mut case, text);
+        Some(case)
+    }
+}
+
 impl TextEditor<'_, '_> {
+    /// One of the idioms that many languages share, printing in the way that `text` does.
+    pub(super) fn idiom(&mut self, text: &[u8], index: usize) -> Vec<u8> {
+        static PRINTER: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?i)([\w.]*(print|echo|puts|log|write|say)\w*) ?\("));
+        let text = text.to_str_lossy();
+        let printer = PRINTER.captures(&text).map_or(String::new(), |found| found[1].to_owned());
+        let interface = self.generator.interface;
+        library::idiom(
+            index,
+            printer.as_bytes(),
+            |word| interface.is_word(word.as_bytes()),
+            self.rng,
+        )
+    }
+
     /// `text` with an instance of `form` in one of the places where code commonly stands.
     pub(super) fn with_form(&mut self, text: &[u8], form: &[u8]) -> Option<Vec<u8>> {
         let syntax = Syntax::new(text);

@@ -15,6 +15,7 @@ mod text;
 mod values;
 
 use fastrand::Rng;
+pub use form::Frame;
 pub use hint::Hint;
 pub use memory::Memory;
 use mirrorfuzz_suite::Case;

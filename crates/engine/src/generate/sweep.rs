@@ -1,24 +1,29 @@
 //! Cases that are tried once each, by plan rather than by chance.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use mirrorfuzz_oracle::{Entry, RelPath};
 use mirrorfuzz_suite::Case;
 use strum::VariantArray;
 
+use super::library::{self, Kind};
 use super::structure::CaseEditor;
 use super::text::TextEditor;
 use super::values::Format;
-use super::{Field, Generator, Hint, Slot};
-use crate::interface::{Role, Takes};
+use super::{Field, Frame, Generator, Hint, Slot, pick};
+use crate::interface::{Interface, Role, Takes};
 
 /// The most snippets of the docs that are each tried as an argument and as input.
 const MAX_SNIPPETS: usize = 1200;
 
 /// How often each form of the manual is tried, and each word that the program may know.
 const FORM_TRIES: usize = 10;
-const WORD_TRIES: usize = 5;
+const WORD_TRIES: usize = 2;
+/// The most examples of the docs that are tried on other data, and how often each.
+const MAX_EXAMPLES: usize = 300;
+const EXAMPLE_TRIES: usize = 3;
 
 /// One planned change, to be made to a case that works.
 #[derive(Clone, Debug)]
@@ -29,6 +34,14 @@ pub enum Attempt {
     Text(Slot, Vec<u8>),
     /// A form of the manual, or a single word, somewhere in the first operand or the input.
     Form(Vec<u8>),
+    /// One of the library's idioms in place of the script.
+    Idiom(usize),
+    /// A word or the form of a call, in the place of a keyword.
+    Frame(Arc<Frame>, Vec<u8>),
+    /// A command from the docs, which seldom show its input, on other data.
+    Example(Case),
+    /// A file of settings from the docs, under a name that the program may look for.
+    Settings(RelPath, Vec<u8>),
     /// A change that a run of this case suggested.
     Hint(Case, Hint),
 }
@@ -99,6 +112,22 @@ impl Generator<'_> {
                 (0..tries).map(|turn| (4 + index % 8 + 8 * turn, Attempt::Form(form.clone()))),
             );
         }
+        for turn in 0..EXAMPLE_TRIES {
+            ranked
+                .extend((0..library::idioms()).map(|index| (2 + 4 * turn, Attempt::Idiom(index))));
+        }
+        for (index, example) in self.commands_in_docs().into_iter().enumerate() {
+            ranked.extend(
+                (0..EXAMPLE_TRIES)
+                    .map(|turn| (2 + index / 40 + 8 * turn, Attempt::Example(example.clone()))),
+            );
+        }
+        for (name, text) in self.interface.vocabulary.settings() {
+            ranked.extend(
+                (0..2 * FORM_TRIES)
+                    .map(|turn| (turn, Attempt::Settings(name.clone(), text.to_vec()))),
+            );
+        }
         ranked.sort_by_key(|(rank, _)| *rank);
         ranked.into_iter().map(|(_, attempt)| attempt).collect()
     }
@@ -129,19 +158,100 @@ impl Generator<'_> {
             }
             Attempt::Form(word) if self.interface.is_keyword(word) => return None,
             Attempt::Form(form) => self.try_form(&mut case, form, rng)?,
+            Attempt::Idiom(index) => {
+                let field = self.script(&case)?;
+                let text = TextEditor { generator: *self, slot: field.slot, rng }
+                    .idiom(field.get(&case), *index);
+                field.set(&mut case, text);
+            }
+            Attempt::Frame(frame, candidate) => return self.in_frame(frame, candidate, rng),
+            Attempt::Example(example) => return self.on_other_data(example, base, rng),
+            Attempt::Settings(name, text) => {
+                // Options would override the settings.
+                case = self
+                    .interface
+                    .flags_of(base)
+                    .into_iter()
+                    .fold(case, |case, flag| self.interface.without_flag(&case, flag));
+                let field = Field::data(&case, self.interface)?;
+                let path = field.file()?.as_bytes();
+                if let Some(kind) =
+                    Kind::VARIANTS.iter().find(|kind| path.ends_with(kind.extension().as_bytes()))
+                {
+                    field.set(&mut case, kind.sample(rng.usize(100..900), rng));
+                }
+                case.files.insert(name.clone(), Entry::File(text.clone()));
+            }
             Attempt::Hint(_, hint) => hint.apply(&mut case, *self, rng)?,
         }
         Some(case)
     }
 
-    /// Puts a form where a case has its script: in its first operand if it has one, and else in its input.
+    /// Some examples of the docs, and the spans of code there that may be two or three operands.
+    fn commands_in_docs(&self) -> Vec<Case> {
+        let Interface { examples, vocabulary, .. } = self.interface;
+        let spans =
+            vocabulary.snippets.iter().map(|span| Vec::from_iter(span.split(|&byte| byte == b' ')));
+        let are_operands = |words: &Vec<&[u8]>| {
+            (2..=3).contains(&words.len())
+                && vocabulary.names.contains(words[0])
+                && words[1].first().is_some_and(u8::is_ascii_digit)
+        };
+        let examples = examples.iter().step_by(examples.len() / MAX_EXAMPLES + 1).cloned();
+        examples.chain(spans.filter(are_operands).take(MAX_EXAMPLES).map(Case::with_args)).collect()
+    }
+
+    /// An example with the data of `base` or an ordinary table, and often with numbers that so little data has room for.
+    fn on_other_data(&self, example: &Case, base: &Case, rng: &mut Rng) -> Option<Case> {
+        let data = match rng.u8(..3) {
+            0 => pick(&[Kind::Tsv, Kind::Tsv, Kind::Csv, Kind::Prose], rng)?.sample(120, rng),
+            _ => Field::data(base, self.interface)?.get(base).to_vec(),
+        };
+        let mut case = example.clone();
+        for arg in case
+            .args
+            .iter_mut()
+            .filter(|arg| arg.len() < 6 && !arg.iter().any(u8::is_ascii_alphabetic))
+        {
+            arg.iter_mut()
+                .filter(|byte| (b'4'..=b'9').contains(byte))
+                .for_each(|digit| *digit = rng.u8(b'1'..=b'3'));
+        }
+        let is_file = |arg: &&Vec<u8>| {
+            arg.first().is_some_and(u8::is_ascii_alphabetic)
+                && arg
+                    .iter()
+                    .rposition(|&byte| byte == b'.')
+                    .is_some_and(|dot| arg[dot + 1..].iter().all(u8::is_ascii_alphanumeric))
+        };
+        match case.args.last().filter(is_file).and_then(|name| RelPath::new(name).ok()) {
+            Some(path) => {
+                (case.stdin, case.files) = (Vec::new(), [(path, Entry::File(data))].into())
+            }
+            None => Field::place_for_data(&case, self.interface)?.set(&mut case, data),
+        }
+        Some(case)
+    }
+
+    /// Where a case has its script: in its first operand, unless that is a dash, and else in its input.
+    fn script(&self, case: &Case) -> Option<Field> {
+        let mut fields = Field::all(case, self.interface).into_iter();
+        fields
+            .find(|field| field.slot == Slot::Operand(0) && field.get(case) != b"-")
+            .or_else(|| Field::place_for_data(case, self.interface))
+    }
+
     fn try_form(&self, case: &mut Case, form: &[u8], rng: &mut Rng) -> Option<()> {
-        let fields = Field::all(case, self.interface);
-        let script = fields.iter().find(|field| field.slot == Slot::Operand(0));
-        let field = script.or_else(|| fields.iter().rfind(|field| field.slot == Slot::Data))?;
+        let field = self.script(case)?;
         let text = TextEditor { generator: *self, slot: field.slot, rng }
             .with_form(field.get(case), form)?;
         field.set(case, text);
+        // Some forms need a library or a mode that a switch turns on.
+        let switch =
+            self.flag(None, rng).filter(|&flag| self.interface.flags[flag].takes == Takes::Nothing);
+        if let Some(flag) = switch.filter(|_| field.is_stream() && rng.bool()) {
+            CaseEditor { generator: *self, case, rng }.add_option(flag, None);
+        }
         // The other operands may have belonged to what stood there before.
         if let Some(at) = field.arg().filter(|_| rng.u8(..4) == 0) {
             let parts = self.interface.parse(&case.args).into_iter().rev();

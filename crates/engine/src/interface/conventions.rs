@@ -77,7 +77,10 @@ impl Conventions {
                 self.usage.remove(&(outcome.end.clone(), line));
             }
         }
-        for (case, outcome) in samples.iter().filter(|(_, outcome)| !outcome.end.is_success()) {
+        // Some programs report an error and still exit with 0.
+        let has_failed =
+            |(_, outcome): &&Sample<'_>| !outcome.end.is_success() || !has_output(outcome);
+        for (case, outcome) in samples.iter().filter(has_failed) {
             self.openings.extend(self.opening(case, self.complaint(case, outcome)));
         }
         // A program that takes no notice of a wrong option has not failed on it.

@@ -90,7 +90,7 @@ fn heading(line: &str) -> Option<(Flag, String)> {
         LazyLock::new(|| pattern(r"^(--(\[no-?\])?[A-Za-z0-9][\w-]*|-[A-Za-z0-9?#@][\w-]*)"));
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^(#| ?\[=?[^\]]+\]|[= ]?<[^>]+>(\.\.\.)?|[= ]\{[^}]+\}|=[^\s,]+| [A-Z][A-Z0-9_:|.=-]*\b)",
+            r"^(#| ?\[=?[^\]]+\]|[= ]?<[^>]+>(\.\.\.)?|[= ]\{[^}]+\}|=[^\s,]+(,[^\s,-]+)*| [A-Z][A-Z0-9_:|.=-]*\b)",
         )
     });
     static LOWER_CASE_VALUES: LazyLock<Regex> =

@@ -78,7 +78,7 @@ impl Interface {
         misuses.extend(needs_value.map(|flag| run(&[flag.label()])).transpose()?);
         let (case, outcome) = run(&[MISSING_FILE])?;
         interface.conventions = Conventions::new(&world.name, misuses, (&case, &outcome));
-        interface.vocabulary.read_program(&strings_of(program));
+        interface.vocabulary.read_program(&world.name, &strings_of(program));
         Ok(interface)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use mirrorfuzz_oracle::RelPath;
 use mirrorfuzz_suite::text::pattern;
 use mirrorfuzz_suite::text::words::{identifiers, letter_runs};
 use regex::Regex;
@@ -14,6 +15,9 @@ use crate::syntax::{Extent, Syntax, TokenKind};
 const MAX_SNIPPET: usize = 1500;
 /// Bounds what a very large program or manual adds to each list.
 const MAX_ENTRIES: usize = 20_000;
+
+/// The most names of files of settings, and the most texts that are tried under each.
+const MAX_SETTINGS: usize = 8;
 
 pub const LOCALE: &[u8] = b"LC_ALL";
 /// The only locale beside `C` that is the same everywhere.
@@ -37,6 +41,8 @@ pub struct Vocabulary {
     pub names: BTreeSet<Vec<u8>>,
     /// Environment variables that the docs mention, with the code around the mention.
     pub variables: BTreeMap<Vec<u8>, Vec<Vec<u8>>>,
+    /// The names of files of settings that both the docs and the program hint at.
+    settings_names: Vec<RelPath>,
     /// Whether the docs speak of locales.
     pub heeds_locale: bool,
 }
@@ -85,7 +91,7 @@ impl Vocabulary {
     }
 
     /// Adds the text in a module's data or an executable, and forgets variables that it never names.
-    pub(super) fn read_program(&mut self, segments: &[Vec<u8>]) {
+    pub(super) fn read_program(&mut self, name: &str, segments: &[Vec<u8>]) {
         let is_text = |byte: &u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\n' | b'\t');
         for string in segments
             .iter()
@@ -107,6 +113,26 @@ impl Vocabulary {
                 add(&mut self.strings, piece);
             }
         }
+        let is_about_settings = |word: &&Vec<u8>| {
+            word.ends_with(b"config") || word.ends_with(b"rc") || **word == name.as_bytes()
+        };
+        let stems =
+            BTreeSet::from_iter(self.doc_words.iter().map(|word| word.to_ascii_lowercase()));
+        let stems =
+            stems.iter().filter(is_about_settings).map(|stem| String::from_utf8_lossy(stem));
+        let names = stems.flat_map(|stem| {
+            [
+                format!(".{stem}"),
+                format!("{stem}.toml"),
+                format!("{stem}.ini"),
+                format!(".{stem}.toml"),
+            ]
+        });
+        let names = names.filter(|name| {
+            segments.iter().any(|segment| memchr::memmem::find(segment, name.as_bytes()).is_some())
+        });
+        self.settings_names =
+            names.filter_map(|name| RelPath::new(name).ok()).take(MAX_SETTINGS).collect();
         if !segments.is_empty() {
             self.variables.retain(|name, _| {
                 // A program may put a name together from a prefix, such as `TOOL_COLOR_`, and an ending.
@@ -117,6 +143,16 @@ impl Vocabulary {
                 prefixes.chain([name.as_slice()]).any(is_named)
             });
         }
+    }
+
+    /// Each block of the docs that sets two things or more, under each name that such a file may have.
+    pub fn settings(&self) -> impl Iterator<Item = (&RelPath, &[u8])> {
+        static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[\w.-]+ *= *\S"));
+        let is_settings =
+            |block: &&Vec<u8>| SETTING.find_iter(&String::from_utf8_lossy(block)).nth(1).is_some();
+        let blocks = self.snippets.iter().filter(is_settings).take(MAX_SETTINGS);
+        blocks
+            .flat_map(|block| self.settings_names.iter().map(move |name| (name, block.as_slice())))
     }
 
     /// Whether the docs or the program hold this word.
@@ -219,9 +255,10 @@ mod tests {
         vocabulary.read_docs(
             "Call `twice(f)` often. Set `MY_COLORS` to `1;31`, not `LC_ALL`.\n```\nloop {}\n```\n",
         );
-        vocabulary.read_program(&[
-            b"\0reverse\0cannot open the file\0def id(f): f;\0MY_COLORS\0".to_vec()
-        ]);
+        vocabulary.read_program(
+            "tool",
+            &[b"\0reverse\0cannot open the file\0def id(f): f;\0MY_COLORS\0".to_vec()],
+        );
         assert!(
             vocabulary.snippets.contains(b"loop {}".as_slice())
                 && vocabulary.knows(b"twice")

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use fastrand::Rng;
+use mirrorfuzz_oracle::{Entry, RelPath};
+use mirrorfuzz_suite::text::words::lists;
 use mirrorfuzz_suite::{Case, Outcome, Result};
 
 use super::Values;
@@ -11,13 +13,29 @@ use crate::generate::library::Kind;
 use crate::interface::{Ending, Field, Part, Slot, Takes};
 use crate::search::{Author, Search};
 use crate::syntax::whole_words;
+use crate::wording::wording_among;
 
 /// A value that no program knows.
 const NONSENSE: &str = "zqxj";
 /// A flag that takes none of these takes only a few numbers, if any.
 const ODD_NUMBERS: [&str; 3] = ["3", "7", "100"];
-const COMMON_FORMS: [&str; 14] =
-    ["1", "2", "-2", "0x10", "1.5", "1-2", "1,2", "2-", "%.2f", "%8f", "%s", ",", ";", ":"];
+const COMMON_FORMS: [&str; 15] = [
+    "1",
+    "2",
+    "-2",
+    "0x10",
+    "1.5",
+    "1-2",
+    "1,2",
+    "2-",
+    "%.2f",
+    "%8f",
+    "%s",
+    ",",
+    ";",
+    ":",
+    "https://example.org/docs/",
+];
 /// Other units are tried only on a flag that takes one of the first few.
 const UNITS: &str = "K kB KiB s % k KB Ki M MB MiB Mi G GB GiB Gi T TB TiB B b m h d ms";
 const TELLING_UNITS: usize = 6;
@@ -86,7 +104,9 @@ pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result
     for base in bases {
         probe.base = base;
         let Some((ending, outcome)) = probe.run(value)? else { continue };
-        if interface.describes_itself(&outcome.stdout) {
+        if interface.describes_itself(&outcome.stdout)
+            || outcome.end.is_success() && interface.describes_itself(&outcome.stderr)
+        {
             return Ok(Values::default());
         }
         endings.push(ending);
@@ -161,7 +181,14 @@ impl Probe<'_> {
         (values.is_free, self.refusal) = (ending == Ending::Answer, refusal);
         let written = self.search.examples().iter().filter(|it| it.author != Author::Derived);
         values.others.extend(written.filter_map(|it| value_in(self.search, &it.case, self.flag)));
+        // A program may take a word for the number 0.
+        values.takes_numbers = values.is_free
+            && lists(
+                "# N NUM NUMBER INT COUNT",
+                &described.placeholder.replace(['[', ']', '=', '<', '>'], ""),
+            );
         if values.is_free || described.takes_file() {
+            values.is_free &= !values.takes_numbers;
             return Ok(());
         }
         let bytes = |list: &'static [&str]| list.iter().map(|value| value.as_bytes());
@@ -179,7 +206,18 @@ impl Probe<'_> {
             is_word(value) || !values.takes_numbers && value.iter().all(u8::is_ascii_digit)
         };
         let (choices, others): (Vec<_>, Vec<_>) = accepted.into_iter().partition(is_choice);
-        values.choices = choices;
+        for choice in choices {
+            // A script or a pattern may happen to be a word, but a longer word is then refused in another way.
+            let longer = [&choice[..], NONSENSE.as_bytes()].concat();
+            let refusal = self.run(Some(&longer))?.map(|(_, outcome)| outcome.stderr);
+            if !is_word(&choice)
+                || refusal.is_some_and(|it| {
+                    wording_among(&longer, &it) == wording_among(&longer, &self.refusal.stderr)
+                })
+            {
+                values.choices.push(choice);
+            }
+        }
         values.others.extend(others.into_iter().chain(self.accepted(bytes(&COMMON_FORMS), "")?));
         if values.takes_numbers && !self.accepts(format!("2{NONSENSE}").as_bytes())? {
             values.units = self.units()?;
@@ -187,6 +225,14 @@ impl Probe<'_> {
             values.choices.retain(|choice| {
                 !values.units.iter().any(|unit| unit.eq_ignore_ascii_case(choice))
             });
+        }
+        // Some values, such as an offset from the end, need the input to be a file.
+        if self.base.files.is_empty() && !self.base.stdin.is_empty() {
+            let file =
+                (RelPath::new("input.txt")?, Entry::File(std::mem::take(&mut self.base.stdin)));
+            self.base.args.push(file.0.as_bytes().to_vec());
+            self.base.files.extend([file]);
+            values.others.extend(self.accepted(bytes(&COMMON_FORMS[..3]), "")?);
         }
         values.others.sort_unstable();
         values.others.dedup();

@@ -33,6 +33,8 @@ pub fn other_numbers(text: &[u8], rng: &mut Rng) -> Vec<u8> {
 pub(super) struct Grower<'a> {
     pub text: &'a [u8],
     pub is_fixed: &'a dyn Fn(&[u8]) -> bool,
+    /// Whether a line may make no sense without the others.
+    pub has_grammar: bool,
 }
 
 impl Grower<'_> {
@@ -42,15 +44,17 @@ impl Grower<'_> {
         let ended = |text: &[u8]| [text, if text.ends_with(b"\n") { b"" } else { b"\n" }].concat();
         let whole = ended(self.text);
         let lines = Vec::from_iter(whole.lines_with_terminator());
-        let way = rng.u8(..3);
-        if way == 0
+        let is_nested = whole.starts_with(b"[") || whole.starts_with(b"{");
+        if is_nested
+            && rng.bool()
             && let Some([before, item, after]) = self.item(rng)
         {
             return library::assemble([before, b", ", after], size, || self.vary(item, rng));
         }
-        if way < 2 && lines.len() > 2 && others.is_empty() {
+        let is_markup = is_nested || whole.starts_with(b"<");
+        if lines.len() > 2 && !self.has_grammar && !(is_markup && rng.bool()) {
             // The first line may be a heading, and the last may close what that opened.
-            let (head, last) = lines.split_at(lines.len() - usize::from(rng.bool()));
+            let (head, last) = lines.split_at(lines.len() - usize::from(is_markup));
             let line = || self.vary(head[rng.usize(1..head.len())], rng);
             return library::assemble([&head.concat(), b"", &last.concat()], size, line);
         }
@@ -108,7 +112,8 @@ mod tests {
     use super::*;
 
     fn grown(text: &str, seed: u64) -> String {
-        let grower = Grower { text: text.as_bytes(), is_fixed: &|word| word == b"true" };
+        let grower =
+            Grower { text: text.as_bytes(), is_fixed: &|word| word == b"true", has_grammar: false };
         String::from_utf8(grower.grow(2000, &[], &mut Rng::with_seed(seed))).unwrap()
     }
 

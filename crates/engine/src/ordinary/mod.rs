@@ -5,6 +5,7 @@
 
 mod data;
 mod grow;
+mod models;
 mod options;
 mod relative;
 mod tastes;
@@ -17,7 +18,7 @@ pub use self::data::{LADDER, cut_input};
 use self::grow::other_numbers;
 use self::tastes::Tastes;
 pub use self::trying::{Attempted, Trier};
-use crate::generate::{Generator, Memory, pick};
+use crate::generate::{Generator, Memory, draw, pick};
 use crate::interface::{Field, Interface, Slot, rename_word};
 use crate::inventory::{Inventory, Item};
 use crate::search::{Author, Search};
@@ -32,6 +33,10 @@ pub struct Wish<'a> {
     pub items: &'a [usize],
     /// The least size of its input. Without one, it is mostly a few hundred bytes.
     pub size: Option<usize>,
+    /// Whether its data should have as many different bytes as the program takes, to show a whole table.
+    pub is_wide: bool,
+    /// Whether its data should have a flaw, such as a comment or a missing field.
+    pub is_quirky: bool,
     /// Whether it may start from any case that works, however oddly that reads.
     pub is_desperate: bool,
 }
@@ -62,30 +67,23 @@ impl Ordinary {
     pub fn learn(search: &Search<'_>) -> Result<Self> {
         let interface = search.reference().interface();
         let inventory = Inventory::take(search)?;
-        let mut examples = Vec::from_iter(search.examples().iter().map(|it| (it.author, &it.case)));
-        if examples.iter().all(|(author, _)| *author == Author::Derived) {
-            examples.extend(search.bases().iter().map(|case| (Author::Seeds, case)));
-        }
-        let readers = search.round_trips().iter().map(|trip| (Author::Docs, &trip.reader));
-        let mut ordinary = Self {
-            users: vec![Default::default(); inventory.items.len()],
-            inventory,
-            models: Default::default(),
-            memory: Memory::of_cases(interface, examples.iter().map(|(_, case)| *case)),
-            tastes: Tastes::default(),
-        };
-        for (author, case) in examples.into_iter().chain(readers) {
-            ordinary.models[author as usize].push(case.clone());
-            ordinary.note_uses(interface, case, 0);
-        }
+        let mut models = models::written(search);
+        let tastes = Tastes::find(search, &models)?;
+        models[Author::Derived as usize] = models::derived(search, &models, tastes.data_is_code());
+        let memory = Memory::of_cases(interface, models.iter().flatten());
+        let users = vec![Default::default(); inventory.items.len()];
+        let mut ordinary = Self { users, inventory, models: models.clone(), memory, tastes };
+        models.iter().flatten().for_each(|case| ordinary.note_uses(interface, case, 0));
         search.plain_finds().into_iter().for_each(|case| ordinary.note_uses(interface, case, 1));
-        ordinary.tastes = Tastes::find(search, &ordinary.models)?;
         Ok(ordinary)
     }
 
     /// Takes a command that was drawn, and that turned out to show something rare, as a model.
     pub fn add_model(&mut self, interface: &Interface, case: &Case) {
-        self.models[Author::Derived as usize].push(case.clone());
+        let is_first = |&item: &usize| self.users[item][0].is_empty();
+        if self.inventory.used(interface, case).iter().any(is_first) {
+            self.models[Author::Derived as usize].push(case.clone());
+        }
         for item in self.inventory.used(interface, case) {
             self.users[item][0].push(case.clone());
         }
@@ -105,7 +103,13 @@ impl Ordinary {
 
     /// An account for one piece of work, with a random stream of its own.
     pub fn trier<'a>(&'a self, search: &'a Search<'a>, purpose: &str, index: usize) -> Trier<'a> {
-        Trier { search, ordinary: self, rng: search.rng(purpose, index as u64), spent: 0 }
+        Trier {
+            search,
+            ordinary: self,
+            rng: search.rng(purpose, index as u64),
+            spent: 0,
+            novelties: Vec::new(),
+        }
     }
 
     /// Whether the program does anything with standard input or with the files that it is given.
@@ -119,7 +123,7 @@ impl Ordinary {
         let mut drawing = self.drawing(search, self.model(wish, rng), rng);
         drawing.drop_options();
         drawing.reword();
-        drawing.renew_data(wish.size)?;
+        drawing.renew_data(wish)?;
         drawing.add_options(wish.items.len());
         for &item in wish.items {
             if drawing.put_in(&self.inventory.items[item]).is_none() {
@@ -163,14 +167,17 @@ impl Ordinary {
                 (wish.is_desperate || needs_place && written.is_empty()) && rng.bool();
             let users = if takes_found { found } else { written };
             if let Some(case) = pick(users, rng)
-                .filter(|_| takes_found || rng.u8(..4) < if needs_place { 3 } else { 1 })
+                .filter(|_| takes_found || rng.u8(..4) < if needs_place { 3 } else { 2 })
             {
                 return case;
             }
         }
-        // Each author gets the same share, however many cases it has.
-        let lists = Vec::from_iter(self.models.iter().filter(|list| !list.is_empty()));
-        let list = lists[rng.usize(..lists.len())];
+        // An author with a hundred times as many cases gets only ten times the share.
+        let shares = self.models.iter().scan(0.0, |total, list| {
+            *total += if list.is_empty() { 0.0 } else { (list.len() as f64 + 8.0).sqrt() };
+            Some(*total)
+        });
+        let list = &self.models[draw(&Vec::from_iter(shares), rng)];
         &list[rng.usize(..list.len())]
     }
 }
@@ -194,7 +201,7 @@ impl Drawing<'_> {
                     self.case = case;
                 }
             }
-            2 => {
+            2 if in_data => {
                 self.case = generator.join(
                     &self.case,
                     self.ordinary.model(Wish::default(), self.rng),

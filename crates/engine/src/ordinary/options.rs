@@ -8,7 +8,7 @@ use crate::generate::{library, pick};
 use crate::interface::{Field, Part, Role, Takes};
 use crate::inventory::Item;
 
-const COMMON_NUMBERS: [u64; 16] = [0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 8, 10, 16, 20, 80];
+const COMMON_NUMBERS: [u64; 18] = [0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 10, 16, 20, 80];
 const ROUND_NUMBERS: [u64; 8] = [32, 40, 64, 100, 256, 1000, 1024, 4096];
 const SEPARATORS: [&[u8]; 6] = [b",", b",", b";", b":", b"|", b"\t"];
 const SHORT_TEXTS: [&str; 6] = ["N/A", "-", "x", "#", "0", "B"];
@@ -57,6 +57,12 @@ impl Drawing<'_> {
         match item {
             Item::Command(command) => {
                 self.set_command(*command);
+                Some(())
+            }
+            // The rest of the model may depend on the value that it has.
+            Item::Option(flag)
+                if self.interface.flags_of(&self.case).contains(flag) && self.rng.bool() =>
+            {
                 Some(())
             }
             Item::Option(flag) => self.set_option(*flag, None),
@@ -130,7 +136,10 @@ impl Drawing<'_> {
                 }
             }
         };
-        self.case = self.interface.without_flag(&self.case, flag);
+        // Some options may be given twice, and of others the last counts.
+        if self.rng.u8(..10) > 0 {
+            self.case = self.interface.without_flag(&self.case, flag);
+        }
         let args = self.interface.spell_plainly(flag, value.as_deref(), self.rng);
         self.interface.insert_option(&mut self.case, args, self.rng);
         Some(())
@@ -158,6 +167,11 @@ impl Drawing<'_> {
                 let number = if unit.is_some() { self.rng.u64(1..=4) } else { self.number() };
                 [number.to_string().as_bytes(), unit.map_or(&[], Vec::as_slice)].concat()
             }
+            0..4 if values.is_free
+                && let Some(word) = self.word_of_data() =>
+            {
+                word
+            }
             0..5 if values.is_free && !has_others => library::word(self.rng).into(),
             _ if values.is_free && (!has_others || self.rng.u8(..4) == 0) => {
                 match pick(&described.values, self.rng) {
@@ -172,6 +186,13 @@ impl Drawing<'_> {
             _ if values.takes_numbers => self.number().to_string().into_bytes(),
             _ => pick(&values.choices, self.rng)?.clone(),
         })
+    }
+
+    /// A pattern, a name or a key is most often a word of the data.
+    fn word_of_data(&mut self) -> Option<Vec<u8>> {
+        let data = Field::data(&self.case, self.interface)?.get(&self.case).to_vec();
+        let lead = data.first().filter(|first| first.is_ascii_punctuation() && self.rng.bool());
+        self.word_after(lead.map_or(&[], std::slice::from_ref), &data)
     }
 
     fn number(&mut self) -> u64 {

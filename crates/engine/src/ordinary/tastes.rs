@@ -9,6 +9,7 @@ use crate::generate::draw;
 use crate::generate::library::Kind;
 use crate::interface::{Field, has_output};
 use crate::search::{Search, only_copies};
+use crate::syntax::Syntax;
 
 /// How many models each kind of data is tried on, and how much of it.
 const TRIALS: usize = 6;
@@ -20,6 +21,10 @@ const FOREIGN: f64 = 0.08;
 #[derive(Default)]
 pub(super) struct Tastes {
     pub reads_input: bool,
+    pub is_chatty: bool,
+    /// Whether the models' data has keywords, and so must be written with care.
+    pub has_grammar: bool,
+    takes_anything: bool,
     /// The running total of the kinds' weights.
     odds: Vec<f64>,
     /// The weight of the best kind, from 0 to about 1.
@@ -30,7 +35,8 @@ pub(super) struct Tastes {
 #[derive(Default)]
 struct Score {
     answered: f64,
-    /// As `answered`, with half marks for data that was only copied.
+    /// As `answered`, with half marks for data that was only copied, and next to none for data
+    /// that has no keyword where the models have.
     worked_on: f64,
     /// How much it looks like the models' own data.
     likeness: f64,
@@ -51,6 +57,10 @@ impl Tastes {
             trials.extend(
                 with_data.step_by(list.len() / (2 * TRIALS) + 1).take(TRIALS - trials.len()),
             );
+            // What stands below an example in a manual may be its output, so the seeds alone decide if they can.
+            if trials.len() >= TRIALS / 2 {
+                break;
+            }
         }
         let run = |(case, field): &(&Case, Field), data: &[u8]| -> Result<(Case, Outcome)> {
             let mut case = (*case).clone();
@@ -62,6 +72,12 @@ impl Tastes {
         for trial @ (case, field) in &trials {
             reads_input = reads_input || run(trial, b"")?.1 != run(trial, field.get(case))?.1;
         }
+        let has_keyword =
+            |text: &[u8]| Syntax::new(text).words().any(|word| interface.is_keyword(word));
+        let has_grammar =
+            trials.iter().filter(|(case, field)| has_keyword(field.get(case))).count() * 2
+                >= trials.len().max(1);
+        let is_chatty = super::models::is_chatty(search);
         let try_kind = |(index, kind): (usize, &Kind)| -> Result<Score> {
             let (mut rng, mut score, share) =
                 (search.rng("tastes", index as u64), Score::default(), 1.0 / trials.len() as f64);
@@ -73,10 +89,20 @@ impl Tastes {
                         .map(|(case, field)| likeness(&data, field.get(case)))
                         .fold(0.0, f64::max);
                 let (case, outcome) = run(trial, &data)?;
-                if interface.conventions.answers(&case, &outcome) && has_output(&outcome) {
+                if interface.conventions.answers(&case, &outcome)
+                    && has_output(&outcome)
+                    && (is_chatty || outcome.stderr.is_empty())
+                {
                     score.answered += share;
-                    score.worked_on +=
-                        if only_copies(&case, &outcome) { share / 2.0 } else { share };
+                    let is_beside_the_point = has_grammar && !has_keyword(&data);
+                    score.worked_on += share
+                        / if is_beside_the_point {
+                            30.0
+                        } else if only_copies(&case, &outcome) {
+                            2.0
+                        } else {
+                            1.0
+                        };
                 }
             }
             Ok(score)
@@ -84,8 +110,8 @@ impl Tastes {
         let scores: Vec<Score> =
             Kind::VARIANTS.par_iter().enumerate().map(try_kind).collect::<Result<_>>()?;
         // A program that takes nearly anything has no format of its own, and gets every kind.
-        let takes_anything =
-            scores.iter().filter(|score| score.answered > 0.6).count() * 10 >= scores.len() * 9;
+        let takes_anything = !has_grammar
+            && scores.iter().filter(|score| score.answered > 0.6).count() * 10 >= scores.len() * 9;
         let floor = if takes_anything { 0.5 } else { 0.002 };
         let weights = Vec::from_iter(
             scores.iter().map(|score| score.worked_on * (score.likeness.powi(8) + floor)),
@@ -100,6 +126,9 @@ impl Tastes {
         });
         Ok(Self {
             reads_input,
+            is_chatty,
+            has_grammar,
+            takes_anything,
             odds: odds.collect(),
             best: weights.iter().copied().fold(0.0, f64::max),
         })
@@ -111,14 +140,17 @@ impl Tastes {
     }
 
     /// A kind for three commands in five, or for fewer if none suits well.
-    pub fn kind(&self, rng: &mut Rng) -> Option<Kind> {
+    pub fn kind(&self, is_wide: bool, rng: &mut Rng) -> Option<Kind> {
+        if is_wide && self.takes_anything {
+            return Some(Kind::Bytes);
+        }
         (rng.f64() < self.best / FOREIGN / 2.0 && rng.u8(..5) < 3)
             .then(|| Kind::VARIANTS[draw(&self.odds, rng)])
     }
 }
 
 /// From 0 to 1, how alike two texts are in their mix of letters, digits, odd bytes and each mark.
-fn likeness(first: &[u8], second: &[u8]) -> f64 {
+pub(super) fn likeness(first: &[u8], second: &[u8]) -> f64 {
     let mix = |text: &[u8]| {
         let mut counts = [0.0_f64; 128];
         for &byte in text {

@@ -6,12 +6,14 @@ use mirrorfuzz_suite::{Case, Result, stored_size};
 
 use super::{Ordinary, Wish, cut_input};
 use crate::interface::{Ending, has_output};
-use crate::search::{Observation, Search, Traits, only_copies};
+use crate::search::{Observation, Rank, Search, Traits, only_copies};
 
 /// The most that one test may take in a stored suite.
 const MOST_STORED: usize = 200 << 10;
 /// One command in so many may end in an error that is about its data.
-const MISTAKES: u8 = 25;
+const MISTAKES: u8 = 40;
+
+const MOST_NOVELTIES: usize = 2;
 
 /// A case that has been run.
 pub struct Attempted {
@@ -27,6 +29,8 @@ pub struct Trier<'a> {
     pub rng: Rng,
     /// In typical runs. Making a case that is never run counts too, so that every loop ends.
     pub spent: u64,
+    /// The first few cases that took an edge which the search never did.
+    pub novelties: Vec<Case>,
 }
 
 impl Trier<'_> {
@@ -46,6 +50,14 @@ impl Trier<'_> {
         let is_fit = !traits.usage_error
             && !traits.undocumented
             && search.reference().screen(&seen.run).is_none();
+        let is_novel = || {
+            seen.points
+                .iter()
+                .any(|&point| point.rank() <= Rank::GoodEdge && !search.corpus().has_seen(point))
+        };
+        if is_fit && self.novelties.len() < MOST_NOVELTIES && !traits.heavy && is_novel() {
+            self.novelties.push(case.clone());
+        }
         Ok((is_fit && search.admits(&case)).then_some(Attempted { case, seen, traits }))
     }
 
@@ -71,6 +83,11 @@ impl Trier<'_> {
         let may_fail =
             self.search.errors_are_answers() || wish.size.is_none() && self.rng.u8(..MISTAKES) == 0;
         Ok(self.draw(wish)?.filter(|Attempted { case, seen, .. }| match seen.ending {
+            Ending::Answer
+                if !seen.run.outcome.stderr.is_empty() && !self.ordinary.tastes.is_chatty =>
+            {
+                may_fail
+            }
             Ending::Answer => {
                 has_output(&seen.run.outcome) && !only_copies(case, &seen.run.outcome)
             }

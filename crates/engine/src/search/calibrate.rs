@@ -110,6 +110,10 @@ impl Calibration {
         if bases.is_empty() {
             return light().map(|sample| sample.case.clone()).collect();
         }
+        // What people wrote makes better cases than our own guesses do.
+        if bases.iter().filter(|it| it.is_written).count() > 2 {
+            bases.retain(|it| it.is_written);
+        }
         bases.sort_by_key(|it| (!it.is_written, interface.options_used(&it.case).len()));
         bases.into_iter().map(|sample| sample.case.clone()).take(MAX_BASES).collect()
     }

@@ -52,19 +52,30 @@ impl Search<'_> {
         };
         let fields = Field::all(case, self.reference().interface());
         if let Some((word, slot)) = self.open_word(case, &fields, rng) {
-            let misspell = |start: &[u8]| {
-                let mut misspelled = case.clone();
-                rename_word(&mut misspelled, &fields, &word, &[start, &word[2..]].concat());
-                misspelled
+            let mut misspelt = |start: &[u8], end: &[u8]| -> Result<(bool, Outcome)> {
+                let mut misspelt = case.clone();
+                rename_word(
+                    &mut misspelt,
+                    &fields,
+                    &word,
+                    &[start, &word[start.len()..], end].concat(),
+                );
+                let other = control(&misspelt)?;
+                let conventions = &self.reference().interface().conventions;
+                Ok((other.end != outcome.end || !conventions.answers(&misspelt, &other), other))
             };
-            let misspelled = misspell(b"zq");
-            let other = control(&misspelled)?;
-            let holds = other.end != outcome.end
-                || !self.reference().interface().conventions.answers(&misspelled, &other)
-                || other != *outcome
-                    && word.len() > 2
-                    && has_output(&other)
-                    && control(&misspell(b"aj"))? == other;
+            let holds = match misspelt(b"zq", b"")? {
+                // To a program whose commands are single letters, `clear` is only `c`.
+                (true, _) => {
+                    misspelt(b"", b"zq").map(|(fails, other)| fails || !other.stderr.is_empty())?
+                }
+                (false, other) => {
+                    other != *outcome
+                        && word.len() > 2
+                        && has_output(&other)
+                        && misspelt(b"aj", b"")?.1 == other
+                }
+            };
             return Ok(Some(Claim {
                 point: Point::hashed(Rank::Word, word.as_slice()),
                 holds,

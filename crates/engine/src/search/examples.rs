@@ -23,6 +23,9 @@ const MAX_OUTPUTS: usize = 16;
 pub struct Example {
     pub case: Case,
     pub author: Author,
+    pub outcome: Outcome,
+    /// Whether it is an idiom, or was the first to show some behaviour.
+    pub is_news: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

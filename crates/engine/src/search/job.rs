@@ -147,7 +147,16 @@ impl Search<'_> {
             done.screened.inspect(|&screen| self.reference().log_refusal(&case, screen));
         }
         let author = match job {
-            Job::Attempt(Attempt::Text(..) | Attempt::Form(_)) if parent.is_none() => {
+            Job::Attempt(_) if parent.is_some() => None,
+            Job::Attempt(Attempt::Example(_)) => gain.map(|_| Author::Docs),
+            Job::Attempt(Attempt::Settings(name, _)) => {
+                let mut without = case.clone();
+                without.files.remove(name);
+                (self.observer.run(&without, world, spare)?.outcome != seen.run.outcome)
+                    .then_some(Author::Docs)
+            }
+            Job::Attempt(Attempt::Idiom(_)) => Some(Author::Derived),
+            Job::Attempt(Attempt::Text(..) | Attempt::Form(_) | Attempt::Frame(..)) => {
                 (gain.is_some() && !only_copies(&case, &seen.run.outcome))
                     .then_some(Author::Derived)
             }
@@ -156,7 +165,13 @@ impl Search<'_> {
         let works = traits.success && !traits.usage_error && !traits.undocumented && !traits.heavy;
         done.example = author
             .filter(|_| works && done.screened.is_none() && has_output(&seen.run.outcome))
-            .map(|author| Example { case: case.clone(), author });
+            .map(|author| Example {
+                case: case.clone(),
+                author,
+                outcome: seen.run.outcome.clone(),
+                is_news: gain.is_some_and(Gain::is_major)
+                    || matches!(job, Job::Attempt(Attempt::Idiom(_))),
+            });
         let tried = Tried { search: self, case: &case, seen, gain, screened: done.screened };
         let review = feedback.examine(&tried, rng)?;
         done.report = review.report;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use mirrorfuzz_suite::Case;
+use mirrorfuzz_suite::{Case, Result};
 use rustc_hash::FxHashSet;
 
 use super::heavy::excerpt;
@@ -48,7 +48,7 @@ impl Variety {
 
 impl Search<'_> {
     /// Returns the feedback's reports.
-    pub(super) fn merge<R>(&mut self, jobs: Vec<Done<R>>) -> Vec<R> {
+    pub(super) fn merge<R>(&mut self, jobs: Vec<Done<R>>) -> Result<Vec<R>> {
         let mut reports = Vec::new();
         jobs.iter().filter_map(|job| job.ending).for_each(|ending| self.variety.record(ending));
         self.observer.errors_are_answers = self.variety.is_in_errors();
@@ -66,6 +66,14 @@ impl Search<'_> {
             }
             job.screened.into_iter().for_each(|screen| self.screened.count(screen));
             let gain = job.find.and_then(|find| self.keep(*find));
+            let kept = self
+                .corpus
+                .entries
+                .last()
+                .filter(|entry| gain.is_some_and(Gain::is_major) && entry.traits.is_plain());
+            if let Some(case) = kept.map(|entry| entry.case.clone()) {
+                self.find_frames(&case)?;
+            }
             if let Some((parent, lineage)) = job.parent {
                 self.corpus.credit(parent, gain.is_some_and(|gain| gain <= Gain::New(Rank::Word)));
                 self.memory.credit(lineage, gain.map_or(0.0, reward));
@@ -74,7 +82,8 @@ impl Search<'_> {
         }
         self.corpus.reweigh(self.typical_fuel);
         self.memory.settle();
-        reports
+        self.plan_frames();
+        Ok(reports)
     }
 
     /// Keeps a find, unless an earlier job of this round made it needless.

@@ -9,6 +9,7 @@ mod claim;
 mod class;
 mod corpus;
 mod examples;
+mod frames;
 mod heavy;
 mod job;
 mod limits;
@@ -103,6 +104,7 @@ pub struct Search<'a> {
     bases: Vec<Case>,
     examples: Vec<Example>,
     round_trips: Vec<RoundTrip>,
+    frames: frames::Frames,
     doubts: Doubts,
     /// What hints have brought in so far.
     hinted: FxHashSet<u64>,
@@ -167,7 +169,7 @@ impl Search<'_> {
             return Ok(None);
         }
         self.round += 1;
-        Ok(Some(self.merge(done)))
+        self.merge(done).map(Some)
     }
 
     /// The jobs of the next round: seeds, heavy cases as far as they are paid for, attempts, and mutations.
@@ -285,7 +287,7 @@ impl Search<'_> {
         run: &Run,
     ) -> Result<Option<mirrorfuzz_suite::compare::Mismatch>> {
         let mut world = self.reference().world().clone();
-        world.limits.time_ms = world.limits.time_ms.min(self.world_for(case).limits.time_ms * 4);
+        world.limits.time_ms = world.limits.time_ms.min(self.world_for(case).limits.time_ms);
         self.reference().twin_mismatch(&[(case, run)], &world)
     }
 

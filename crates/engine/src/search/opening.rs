@@ -94,6 +94,7 @@ impl<'a> Search<'a> {
             bases,
             examples: Vec::new(),
             round_trips: Vec::new(),
+            frames: Default::default(),
             doubts: Default::default(),
             hinted: Default::default(),
             operand_logs: 0,

@@ -3,7 +3,7 @@
 //! A search's own cases are tiny. One with real data may cost as much as hundreds of them, so
 //! budgets count *typical runs*, which follow from fuel and bytes and never from the clock.
 
-use mirrorfuzz_oracle::Run;
+use mirrorfuzz_oracle::{End, Limit, Run};
 use mirrorfuzz_suite::{Case, Result, World};
 
 use super::heavy::{printed, written};
@@ -19,8 +19,8 @@ const MOST_OUTPUT: u64 = 6 << 20;
 const MOST_TIME_MS: u64 = 500;
 /// Passing a native program this many bytes, in or out, is taken to cost as much as starting it.
 const BYTES_PER_START: u64 = 16 << 10;
-/// A native run that had to be stopped has taken as long as about this many.
-const STOPPED: u64 = 100;
+/// About how long a native run takes, by which one that met its limit of time is counted.
+const MS_PER_START: u64 = 2;
 
 impl Search<'_> {
     /// The search's world, with limits that leave room for the size of a case.
@@ -49,7 +49,10 @@ impl Search<'_> {
     /// How many typical runs of this search a run was worth.
     pub fn cost(&self, case: &Case, run: &Run) -> u64 {
         if self.probed().is_none() {
-            let runs = if run.outcome.end.exit_code().is_none() { STOPPED } else { 1 };
+            let runs = match run.outcome.end {
+                End::Limit(Limit::Time) => self.world_for(case).limits.time_ms / MS_PER_START,
+                _ => 1,
+            };
             return runs + (case.size() as u64 + printed(run) + written(run)) / BYTES_PER_START;
         }
         let typical = (self.work() / self.runs.max(1)).max(1);

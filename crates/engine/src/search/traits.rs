@@ -36,8 +36,9 @@ pub struct Traits {
 impl Traits {
     pub fn of(case: &Case, seen: &Observation, search: &Search<'_>) -> Self {
         let (outcome, reference) = (&seen.run.outcome, search.reference());
-        let prints_help = outcome.stdout.len() > case.size()
-            && reference.interface.describes_itself(&outcome.stdout);
+        let prints_help = [&outcome.stdout, &outcome.stderr]
+            .iter()
+            .any(|text| text.len() > case.size() && reference.interface.describes_itself(text));
         let usage_error = prints_help || seen.ending == Ending::Usage;
         let readable = is_readable(&all_text(case));
         let undocumented = !usage_error && reference.uses_private(case);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use strum::VariantArray;
 
 use crate::hash::hash;
-use crate::interface::{Field, Interface};
+use crate::interface::{Field, Interface, Role};
 use crate::syntax::{Extent, Syntax, TokenKind, spliced};
 use crate::wording::all_text;
 
@@ -108,6 +108,14 @@ impl<F: FnMut(&Case) -> Result<bool>> Shrinker<'_, F> {
             if !self.attempt_edit(|case| drop(without(case)))? && self.best.stdin.is_empty() {
                 self.attempt_edit(|case| case.stdin = without(case))?;
             }
+        }
+        // An operand may have one of its own, as in `sum 1 mean 2`.
+        let parts = self.interface.parse(&self.best.args);
+        let pairs = parts
+            .windows(2)
+            .filter(|pair| parts.len() > 2 && pair.iter().all(|part| part.role == Role::Operand));
+        for pair in pairs.rev().step_by(2) {
+            self.attempt_edit(|case| drop(case.args.drain(pair[0].args.start..pair[1].args.end)))?;
         }
         for path in self.best.files.clone().keys() {
             self.attempt_edit(|case| drop(case.files.remove(path)))?;

@@ -81,6 +81,37 @@ impl Kind {
     }
 }
 
+/// Short programs in the syntax that C's descendants share, divided as the longer kinds are.
+const IDIOMS: &str = include_str!("idioms.txt");
+
+pub fn idioms() -> usize {
+    IDIOMS.split("%%\n").count()
+}
+
+/// One of the idioms, which prints by calling `printer`, or without one by a bare expression. Of the
+/// words in a hole such as `‹?def|fun›`, it takes one that `is_known`, if any is.
+pub fn idiom(
+    index: usize,
+    printer: &[u8],
+    is_known: impl Fn(&str) -> bool,
+    rng: &mut Rng,
+) -> Vec<u8> {
+    let mut parts = IDIOMS.split("%%\n").nth(index).unwrap_or_default().split("‹?");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for (words, rest) in parts.filter_map(|part| part.split_once('›')) {
+        let known = Vec::from_iter(
+            words.split('|').filter(|word| word.is_empty() || is_known(word.trim())),
+        );
+        text.extend([super::pick(&known, rng).copied().unwrap_or_default(), rest]);
+    }
+    let lines = text.lines().map(|line| match line.split_once("‹show› ") {
+        Some((before, value)) if printer.is_empty() => format!("{before}{value}\n"),
+        Some((before, value)) => format!("{before}{}({value})\n", String::from_utf8_lossy(printer)),
+        None => format!("{line}\n"),
+    });
+    fill(&String::from_iter(lines), rng)
+}
+
 /// At least `size` bytes of pieces, between a head and a tail. The last piece is always a new one,
 /// so that a program which stops early gives another answer.
 pub fn assemble(
