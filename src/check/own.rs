@@ -84,6 +84,8 @@ pub(super) fn start<'a>(
         small().step_by(small().count() / MOST_TESTS + 1).filter(is_wanted).cloned().collect();
     (start.world, start.scope, start.docs) =
         (reference.world().clone(), suite.manifest.scope.clone(), suite.manifest.docs.clone());
+    // The reference keeps to the scope. The search would only repeat the warnings that minting gave of it.
+    start.scope.deny_options.clear();
     (start.seed, start.runs) = (options.seed, Some(options.runs.unwrap_or(u64::MAX)));
     Ok(start)
 }

@@ -20,7 +20,7 @@ const MAX_HIDDEN_RUNS: u64 = 150_000;
 const MAX_DEFECT_RUNS: u64 = 1_200_000;
 /// The runs after which a search seldom finds a new edge.
 const SATURATED: u64 = 100_000;
-/// Below this, the defects would not repay compiling the module again.
+/// With fewer runs than this, too few defects would be tried to matter.
 const MIN_DEFECT_RUNS: u64 = 1_000;
 
 /// Budgets that follow from the number of runs in the search, in typical runs.
@@ -53,7 +53,7 @@ impl Budget {
     pub fn of(search: &Search<'_>) -> Self {
         let (runs, keywords) =
             (search.runs(), search.reference().interface().keywords.len() as u64);
-        let can_plant = search.probed().is_some() && search.repays_a_compile();
+        let can_plant = search.probed().is_some();
         let ordinary_tests = (runs / RUNS_PER_ORDINARY) as usize;
         // Without edges, a corpus holds many cases that are not worth a test.
         let finds = search.corpus().live().min(if search.probed().is_some() {

@@ -265,7 +265,10 @@ impl<'a> Minter<'a> {
             shares::visible(self.options, fixed, hidden)
         };
         self.sides[Which::Visible as usize].room = room;
-        self.set_hidden_room(fixed + room.max(given), hidden);
+        self.set_hidden_room(
+            fixed + room.min(given + self.budget.likely_tests[0]).max(given),
+            hidden,
+        );
         Ok(tests)
     }
 

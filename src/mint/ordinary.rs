@@ -58,27 +58,8 @@ impl Minter<'_> {
         if !self.ordinary.reads_input() {
             return Ok(());
         }
-        let (before, dearest) =
-            (self.side(which).tests.len(), (self.search.runs() / RUNG_SHARE).max(DRAWS as u64));
-        let (mut expected, mut misses) = (1, 0);
-        for (rung, size) in LADDER.into_iter().enumerate().skip(1) {
-            let per_rung =
-                if size < 1 << 20 { 2 } else { 1 }.min(tests / LADDER.len() + 1).min(tests);
-            let stage = Stage { which, name: "large input", tests: per_rung, runs: dearest * 2 };
-            let added = self.gather(stage, 0..4 * DRAWS, |this, _, trier| {
-                let found =
-                    trier.draw_past(size)?.filter(|found| this.welcomes(which, found).is_some());
-                found.map(|found| this.prove_as(&found, LARGE)).transpose()
-            })?;
-            // The next rung costs about as much more as it is larger.
-            let costs = self.side(which).tests.iter().rev().take(added).map(|test| test.cost);
-            let cost = costs.min().unwrap_or(expected);
-            expected = LADDER.get(rung + 1).map_or(0, |&next| cost * (next / size) as u64);
-            misses = if added == 0 { misses + 1 } else { 0 };
-            if expected > dearest || misses == 2 {
-                break;
-            }
-        }
+        let before = self.side(which).tests.len();
+        self.climb(which, (tests / LADDER.len() + 1).min(tests))?;
         let tests = tests.saturating_sub(self.side(which).tests.len() - before);
         self.gather(
             Stage { which, name: "input of a few KiB", tests, runs: self.ordinary_runs(tests) * 4 },
@@ -91,6 +72,66 @@ impl Minter<'_> {
             },
         )?;
         Ok(())
+    }
+
+    /// Climbs the ladder until a test would cost too much, and for hidden tests, as far as visible ones go.
+    fn climb(&mut self, which: Which, most_per_rung: usize) -> Result<()> {
+        let dearest = (self.search.runs() / RUNG_SHARE).max(DRAWS as u64);
+        let (mut expected, mut misses) = (1, 0);
+        for (rung, size) in LADDER.into_iter().enumerate().skip(1) {
+            let is_on_rung =
+                |test: &Proven| test.label == Some(LARGE) && test.first.case.input_size() > size;
+            let model = self
+                .side(Which::Visible)
+                .tests
+                .iter()
+                .position(is_on_rung)
+                .filter(|_| which == Which::Hidden);
+            if model.is_none() && (expected > dearest || misses >= 2) {
+                break;
+            }
+            let tests = most_per_rung.min(if size < 1 << 20 { 2 } else { 1 });
+            let stage = Stage { which, name: "large input", tests, runs: dearest * 2 };
+            let mut added = self.gather(stage, 0..4 * DRAWS, |this, _, trier| {
+                this.if_welcome(which, trier.draw_past(size)?)
+            })?;
+            // Few commands may work on so much input, and the visible test is known to.
+            if let (0, Some(model)) = (added, model) {
+                added = self.gather(
+                    Stage { tests: 1, runs: u64::MAX, ..stage },
+                    0..DRAWS,
+                    |this, _, trier| {
+                        let case = this.reference().vary(
+                            &this.side(Which::Visible).tests[model].first.case,
+                            DRAWS,
+                            &mut trier.rng,
+                        );
+                        this.if_welcome(
+                            which,
+                            trier.run(case)?.filter(|found| found.traits.success),
+                        )
+                    },
+                )?;
+            }
+            // The next rung costs about as much more as it is larger.
+            let cost = self
+                .side(which)
+                .tests
+                .iter()
+                .rev()
+                .take(added)
+                .map(|test| test.cost)
+                .min()
+                .unwrap_or(expected);
+            expected = LADDER.get(rung + 1).map_or(0, |&next| cost * (next / size) as u64);
+            misses = if added == 0 { misses + 1 } else { 0 };
+        }
+        Ok(())
+    }
+
+    fn if_welcome(&self, which: Which, found: Option<Attempted>) -> Result<Option<Proof>> {
+        let found = found.filter(|found| self.welcomes(which, found).is_some());
+        found.map(|found| self.prove_as(&found, LARGE)).transpose()
     }
 
     /// What so many ordinary tests may cost. It matters only where many commands loop or are very slow.

@@ -9,9 +9,6 @@ use mirrorfuzz_suite::text::shell;
 use rustc_hash::FxHashSet;
 use tracing::debug;
 
-use super::Minter;
-use super::prove::Proven;
-use super::side::Which;
 use crate::Case;
 
 /// With fewer visible tests than this, cases that show nothing new are taken too: each is still
@@ -49,6 +46,15 @@ const OPTION_SHARE: usize = 5;
 pub(super) struct Pick {
     pub entry: usize,
     pub duties: Vec<Point>,
+}
+
+/// The visible tests that there are.
+pub(super) struct Held<'a> {
+    pub traits: Vec<Traits>,
+    /// About how many there will be. Caps are shares of this.
+    pub size: usize,
+    /// What it is worth to show a point, which is nothing if they do.
+    pub gain: &'a dyn Fn(Point) -> u64,
 }
 
 /// A greedy cover of the corpus's points, which can go on after some picks have been given up.
@@ -100,9 +106,15 @@ impl Cover {
     }
 
     /// More entries for the points down to `rank`, the strongest first, until there are `room` visible tests.
-    pub fn extend(&mut self, minter: &Minter<'_>, rank: Rank, room: usize) -> Vec<Pick> {
-        let mut round = self.round(minter);
-        let size = round.size;
+    pub fn extend(
+        &mut self,
+        corpus: &Corpus,
+        held: Held<'_>,
+        rank: Rank,
+        room: usize,
+    ) -> Vec<Pick> {
+        let size = held.size;
+        let mut round = self.round(corpus, held);
         round.take(Rank::Word, room, |cap| cap.hard * size / 100);
         for finer in [Rank::Entry, Rank::Detail].into_iter().filter(|&finer| finer <= rank) {
             round.take(finer, room, |cap| cap.soft * size / 100);
@@ -111,30 +123,16 @@ impl Cover {
     }
 
     /// Plain entries that show nothing new, until there are enough tests, and enough for every hard cap to hold.
-    pub fn pad(&mut self, minter: &Minter<'_>) -> Vec<Pick> {
-        let mut round = self.round(minter);
-        round.pad(round.least_size().max(ENOUGH).min(minter.side(Which::Visible).room));
+    pub fn pad(&mut self, corpus: &Corpus, held: Held<'_>, room: usize) -> Vec<Pick> {
+        let mut round = self.round(corpus, held);
+        round.pad(round.least_size().max(ENOUGH).min(room));
         round.picks
     }
 
-    fn round<'a>(&'a mut self, minter: &'a Minter<'a>) -> Round<'a> {
-        let visible = minter.side(Which::Visible);
-        // Tests that were made large on purpose have a share of their own.
-        let traits = |test: &Proven| Traits {
-            heavy: test.traits.heavy && test.label.is_none() && test.shows.is_empty(),
-            ..test.traits
-        };
-        // Caps are shares of the tests that there will be, which a short search bounds.
-        let size = visible.room.min(minter.budget.likely_tests[0].max(20));
-        Round {
-            cover: self,
-            minter,
-            corpus: minter.search.corpus(),
-            size,
-            fair_uses: (size * OPTION_SHARE / 100).max(4) as u64,
-            taken: visible.tests.iter().map(traits).collect(),
-            picks: Vec::new(),
-        }
+    fn round<'a>(&'a mut self, corpus: &'a Corpus, held: Held<'a>) -> Round<'a> {
+        let Held { traits, size, gain } = held;
+        let fair_uses = (size * OPTION_SHARE / 100).max(4) as u64;
+        Round { cover: self, corpus, gain, fair_uses, taken: traits, picks: Vec::new() }
     }
 
     fn is_uncapped(&self, traits: &Traits) -> bool {
@@ -144,10 +142,9 @@ impl Cover {
 
 struct Round<'a> {
     cover: &'a mut Cover,
-    minter: &'a Minter<'a>,
+    gain: &'a dyn Fn(Point) -> u64,
     corpus: &'a Corpus,
-    /// About how many visible tests there will be.
-    size: usize,
+
     fair_uses: u64,
     taken: Vec<Traits>,
     picks: Vec<Pick>,
@@ -204,9 +201,7 @@ impl Round<'_> {
             .iter()
             .copied()
             .filter(|&point| {
-                point.rank() <= rank
-                    && self.minter.gain(Which::Visible, &[point]) > 0
-                    && self.cover.covered.insert(point)
+                point.rank() <= rank && (self.gain)(point) > 0 && self.cover.covered.insert(point)
             })
             .collect();
         self.cover.used[index] = true;
@@ -222,7 +217,7 @@ impl Round<'_> {
             .points
             .iter()
             .filter(|point| point.rank() <= rank && !self.cover.covered.contains(point));
-        let worth: u64 = open.map(|&point| self.minter.gain(Which::Visible, &[point])).sum();
+        let worth: u64 = open.map(|&point| (self.gain)(point)).sum();
         let capped = self.cover.caps.iter().filter(|cap| (cap.applies)(&entry.traits)).count();
         let uses = self.cover.flags[index].iter().map(|&flag| self.cover.flag_uses[flag] as u64);
         value(worth, entry.traits.cost, capped, uses.max().unwrap_or(0), self.fair_uses)
@@ -293,7 +288,12 @@ mod tests {
             flags: vec![Vec::new(); 200],
             flag_uses: Vec::new(),
         };
-        let picks = cover.extend(&corpus, &[], 100);
+        let picks = cover.extend(
+            &corpus,
+            Held { traits: Vec::new(), size: 100, gain: &|_| 1 },
+            Rank::Word,
+            100,
+        );
         let errors = picks.iter().filter(|pick| pick.entry < 100).count();
         assert_eq!((picks.len(), errors), (100, ERRORS.hard));
     }

@@ -43,11 +43,6 @@ mod tests {
     }
 
     #[test]
-    fn defects_hold_back_at_most_a_quarter_of_the_room() {
-        assert_eq!([0, 6000, 600_000].map(|runs| held_back(1000, runs)), [20, 120, 270]);
-    }
-
-    #[test]
     fn hidden_tests_keep_their_share_of_a_small_suite_and_fill_a_full_one() {
         let wanted = |visible, given, leaked| hidden(&Options::default(), visible, given, leaked);
         assert_eq!([wanted(66, 0, None), wanted(66, 30, None), wanted(66, 50, None)], [34, 4, 0]);
@@ -59,16 +54,5 @@ mod tests {
             [650, 660, 500]
         );
         assert_eq!([wanted(1319, 0, Some(7)), wanted(1319, 0, Some(0))], [7, 679]);
-    }
-
-    #[test]
-    fn hidden_errors_make_up_for_the_visible_ones() {
-        assert_eq!([0, 50, 80].map(|errors| hidden_errors(100, 100, errors)), [15, 6, 0]);
-    }
-
-    #[test]
-    fn a_test_that_failed_to_give_a_dual_waits_three_passes_unless_it_is_kept() {
-        assert_eq!([0, 2, 3, 11].map(|pass| failures_allowed(pass, false)), [0, 0, 1, 3]);
-        assert_eq!(failures_allowed(0, true), 4);
     }
 }

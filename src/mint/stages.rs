@@ -63,7 +63,7 @@ impl Minter<'_> {
         let tally = self.catch_defects()?;
 
         self.add_extras(Visible)?;
-        let size = self.side(Visible).room.min(self.budget.likely_tests[0]);
+        let size = self.likely_size(Visible);
         self.add_finds(
             &mut cover,
             Rank::Detail,
@@ -81,9 +81,13 @@ impl Minter<'_> {
         Ok(tally)
     }
 
+    /// About how many tests a side will have: a short search makes a small suite.
+    pub(super) fn likely_size(&self, which: Which) -> usize {
+        self.side(which).room.min(self.budget.likely_tests[which as usize])
+    }
+
     fn add_basics(&mut self, which: Which) -> Result<()> {
-        // A short search makes a small suite, of which these should be no more than their share.
-        let size = self.side(which).room.min(self.budget.likely_tests[which as usize]);
+        let size = self.likely_size(which);
         self.add_large(which, (size * LARGE[which as usize]).div_ceil(100))?;
         self.add_ordinary(which, (size * ORDINARY[which as usize]).div_ceil(100))
     }

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Minter;
-use super::prove::Proof;
-use super::select::{Cover, Pick};
+use super::prove::{Proof, Proven};
+use super::select::{Cover, Held, Pick};
 use super::side::Which;
 use crate::{Case, Outcome, Result};
 
@@ -35,7 +35,12 @@ impl Minter<'_> {
         let room =
             self.side(Which::Visible).tests.len() + tests.min(self.side(Which::Visible).free());
         for _ in 0..PASSES {
-            let picks = cover.extend(self, rank, room);
+            let picks = cover.extend(
+                self.search.corpus(),
+                self.held(&|point| self.gain(Which::Visible, &[point])),
+                rank,
+                room,
+            );
             if self.add_picks(cover, &picks, shrink_runs)? {
                 break;
             }
@@ -46,8 +51,23 @@ impl Minter<'_> {
 
     /// Where ordinary commands are few, adds cases of the corpus that show nothing new.
     pub(super) fn pad(&mut self, cover: &mut Cover) -> Result<()> {
-        let picks = cover.pad(self);
+        let picks =
+            cover.pad(self.search.corpus(), self.held(&|_| 0), self.side(Which::Visible).room);
         self.add_picks(cover, &picks, self.budget.shrink_runs / 16).map(drop)
+    }
+
+    fn held<'a>(&self, gain: &'a dyn Fn(Point) -> u64) -> Held<'a> {
+        let visible = self.side(Which::Visible);
+        // Tests that were made large on purpose have a share of their own.
+        let traits = |test: &Proven| Traits {
+            heavy: test.traits.heavy && test.label.is_none() && test.shows.is_empty(),
+            ..test.traits
+        };
+        Held {
+            traits: visible.tests.iter().map(traits).collect(),
+            size: self.likely_size(Which::Visible).max(20),
+            gain,
+        }
     }
 
     /// Says whether every pick became a test.

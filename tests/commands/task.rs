@@ -38,7 +38,16 @@ fn nothing_hidden_is_in_the_folder() {
     assert!(files_with(&scratch, "task", b"\0asm").is_empty());
 
     hand_in(&scratch, "task/work", "sample-buggy");
-    assert!(scratch.read("task/INSTRUCTIONS.md").contains("mirrorfuzz score tests work"));
+    let instructions = scratch.read("task/INSTRUCTIONS.md");
+    for fact in [
+        "mirrorfuzz score tests work",
+        "2024-01-01T00:00:00Z",
+        "10s of processor time",
+        "MIRRORFUZZ_ENV",
+    ] {
+        assert!(instructions.contains(fact), "{fact}");
+    }
+    scratch.sh("cd task && mirrorfuzz suite list tests --labels").exits(0);
     let scored = scratch.sh("cd task && mirrorfuzz score tests work --json").exits(1);
     assert_eq!(tally(&scored.json()), [4, 5]);
     scratch.words("task s -o task").refuses(&["an agent's work"]);

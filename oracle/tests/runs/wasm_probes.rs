@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mirrorfuzz_oracle::wasm::{Defect, Operands, Probed, Trace};
+use mirrorfuzz_oracle::wasm::{Defect, DefectSite, Operands, Probed, Trace};
 use mirrorfuzz_oracle::{Case, End};
 
 use crate::support::{guest, module, printed, with_stdin, world};
@@ -172,6 +172,85 @@ fn each_planted_defect_does_what_its_description_says() {
     assert_eq!(results, expected);
     assert_eq!(planted.run_clean(&case, &world()).unwrap(), module.run(&case, &world()).unwrap());
     assert!(planted.run(&case, &world(), &DefectSite { offset: 0, ..sites[0].clone() }).is_err());
+}
+
+/// Each omission in `$f` that a run on one byte reaches, and what `$f` then gives.
+fn omissions(body: &str, byte: u8) -> Vec<String> {
+    let module = module(&function(body).replacen(
+        "(tag $e)",
+        r#"(data (i32.const 2048) "\0a\14\1e\28")"#,
+        1,
+    ));
+    let (probed, case) = (module.probed().unwrap(), with_stdin([byte]));
+    let mut sites = module.omission_sites().unwrap();
+    let planted =
+        module.planted(&[sites.clone(), module.defect_sites().unwrap()].concat()).unwrap();
+    assert_eq!(planted.run_clean(&case, &world()).unwrap(), module.run(&case, &world()).unwrap());
+    let trace = trace(&probed, &case);
+    sites.retain(|site| {
+        probed.function_name(site.function) == Some("f")
+            && site.edges.iter().any(|&edge| trace.took(edge))
+    });
+    let sites =
+        sites.iter().flat_map(|site| site.at_entries(&trace.entries).unwrap_or(vec![site.clone()]));
+    sites
+        .map(|site| {
+            format!(
+                "{}: {}",
+                site.defect,
+                printed(&planted.run(&case, &world(), &site).unwrap())[0]
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn each_planted_omission_does_what_its_description_says() {
+    for (body, expected) in [
+        ("(i32.mul (local.get $x) (i32.const 1000))", "the scale 1000 becomes 1024: 2048"),
+        (
+            "(i32.add (i32.eq (local.get $x) (i32.const 2)) (local.get $x))",
+            "the case of 2 is missing: 2",
+        ),
+        (
+            "(i32.add (i32.ne (local.get $x) (i32.const 2)) (local.get $x))",
+            "the case of 2 is missing: 3",
+        ),
+        (
+            "(local.set $y (local.get $x)) (local.set $y (i32.const 1)) (local.get $y)",
+            "a setting is never stored: 2",
+        ),
+        (
+            "(i32.store8 offset=2049 (i32.const 0) (local.get $x)) (i32.load8_u (i32.const 2049))",
+            "a setting is never stored: 20",
+        ),
+        ("(i32.load8_u offset=2048 (local.get $x))", "an entry of a table is wrong: 31"),
+        (
+            "(block (block (block (br_table 0 2 1 2 (local.get $x))) (return (i32.const 5))) (return (i32.const 6))) (i32.const 7)",
+            "case 2 of a switch falls to the default: 7",
+        ),
+    ] {
+        assert_eq!(omissions(body, 2), ["the function does nothing: 0", expected], "{body}");
+    }
+}
+
+#[test]
+fn each_entry_of_a_table_is_marked_and_can_be_wrong_alone() {
+    let body = "(i32.load8_u (i32.add (local.get $x) (i32.const 2048)))";
+    let module = module(&function(body).replacen(
+        "(tag $e)",
+        r#"(data (i32.const 2048) "\0a\14\1e\28")"#,
+        1,
+    ));
+    let probed = module.probed().unwrap();
+    let [first, second] = [0, 1].map(|byte| trace(&probed, &with_stdin([byte])).entries);
+    assert!(first.len() == 1 && second.len() == 1 && first != second);
+    let sites = module.omission_sites().unwrap();
+    let wrong = sites.iter().find_map(|site| site.at_entries(&first)?.pop()).unwrap();
+    let planted = module.planted(&sites).unwrap();
+    let results =
+        [0, 1].map(|byte| printed(&planted.run(&with_stdin([byte]), &world(), &wrong).unwrap())[0]);
+    assert_eq!(results, [11, 20]);
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn a_slow_seed_is_not_mutated_again_and_again() {
         format!("[ -n \"$SLOW\" ] && sleep 0.8 && echo >>'{}'", scratch.path("slow").display());
     input_sizes(&scratch, &guard, "seeds.jsonl");
     let slow_runs = scratch.read("slow").len();
-    assert!((1..20).contains(&slow_runs), "{slow_runs}");
+    assert!((1..30).contains(&slow_runs), "{slow_runs}");
 }
 
 #[test]

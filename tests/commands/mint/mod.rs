@@ -4,6 +4,7 @@ mod docs;
 mod heavy;
 mod programs;
 mod sources;
+mod strength;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -113,20 +114,29 @@ fn a_timed_run_prints_the_command_that_replays_it() {
 }
 
 #[test]
-fn each_hidden_test_is_its_dual_on_other_values() {
+fn each_hidden_test_has_a_dual_with_another_answer_and_only_options_that_are_shown() {
     let (_scratch, suite) = minted(&[]);
     let visible: BTreeMap<&str, &Test> =
         suite.visible().map(|test| (test.id.as_str(), test)).collect();
     let options = |test: &Test| {
-        test.labels.iter().filter(|label| label.starts_with('-')).cloned().collect::<Vec<_>>()
+        BTreeSet::from_iter(test.labels.iter().filter(|label| label.starts_with('-')).cloned())
     };
+    let shown = BTreeSet::from_iter(suite.visible().flat_map(options));
     assert!(suite.hidden().count() * 3 > visible.len(), "too few are hidden to tell");
+    let mut sharing = 0;
     for test in suite.hidden() {
         let dual = visible[test.duals[0].as_str()];
-        assert_eq!(options(test), options(dual));
-        assert_eq!(test.steps[0].expected.end, dual.steps[0].expected.end);
-        assert!(visible.values().all(|other| other.steps[0].expected != test.steps[0].expected));
+        assert!(options(test).is_subset(&shown));
+        assert!(
+            test.steps
+                .iter()
+                .map(|step| &step.expected)
+                .ne(dual.steps.iter().map(|step| &step.expected))
+        );
+        sharing +=
+            usize::from(options(test).is_empty() || !options(test).is_disjoint(&options(dual)));
     }
+    assert!(sharing * 10 >= suite.hidden().count() * 9, "{sharing}");
 }
 
 #[test]

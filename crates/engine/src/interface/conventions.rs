@@ -115,6 +115,11 @@ impl Conventions {
         self.ending(case, outcome) == Ending::Answer
     }
 
+    /// Whether a run has nothing to say on standard error but what is routine.
+    pub fn is_quiet(&self, case: &Case, outcome: &Outcome) -> bool {
+        self.complaint(case, outcome).is_empty()
+    }
+
     /// Standard error, from its first line that is not routine.
     pub fn complaint<'a>(&self, case: &Case, outcome: &'a Outcome) -> &'a [u8] {
         let stderr = outcome.stderr.as_slice();

@@ -20,8 +20,7 @@ const MODELS_PER_WORD: usize = 2;
 pub(super) fn written(search: &Search<'_>) -> [Vec<Case>; 3] {
     let (mut models, is_chatty): ([Vec<Case>; 3], bool) = (Default::default(), is_chatty(search));
     for example in search.examples().iter().filter(|it| {
-        it.author != Author::Derived
-            && (it.outcome.stderr.is_empty() || is_chatty || it.author == Author::Seeds)
+        it.author != Author::Derived && (it.is_quiet || is_chatty || it.author == Author::Seeds)
     }) {
         models[example.author as usize].push(example.case.clone());
     }
@@ -36,7 +35,7 @@ pub(super) fn written(search: &Search<'_>) -> [Vec<Case>; 3] {
 /// Whether a seed that works prints on standard error. If none does, what does is taken for a complaint.
 pub(super) fn is_chatty(search: &Search<'_>) -> bool {
     let seeds = || search.examples().iter().filter(|it| it.author == Author::Seeds);
-    seeds().filter(|it| !it.outcome.stderr.is_empty()).count() * 4 > seeds().count()
+    seeds().filter(|it| !it.is_quiet).count() * 4 > seeds().count()
 }
 
 /// The cases with something from the docs put in that have a keyword or an operator which few other
@@ -49,7 +48,7 @@ pub(super) fn derived(search: &Search<'_>, written: &[Vec<Case>], data_is_code: 
         FxHashSet::from_iter(known.flat_map(|text| signs(interface, text)).map(|sign| (sign, 0)));
     let arguments = FxHashSet::from_iter(written.iter().flatten().map(|case| &case.args));
     let (mut models, is_chatty) = (Vec::new(), is_chatty(search));
-    for Example { case, outcome, is_news, .. } in
+    for Example { case, outcome, is_quiet, is_news, .. } in
         search.examples().iter().filter(|it| it.author == Author::Derived)
     {
         let code = code(interface, case, data_is_code);
@@ -61,10 +60,7 @@ pub(super) fn derived(search: &Search<'_>, written: &[Vec<Case>], data_is_code: 
                 .captures_iter(&text.to_str_lossy())
                 .any(|words| !data_is_code && is_plain(&words[1]) && is_plain(&words[2]))
         });
-        if is_prose
-            || !is_chatty && !outcome.stderr.is_empty()
-            || !data_is_code && arguments.contains(&case.args)
-        {
+        if is_prose || !is_chatty && !is_quiet || !data_is_code && arguments.contains(&case.args) {
             continue;
         }
         // What comes back as it went in was taken for text, and not for code.

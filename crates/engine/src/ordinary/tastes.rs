@@ -91,7 +91,7 @@ impl Tastes {
                 let (case, outcome) = run(trial, &data)?;
                 if interface.conventions.answers(&case, &outcome)
                     && has_output(&outcome)
-                    && (is_chatty || outcome.stderr.is_empty())
+                    && (is_chatty || interface.conventions.is_quiet(&case, &outcome))
                 {
                     score.answered += share;
                     let is_beside_the_point = has_grammar && !has_keyword(&data);
@@ -113,9 +113,10 @@ impl Tastes {
         let takes_anything = !has_grammar
             && scores.iter().filter(|score| score.answered > 0.6).count() * 10 >= scores.len() * 9;
         let floor = if takes_anything { 0.5 } else { 0.002 };
-        let weights = Vec::from_iter(
-            scores.iter().map(|score| score.worked_on * (score.likeness.powi(8) + floor)),
-        );
+        let weights =
+            Vec::from_iter(scores.iter().map(|score| {
+                score.worked_on * ([score.likeness; 8].iter().product::<f64>() + floor)
+            }));
         tracing::debug!(
             "the kinds of ordinary data weigh {:.2?}",
             Vec::from_iter(Kind::VARIANTS.iter().zip(&weights))

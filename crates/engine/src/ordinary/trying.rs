@@ -80,11 +80,13 @@ impl Trier<'_> {
 
     /// The same as [`draw`](Self::draw), if the program makes something of the command.
     pub fn draw_useful(&mut self, wish: Wish<'_>) -> Result<Option<Attempted>> {
+        let conventions = &self.search.reference().interface().conventions;
         let may_fail =
             self.search.errors_are_answers() || wish.size.is_none() && self.rng.u8(..MISTAKES) == 0;
         Ok(self.draw(wish)?.filter(|Attempted { case, seen, .. }| match seen.ending {
             Ending::Answer
-                if !seen.run.outcome.stderr.is_empty() && !self.ordinary.tastes.is_chatty =>
+                if !conventions.is_quiet(case, &seen.run.outcome)
+                    && !self.ordinary.tastes.is_chatty =>
             {
                 may_fail
             }

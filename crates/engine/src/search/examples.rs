@@ -24,6 +24,7 @@ pub struct Example {
     pub case: Case,
     pub author: Author,
     pub outcome: Outcome,
+    pub is_quiet: bool,
     /// Whether it is an idiom, or was the first to show some behaviour.
     pub is_news: bool,
 }

@@ -169,6 +169,11 @@ impl Search<'_> {
                 case: case.clone(),
                 author,
                 outcome: seen.run.outcome.clone(),
+                is_quiet: self
+                    .reference()
+                    .interface()
+                    .conventions
+                    .is_quiet(&case, &seen.run.outcome),
                 is_news: gain.is_some_and(Gain::is_major)
                     || matches!(job, Job::Attempt(Attempt::Idiom(_))),
             });

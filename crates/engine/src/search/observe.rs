@@ -72,11 +72,6 @@ impl Search<'_> {
         self.observer.edges()
     }
 
-    /// Whether the search so far has been long enough to repay compiling the modules once more.
-    pub fn repays_a_compile(&self) -> bool {
-        self.observer.repays_a_compile(self.runs)
-    }
-
     /// Runs the oracle alone under the search's limits, with probes if it has them.
     pub fn trace(&self, case: &Case, trace: &mut Trace) -> Result<Run> {
         self.observer.run(case, self.world(), trace)

@@ -1,5 +1,6 @@
 //! What a `Reference` answers, on a module that misbehaves when it is asked to.
 
+mod accidents;
 mod duals;
 mod screens;
 

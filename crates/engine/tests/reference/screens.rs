@@ -172,7 +172,7 @@ fn each_screen_is_counted_under_its_stored_name() {
     let counts = screened.by_name();
     assert_eq!(
         Vec::from_iter(counts.keys()),
-        ["clock", "limit", "native", "random", "scope", "trap", "unsupported"]
+        ["accident", "clock", "limit", "native", "random", "scope", "trap", "unsupported"]
     );
     assert_eq!((counts[Screen::Clock.name()], counts["native"], counts["trap"]), (2, 1, 0));
     assert!(Screen::Clock.reason().contains("clock"));

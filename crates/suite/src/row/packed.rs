@@ -35,3 +35,36 @@ pub(super) fn unpack(packed: &[u8]) -> Result<Vec<u8>, String> {
 pub fn stored_size(bytes: &[u8]) -> usize {
     pack(bytes).map_or(bytes.len(), |packed| packed.len() * 4 / 3)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::value::base64;
+    use super::super::{Step, Test, parse_row, write_row};
+    use super::*;
+    use crate::{Case, Outcome};
+
+    #[test]
+    fn a_large_test_takes_a_small_row_and_comes_back_whole() {
+        let lines = b"one line of many\n".repeat(100_000);
+        let case = Case { stdin: lines.clone(), ..Case::with_args(["-n"]) };
+        let test = Test::new(vec![Step {
+            case,
+            expected: Outcome { stdout: lines, ..Outcome::default() },
+        }]);
+        let row = String::from_utf8(write_row(&test, "")).unwrap();
+        assert!(row.len() < 32 << 10, "{}", row.len());
+        assert_eq!(parse_row(&row).unwrap().into_test(), Some(test));
+    }
+
+    #[test]
+    fn a_value_that_is_damaged_or_unpacks_past_the_limit_is_refused() {
+        let refusal = |packed: &[u8]| {
+            parse_row(&format!(r#"{{"stdin": {{"gzip": "{}"}}}}"#, base64(packed)))
+                .unwrap_err()
+                .to_string()
+        };
+        let full = pack(&vec![0; *PACKED.end()]).unwrap();
+        assert!(refusal(&full.repeat(2)).contains("16 MiB"));
+        assert!(refusal(&full[..100]).contains("bad gzip"));
+    }
+}

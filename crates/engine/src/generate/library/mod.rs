@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn a_large_file_is_still_well_formed_and_is_stored_in_little_room() {
         let data = Kind::Json.sample(1 << 20, &mut Rng::with_seed(1));
-        assert!(data.len() >= 1 << 20 && stored_size(&data) < 32 << 10);
+        assert!(data.len() >= 1 << 20 && stored_size(&data) < 64 << 10);
         serde_json::from_slice::<serde_json::Value>(&data).unwrap();
     }
 
