@@ -113,8 +113,10 @@ class Driver:
         plants = subject.name in upstream.CONVERTERS or self.flags.all_mutants
         mutants = self.flags.mutants if plants else 0
         args = [f"--mutants={mutants}", f"--seed={DRAW}"]
+        args += [f"--runs={self.flags.check_runs}"] if self.flags.check_runs else []
         args += ["--exhaustive"] if self.flags.exhaustive else []
         suffix = f"{mutants}{'x' if self.flags.exhaustive else ''}"
+        suffix += f"-{self.flags.check_runs}" if self.flags.check_runs else ""
         path = Path(f"{stem}.check-{suffix}.json")
         result = self.stored(path, lambda: self.bench.check(suite, subject.oracle, *args)) or {}
         if result and subject.name in OUT_OF_SCOPE:
@@ -144,6 +146,16 @@ def caught(result: Json) -> float | None:
     return percent({"count": result["mutants"]["caught"], "total": result["mutants"]["total"]})
 
 
+def tested(result: Json) -> float | None:
+    count = sum(feature["hidden"] > 0 for feature in result["features"])
+    return percent({"count": count, "total": len(result["features"])})
+
+
+def omissions(result: Json) -> float | None:
+    planted = result["omissions"]
+    return percent({"count": planted["caught_hidden"], "total": planted["total"]})
+
+
 def undecided(result: Json) -> float | None:
     survivors = result["mutants"]["survivors"]
     count = sum(survivor["survival"] == "undecided" for survivor in survivors)
@@ -155,6 +167,9 @@ FIGURES: dict[str, Callable[[Json], float | None]] = {
     "runs": lambda result: result["mint"]["runs"],
     "seconds": lambda result: result["mint"]["seconds"],
     "lines %": lambda result: percent(result["coverage"]["lines"]),
+    "hidden lines %": lambda result: percent(result["coverage"]["hidden_lines"]),
+    "features %": tested,
+    "omissions %": omissions,
     "in scope %": lambda result: percent(result["in_scope"]),
     "native %": lambda result: percent(result["native"]),
     "edges %": lambda result: percent(result["coverage"]["edges"]),
@@ -248,6 +263,7 @@ def main() -> None:
     parser.add_argument("--mutants", type=int, default=300, help="defects to plant [%(default)s]")
     parser.add_argument("--all-mutants", action="store_true", help="plant them in every program")
     parser.add_argument("--exhaustive", action="store_true", help="leave no defect undecided")
+    parser.add_argument("--check-runs", type=int, help="for the search that tells omissions")
     parser.add_argument("--held-out", type=Path, metavar="DIR", help="a folder for each program")
     parser.add_argument("--label", default="run", help="names the folder of results [%(default)s]")
     parser.add_argument("--stored", action="store_true", help="print what is stored; run nothing")

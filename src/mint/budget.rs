@@ -8,7 +8,7 @@ use super::Options;
 use crate::Result;
 
 /// The runs that go into one test beside its stage's budget: drawing it, confirming it, and checking the suite.
-const RUNS_PER_TEST: f64 = 10.0;
+const RUNS_PER_TEST: f64 = 12.0;
 /// The runs of search that earn one more ordinary test, so that a slow program keeps most of its time for the search.
 const RUNS_PER_ORDINARY: u64 = 24;
 /// Tests on real data cost more than the search's own cases, by this share of the search's time.
@@ -104,13 +104,13 @@ impl Estimate {
     }
 }
 
-/// A slow program needs its runs for the search, so 40,000 of them earn 8,000 for defects. A fast one
+/// A slow program needs its runs for the search, so 40,000 of them earn 4,000 for defects. A fast one
 /// has long stopped finding edges, so past [`SATURATED`] every other run earns one more.
 ///
 /// In a module with many `edges`, few runs would all go to defects that the tests already catch.
 /// Under one run for every hundred edges, there are none.
 fn defect_runs(searched: u64, edges: usize) -> u64 {
-    let runs = (searched / 5 + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
+    let runs = (searched / 10 + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
     if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 100) { runs } else { 0 }
 }
 
@@ -121,7 +121,7 @@ mod tests {
     #[test]
     fn defects_get_a_small_share_of_a_slow_search_and_a_large_one_of_a_fast_search() {
         let earned = [4000, 40_000, 500_000, 9_000_000].map(|runs| defect_runs(runs, 5000));
-        assert_eq!(earned, [0, 8000, 300_000, MAX_DEFECT_RUNS]);
+        assert_eq!(earned, [0, 4000, 250_000, MAX_DEFECT_RUNS]);
         assert_eq!(defect_runs(40_000, 900_000), 0);
     }
 }

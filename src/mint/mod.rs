@@ -54,6 +54,10 @@ use self::side::{Side, Taken, Which};
 use crate::check::{Chart, Origin};
 use crate::{Case, Error, Program, Result, Start, Watch};
 
+/// A native program is taken to read this much in a millisecond, which matters from this size on.
+const BYTES_PER_MS: u64 = 8 << 10;
+const LARGE_FOR_NATIVE: usize = 256 << 10;
+
 /// What to mint, beside what to start from.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -184,10 +188,7 @@ pub fn mint(
     suite.keep_secret()?;
     // In the order of drawing, a hidden test's place in a result would name its dual.
     suite.tests.sort_by(|a, b| a.hidden.then_some(&a.id).cmp(&b.hidden.then_some(&b.id)));
-    // A dear seed makes dear tests too. A native program's are never near its limit of time.
-    let dearest =
-        minter.sides.iter().flat_map(|side| &side.tests).map(|test| test.traits.fuel).max();
-    suite.manifest.world.limits = Room::for_fuel(dearest.unwrap_or(0)).raise(limits);
+    suite.manifest.world.limits = minter.room_for_candidates().raise(limits);
     minter.review(&suite, start);
     Ok(Minted {
         suite,
@@ -198,7 +199,8 @@ pub fn mint(
     })
 }
 
-/// The start, with the visible tests that are given among its seeds. Replacing hidden tests needs only a short search.
+/// The start, with the visible tests that are given among its seeds. New hidden tests get
+/// as long a search as the old ones had.
 fn with_given_tests(start: &Start, options: &Options<'_>, kept: &[Test]) -> Start {
     let mut start = start.clone();
     let base = options.leaked.iter().flat_map(|suite| suite.visible());
@@ -207,7 +209,11 @@ fn with_given_tests(start: &Start, options: &Options<'_>, kept: &[Test]) -> Star
     start.withhold_hidden(kept);
     options.leaked.inspect(|suite| start.withhold_hidden(&suite.tests));
     if options.leaked.is_some() && start.runs.is_none() && start.time.is_none() {
-        start.runs = Some(2 * start.corpus.len() as u64 + 1000);
+        let before = options
+            .leaked
+            .and_then(|suite| suite.manifest.minting.as_ref())
+            .map_or(0, |minting| minting.runs);
+        start.runs = Some(before.max(2 * start.corpus.len() as u64 + 1000));
     }
     start
 }
@@ -291,6 +297,19 @@ impl<'a> Minter<'a> {
 
     fn reference(&self) -> &Reference {
         self.search.reference()
+    }
+
+    /// What a candidate needs for the dearest test. A native program's time is guessed from the size of
+    /// its input, since a suite that went by the clock would not replay.
+    fn room_for_candidates(&self) -> Room {
+        let tests = || self.sides.iter().flat_map(|side| &side.tests);
+        let fuel = tests().map(|test| test.traits.fuel).max().unwrap_or(0);
+        match tests().map(|test| test.first.case.input_size()).max() {
+            Some(size @ LARGE_FOR_NATIVE..) if fuel == 0 => {
+                Room::for_time(size as u64 / BYTES_PER_MS)
+            }
+            _ => Room::for_fuel(fuel),
+        }
     }
 
     fn manifest(&self, start: &Start) -> Manifest {

@@ -39,12 +39,13 @@ impl Minter<'_> {
         let mut cover = Cover::new(&self.search);
         if self.side(Visible).free() > 0 {
             self.add_seeds(seeds)?;
-            self.add_basics(Visible)?;
-            self.add_effects(Visible, (1, self.side(Visible).share(FIRST_EFFECTS)), any)?;
-            let free = self.side(Visible).free().saturating_sub(self.held_back(Visible));
-            self.add_finds(&mut cover, Rank::Word, free, self.budget.shrink_runs)?;
-            self.add_plans(self.side(Visible).share(4))?;
         }
+        self.add_basics(Visible)?;
+        self.add_effects(Visible, (1, self.side(Visible).share(FIRST_EFFECTS)), any)?;
+        let free = self.side(Visible).free().saturating_sub(self.held_back(Visible));
+        self.add_finds(&mut cover, Rank::Word, free, self.budget.shrink_runs)?;
+        self.add_plans(self.side(Visible).share(4).min(self.side(Visible).free()))?;
+
         self.add_neighbours(given)?;
         self.add_basics(Hidden)?;
         // Cases that reach much code use most keywords anyway.

@@ -34,7 +34,7 @@ const COMMON_FORMS: [&str; 15] = [
     ",",
     ";",
     ":",
-    "https://example.org/docs/",
+    "https://example.invalid/docs/",
 ];
 /// Other units are tried only on a flag that takes one of the first few.
 const UNITS: &str = "K kB KiB s % k KB Ki M MB MiB Mi G GB GiB Gi T TB TiB B b m h d ms";
