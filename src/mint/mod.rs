@@ -21,6 +21,7 @@
 //! ```
 
 mod budget;
+mod chance;
 mod defects;
 mod duals;
 mod effects;
@@ -41,8 +42,8 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use mirrorfuzz_engine::ordinary::Ordinary;
-use mirrorfuzz_engine::reference::{Reference, Screen, Screened};
-use mirrorfuzz_engine::search::{Feedback, Review, Search, Tried};
+use mirrorfuzz_engine::reference::{Reference, Screened};
+use mirrorfuzz_engine::search::Search;
 use mirrorfuzz_engine::shown::Shown;
 use mirrorfuzz_programs::{Life, headroom};
 use mirrorfuzz_suite::compare::Policy;
@@ -50,9 +51,10 @@ use mirrorfuzz_suite::{Draft, Manifest, Minting, Room, Suite, Test};
 use tracing::debug;
 
 use self::budget::{Budget, Estimate};
+use self::chance::{Chance, Stability};
 use self::side::{Side, Taken, Which};
 use crate::check::{Chart, Origin};
-use crate::{Case, Error, Program, Result, Start, Watch};
+use crate::{Error, Program, Result, Start, Watch};
 
 /// A native program is taken to read this much in a millisecond, which matters from this size on.
 const BYTES_PER_MS: u64 = 8 << 10;
@@ -134,8 +136,7 @@ struct Minter<'a> {
     jobs: usize,
     /// How many cases each screen has set aside, in the search and since.
     screened: Screened,
-    /// Labels of features that were seen to depend on chance, which one more run may not show.
-    suspects: BTreeSet<String>,
+    chance: Chance,
     watch: &'a Watch,
     warnings: Vec<String>,
 }
@@ -165,10 +166,11 @@ pub fn mint(
         watch.status(&format!("searching: {}", search.status()));
     }
     let mut minter = Minter::new(search, start, options, watch)?;
-    minter.suspects = minter.suspects_among(&unstable);
+    minter.suspect_after_search(&unstable);
     let mut tests = minter.start_with(kept, start)?;
     let given = minter.side(Which::Visible).tests.len();
     let defects = minter.fill(&minter.search.seeds_used(start), &tests)?;
+    minter.drop_unstable(given)?;
     tests.extend(
         minter.side(Which::Visible).tests[given..].iter().map(|proven| minter.test_of(proven)),
     );
@@ -241,7 +243,7 @@ impl<'a> Minter<'a> {
             jobs: 0,
             screened: search.screened().clone(),
             warnings: Vec::from_iter(search.seed_warning()),
-            suspects: BTreeSet::new(),
+            chance: Chance::default(),
             ordinary,
             search,
             options,
@@ -389,21 +391,5 @@ impl<'a> Minter<'a> {
 
     fn rng(&self, purpose: &str, index: usize) -> Rng {
         self.search.rng(purpose, index as u64)
-    }
-}
-
-/// Reports the cases that depend on chance.
-struct Stability;
-
-impl Feedback for Stability {
-    type Report = Case;
-
-    fn examine(&self, tried: &Tried<'_>, _: &mut Rng) -> Result<Review<Case>> {
-        let outcome = &tried.seen.run.outcome;
-        // A message that varies, as one with a process id does, casts no doubt on the answers.
-        let report = (tried.screened == Some(Screen::Random)
-            && (outcome.end.is_success() || !outcome.stdout.is_empty()))
-        .then(|| tried.case.clone());
-        Ok(Review { classes: Vec::new(), is_dead_end: false, report })
     }
 }

@@ -91,7 +91,7 @@ impl Minter<'_> {
                 break;
             }
             let tests = most_per_rung.min(if size < 1 << 20 { 2 } else { 1 });
-            let stage = Stage { which, name: "large input", tests, runs: dearest * 2 };
+            let stage = Stage { which, name: "large input", tests, runs: dearest };
             let mut added = self.gather(stage, 0..4 * DRAWS, |this, _, trier| {
                 this.if_welcome(which, trier.draw_past(size)?)
             })?;
@@ -124,7 +124,7 @@ impl Minter<'_> {
                 .min()
                 .unwrap_or(expected);
             expected = LADDER.get(rung + 1).map_or(0, |&next| cost * (next / size) as u64);
-            misses = if added == 0 { misses + 1 } else { 0 };
+            misses += usize::from(added < tests);
         }
         Ok(())
     }

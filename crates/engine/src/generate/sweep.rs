@@ -21,9 +21,10 @@ const MAX_SNIPPETS: usize = 1200;
 /// How often each form of the manual is tried, and each word that the program may know.
 const FORM_TRIES: usize = 10;
 const WORD_TRIES: usize = 2;
-/// The most examples of the docs that are tried on other data, and how often each.
+/// The most examples of the docs that are tried on other data.
 const MAX_EXAMPLES: usize = 300;
-const EXAMPLE_TRIES: usize = 3;
+/// How often an idiom is tried, or an example that shows no data of its own.
+const EXAMPLE_TRIES: usize = 6;
 
 /// One planned change, to be made to a case that works.
 #[derive(Clone, Debug)]
@@ -117,8 +118,9 @@ impl Generator<'_> {
                 .extend((0..library::idioms()).map(|index| (2 + 4 * turn, Attempt::Idiom(index))));
         }
         for (index, example) in self.commands_in_docs().into_iter().enumerate() {
+            let tries = if example.input_size() == 0 { EXAMPLE_TRIES } else { 2 };
             ranked.extend(
-                (0..EXAMPLE_TRIES)
+                (0..tries)
                     .map(|turn| (2 + index / 40 + 8 * turn, Attempt::Example(example.clone()))),
             );
         }

@@ -10,9 +10,6 @@ use crate::search::{Observation, Rank, Search, Traits, only_copies};
 
 /// The most that one test may take in a stored suite.
 const MOST_STORED: usize = 200 << 10;
-/// One command in so many may end in an error that is about its data.
-const MISTAKES: u8 = 40;
-
 const MOST_NOVELTIES: usize = 2;
 
 /// A case that has been run.
@@ -81,8 +78,7 @@ impl Trier<'_> {
     /// The same as [`draw`](Self::draw), if the program makes something of the command.
     pub fn draw_useful(&mut self, wish: Wish<'_>) -> Result<Option<Attempted>> {
         let conventions = &self.search.reference().interface().conventions;
-        let may_fail =
-            self.search.errors_are_answers() || wish.size.is_none() && self.rng.u8(..MISTAKES) == 0;
+        let may_fail = self.search.errors_are_answers();
         Ok(self.draw(wish)?.filter(|Attempted { case, seen, .. }| match seen.ending {
             Ending::Answer
                 if !conventions.is_quiet(case, &seen.run.outcome)

@@ -1,0 +1,184 @@
+//! Finds the features whose answers depend on chance, which one more run of a case may not show.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use fastrand::Rng;
+use mirrorfuzz_engine::reference::Screen;
+use mirrorfuzz_engine::search::{Feedback, Review, Tried};
+use mirrorfuzz_suite::text::words::identifiers;
+use rayon::prelude::*;
+use tracing::debug;
+
+use super::Minter;
+use super::prove::Proven;
+use super::side::Which;
+use crate::{Case, Outcome, Result};
+
+/// How often a case is run again. Chance may reorder two items only one time in eight.
+const RERUNS: u64 = 2;
+const RERUNS_FOR_SUSPECTS: u64 = 48;
+
+#[derive(Default)]
+pub(super) struct Chance {
+    /// The cases that varied when they were proven, in no order.
+    unstable: Mutex<Vec<Case>>,
+    /// The labels that are to blame.
+    suspects: BTreeSet<String>,
+}
+
+impl Chance {
+    fn unstable(&self) -> MutexGuard<'_, Vec<Case>> {
+        self.unstable.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Reports the cases of a search that depend on chance.
+pub(super) struct Stability;
+
+impl Feedback for Stability {
+    type Report = Case;
+
+    fn examine(&self, tried: &Tried<'_>, _: &mut Rng) -> Result<Review<Case>> {
+        let report =
+            casts_doubt(tried.screened, &tried.seen.run.outcome).then(|| tried.case.clone());
+        Ok(Review { classes: Vec::new(), is_dead_end: false, report })
+    }
+}
+
+/// Whether an answer varied. A message that does, as one with a process id, casts no doubt on the answers.
+pub(super) fn casts_doubt(screen: Option<Screen>, outcome: &Outcome) -> bool {
+    screen == Some(Screen::Random) && (outcome.end.is_success() || !outcome.stdout.is_empty())
+}
+
+impl Minter<'_> {
+    /// Remembers a case that varied, unless a suspect explains that.
+    pub(super) fn note_unstable(&self, case: &Case) {
+        if !self.has_label(case, &self.chance.suspects) {
+            self.chance.unstable().push(case.clone());
+        }
+    }
+
+    /// How often a case must be run again before it is believed.
+    pub(super) fn reruns(&self, case: &Case) -> u64 {
+        match (self.has_label(case, &self.chance.suspects), self.search.probed().is_some()) {
+            (true, _) => RERUNS_FOR_SUSPECTS,
+            (false, true) => RERUNS,
+            // A native oracle has just been run twice.
+            (false, false) => 0,
+        }
+    }
+
+    /// Names the suspects of a search in which these cases varied.
+    pub(super) fn suspect_after_search(&mut self, unstable: &[Case]) {
+        let corpus = self.search.corpus().entries.iter().map(|entry| &entry.case);
+        self.chance.suspects = self.suspects_among(unstable, corpus);
+    }
+
+    /// The labels that a fair share of the cases which depend on chance have, among all cases that have them.
+    fn suspects_among<'c>(
+        &self,
+        unstable: &[Case],
+        stable: impl Iterator<Item = &'c Case>,
+    ) -> BTreeSet<String> {
+        let mut counts: BTreeMap<String, [usize; 2]> = BTreeMap::new();
+        for label in unstable.iter().flat_map(|case| self.chance_labels(case)) {
+            counts.entry(label).or_default()[0] += 1;
+        }
+        for label in
+            stable.filter(|_| !unstable.is_empty()).flat_map(|case| self.chance_labels(case))
+        {
+            counts.entry(label).and_modify(|count| count[1] += 1);
+        }
+        suspects(counts)
+    }
+
+    /// Proves again the tests of features that fell under suspicion only while the sides were filled,
+    /// and drops those that vary. The first `given` visible tests are not the minter's to drop.
+    pub(super) fn drop_unstable(&mut self, given: usize) -> Result<()> {
+        let unstable = std::mem::take(&mut *self.chance.unstable());
+        let tests = self.sides.iter().flat_map(|side| &side.tests).map(|test| &test.first.case);
+        let new = self.suspects_among(&unstable, tests);
+        self.chance.suspects.extend(new.iter().cloned());
+        for (which, first) in [(Which::Hidden, 0), (Which::Visible, given)] {
+            let varies = |Proven { first: step, .. }: &Proven| -> Result<bool> {
+                Ok(self.has_label(&step.case, &new)
+                    && !self.prove(&step.case)?.is_ok_and(|again| again.first == *step))
+            };
+            let verdicts: Vec<bool> =
+                self.side(which).tests[first..].par_iter().map(varies).collect::<Result<_>>()?;
+            for index in (0..verdicts.len()).rev().filter(|&index| verdicts[index]) {
+                self.screened.count(Screen::Random);
+                self.remove(which, first + index);
+            }
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, which: Which, index: usize) {
+        self.sides[which as usize].tests.remove(index);
+        if which == Which::Visible {
+            for test in &mut self.sides[Which::Hidden as usize].tests {
+                test.dual = test
+                    .dual
+                    .filter(|&dual| dual != index)
+                    .map(|dual| dual - usize::from(dual > index));
+            }
+        }
+    }
+
+    fn has_label(&self, case: &Case, labels: &BTreeSet<String>) -> bool {
+        !labels.is_empty() && self.chance_labels(case).iter().any(|label| labels.contains(label))
+    }
+
+    /// A case's features, and the empty label that every case has.
+    fn chance_labels(&self, case: &Case) -> Vec<String> {
+        // A keyword whose answers vary is never proven to be one.
+        let interface = self.reference().interface();
+        let words = case
+            .args
+            .iter()
+            .flat_map(|arg| identifiers(arg))
+            .filter(|word| interface.is_word(word) && !interface.is_keyword(word));
+        let words = words.map(|word| format!("word:{}", String::from_utf8_lossy(word)));
+        Vec::from_iter(BTreeSet::from_iter(
+            self.reference().labels(case).into_iter().chain(words).chain([String::new()]),
+        ))
+    }
+}
+
+/// The labels to blame for chance, of those counted in `[unstable, stable]` cases. With one feature
+/// to blame, those that merely came along are let off: beside `--shuffle`, of whose cases 90% vary,
+/// a `--count` with 30% is no suspect. Nor is any label with under 2%.
+fn suspects(counts: BTreeMap<String, [usize; 2]>) -> BTreeSet<String> {
+    let percent = |[unstable, stable]: [usize; 2]| unstable * 100 / (unstable + stable);
+    let bar = (counts.values().copied().map(percent).max().unwrap_or(0) / 2).max(2);
+    let suspects = counts.into_iter().filter(|(_, count)| percent(*count) >= bar);
+    let told = |(label, count): (String, _)| {
+        debug!(
+            "{}% of the cases with {label:?} vary by chance, so each is run {RERUNS_FOR_SUSPECTS} times",
+            percent(count)
+        );
+        label
+    };
+    suspects.map(told).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_that_only_comes_along_with_chance_is_no_suspect() {
+        let among = |counts: &[(&str, [usize; 2])]| {
+            Vec::from_iter(suspects(
+                counts.iter().map(|&(label, count)| (label.into(), count)).collect(),
+            ))
+        };
+        assert_eq!(
+            among(&[("--count", [3, 7]), ("--pick", [5, 5]), ("--shuffle", [9, 1])]),
+            ["--pick", "--shuffle"]
+        );
+        assert!(among(&[("--count", [1, 99])]).is_empty());
+    }
+}
