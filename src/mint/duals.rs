@@ -84,7 +84,7 @@ impl Minter<'_> {
             let Ok(test) = proof else { return Ok(Some(proof)) };
             let dual =
                 held.get(&model.id()).map_or_else(|| this.test_of(model), |&held| held.clone());
-            let tier = Reference::tier_of_hidden(&this.test_of(&test), &dual);
+            let tier = Reference::tier_of_hidden(&this.test_of(&test), &dual).max(test.tier);
             let is_fair = shown.shows(test.edges.iter().copied());
             Ok(is_fair.then_some(Ok(Proven {
                 dual: Some(index),

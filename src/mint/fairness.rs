@@ -55,6 +55,7 @@ impl Minter<'_> {
         }
         self.fair_tier(&test.first.case, &test.first.expected)
             .filter(|_| self.has_room_for(Which::Hidden, &test.traits))
+            .map(|tier| tier.max(test.tier))
     }
 
     /// Whether a side has not had its share of errors and of unreadable cases yet, if this is one.

@@ -10,8 +10,8 @@ use crate::support::{BINARY, Ran, Scratch};
 /// or the way that hidden ids are keyed.
 const STORED_VERDICTS: &str = "2fb975d5b66f89530de630111aa2839ecc45018fb5c90c6132b3aff743805b20";
 /// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
-const MINTED_SUITE: &str = "5cc78789df7ea0b7c70951857f24d1192bf3007142443cce377a8792c9b590b3";
-const MINTED_VERDICTS: &str = "0aaed6b1888ac909171c0d4f6eaa7dc7890160f27390aa4fa1540f8eaee3912c";
+const MINTED_SUITE: &str = "a749e9e1e6f2a74fba9b09a8cbb14a14148a736480ae37c1727e191228478bb7";
+const MINTED_VERDICTS: &str = "93a319b830fa85140cc56667a58e219c068847055887d8f6c0502a55cb6dbc52";
 
 const NOBODY: u32 = 65534;
 

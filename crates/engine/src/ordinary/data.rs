@@ -185,7 +185,11 @@ impl Drawing<'_> {
             let others = Vec::from_iter(
                 models.filter_map(|model| Some(Field::data(model, interface)?.get(model))),
             );
-            grower.grow(wanted, &others, self.rng)
+            if size.is_some() || grower.is_list() && !tastes.data_is_code() {
+                grower.grow(wanted, &others, self.rng)
+            } else {
+                grower.join(wanted, &others, self.rng)
+            }
         };
         (self.with_quirk(data, is_quirky), None)
     }

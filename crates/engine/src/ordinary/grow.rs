@@ -64,6 +64,23 @@ impl Grower<'_> {
         })
     }
 
+    /// The text, and then each of the `others` at most once, until there are `size` bytes.
+    pub fn join(&self, size: usize, others: &[&[u8]], rng: &mut Rng) -> Vec<u8> {
+        let mut joined = self.vary(self.text, rng);
+        for (index, other) in others.iter().enumerate() {
+            if joined.len() < size && *other != self.text && !others[..index].contains(other) {
+                joined.extend((!joined.ends_with(b"\n")).then_some(b'\n'));
+                joined.extend(self.vary(other, rng));
+            }
+        }
+        joined
+    }
+
+    /// Whether more of the text is more rows or items. Nobody writes the same script or page twice in a row.
+    pub fn is_list(&self) -> bool {
+        !self.has_grammar && !self.text.starts_with(b"<") && !self.text.starts_with(b"#!")
+    }
+
     /// An item of a list in square brackets, and what stands before and after it.
     fn item(&self, rng: &mut Rng) -> Option<[&[u8]; 3]> {
         let syntax = Syntax::new(self.text);
@@ -81,13 +98,14 @@ impl Grower<'_> {
     /// that a name is still defined.
     pub fn vary(&self, piece: &[u8], rng: &mut Rng) -> Vec<u8> {
         let mut varied = other_numbers(piece, rng);
-        let quarters = [0, 2, 4][rng.usize(..3)];
+        let has_syntax = self.has_grammar || piece.starts_with(b"<");
+        let quarters = if has_syntax { [0, 0, 1] } else { [0, 2, 4] }[rng.usize(..3)];
         let mut start = 0;
         for run in piece.chunk_by(|a, b| a.is_ascii_alphabetic() == b.is_ascii_alphabetic()) {
             let (before, after) = (&piece[..start], &piece[start + run.len()..]);
             start += run.len();
             // Tags, keys, options and members belong to the format.
-            let is_structure = before.last().is_some_and(|last| b"</-.&\\".contains(last))
+            let is_structure = before.last().is_some_and(|last| b"<!/-.&\\".contains(last))
                 || after.starts_with(b"\":")
                 || after.starts_with(b"=\"");
             if run.len() > 2

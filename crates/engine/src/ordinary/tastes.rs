@@ -121,18 +121,14 @@ impl Tastes {
             "the kinds of ordinary data weigh {:.2?}",
             Vec::from_iter(Kind::VARIANTS.iter().zip(&weights))
         );
-        let odds = weights.iter().scan(0.0, |total, weight| {
-            *total += weight;
+        let best = weights.iter().copied().fold(0.0, f64::max);
+        // A language that also gets through some other format is seldom given that.
+        let least = if has_grammar { best / 2.0 } else { 0.0 };
+        let odds = weights.iter().scan(0.0, |total, &weight| {
+            *total += if weight < least { 0.0 } else { weight };
             Some(*total)
         });
-        Ok(Self {
-            reads_input,
-            is_chatty,
-            has_grammar,
-            takes_anything,
-            odds: odds.collect(),
-            best: weights.iter().copied().fold(0.0, f64::max),
-        })
+        Ok(Self { reads_input, is_chatty, has_grammar, takes_anything, odds: odds.collect(), best })
     }
 
     /// Whether the input is in a language of the program's own, since no kind of ordinary data is like it.

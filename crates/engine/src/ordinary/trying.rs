@@ -42,6 +42,9 @@ impl Trier<'_> {
         self.spent += search.observe_sized(&case, &mut seen)?;
         if !seen.trace.read_stdin && !case.stdin.is_empty() {
             case.stdin.clear();
+            // A message is read without the words of its case, so it may read otherwise now.
+            seen.ending =
+                search.reference().interface().conventions.ending(&case, &seen.run.outcome);
         }
         let traits = Traits::of(&case, &seen, search);
         let is_fit = !traits.usage_error

@@ -38,7 +38,8 @@ impl Traits {
         let (outcome, reference) = (&seen.run.outcome, search.reference());
         let prints_help = [&outcome.stdout, &outcome.stderr]
             .iter()
-            .any(|text| text.len() > case.size() && reference.interface.describes_itself(text));
+            .any(|text| reference.interface.describes_itself(text))
+            && !reference.interface.describes_itself(&all_text(case));
         let usage_error = prints_help || seen.ending == Ending::Usage;
         let readable = is_readable(&all_text(case));
         let undocumented = !usage_error && reference.uses_private(case);

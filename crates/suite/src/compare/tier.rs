@@ -9,7 +9,7 @@ use super::{Mismatch, Policy};
 use crate::{Error, Outcome, Result};
 
 /// Which parts of a test decide the solve. The rest only lower a second score.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// All of it.
