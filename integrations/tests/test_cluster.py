@@ -94,10 +94,11 @@ def test_two_nodes_give_the_digests_of_one_process_though_a_worker_is_killed(clu
             assert there["digest"] == here["digest"], program
             rates.add(here["passed"] / here["total"])
     assert {0, 1} < rates
+    # Which submissions a node gets depends on how long it spends minting.
+    handed_in = {path.name for path in (lab / "sample").iterdir()}
     for node in cluster[1]:
-        assert list(node.glob("cache/cluster/parcels/*/module.wasm")) + list(
-            node.glob("cache/cluster/parcels/*/near-*")
-        ), "a node scored nothing"
+        received = {path.name for path in node.glob("cache/cluster/parcels/*/*")}
+        assert received & handed_in, "a node scored nothing"
 
 
 def test_a_run_resumes_and_replaces_a_result_only_when_forced(cluster, lab):
