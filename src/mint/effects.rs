@@ -5,6 +5,7 @@ use mirrorfuzz_engine::inventory::Item;
 use mirrorfuzz_engine::ordinary::{Attempted, LADDER, Trier, Wish};
 use mirrorfuzz_suite::Tier;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::Minter;
 use super::prove::{Proof, Proven};
@@ -90,8 +91,10 @@ impl Minter<'_> {
         let mut pairs = Vec::from_iter(pairs);
         self.rng("pairs", which as usize).shuffle(&mut pairs);
         // Options whose descriptions name each other are the likeliest to interact.
-        pairs.sort_by_cached_key(|&[first, second]| {
-            !self.partners(first).contains(&second) && !self.partners(second).contains(&first)
+        let partners =
+            FxHashMap::from_iter(options.iter().map(|&item| (item, self.partners(item))));
+        pairs.sort_by_cached_key(|[first, second]| {
+            !partners[first].contains(second) && !partners[second].contains(first)
         });
         let stage =
             Stage { which, name: "pairs of options", tests, runs: self.budget.effect_runs / 2 };
@@ -218,19 +221,16 @@ impl Minter<'_> {
         let is_named = |name: &[u8]| interface.flags[flag].values.iter().any(|word| word == name);
         let is_partner = |other: &usize| match &items[*other] {
             Item::Option(other) => {
-                {
-                    let (label, own) =
-                        (interface.flags[*other].label(), interface.flags[flag].label());
-                    // `--no-color` undoes `--color`, and `-BI` may undo `-BD`.
-                    let is_kin = label.replacen("no-", "", 1) == own.replacen("no-", "", 1)
-                        || !own.starts_with("--") && label.get(..2) == own.get(..2);
-                    *other != flag
-                        && (is_kin
-                            || interface.flags[*other]
-                                .spellings
-                                .iter()
-                                .any(|it| is_named(it.as_bytes())))
-                }
+                let (label, own) = (interface.flags[*other].label(), interface.flags[flag].label());
+                // `--no-color` undoes `--color`, and `-BI` may undo `-BD`.
+                let is_kin = label.replacen("no-", "", 1) == own.replacen("no-", "", 1)
+                    || !own.starts_with("--") && label.get(..2) == own.get(..2);
+                *other != flag
+                    && (is_kin
+                        || interface.flags[*other]
+                            .spellings
+                            .iter()
+                            .any(|it| is_named(it.as_bytes())))
             }
             Item::Unit(word) | Item::Keyword(word) => is_named(word),
             _ => false,
