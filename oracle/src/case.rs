@@ -2,22 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Entry, Error, Result, Tree};
+use crate::{Attributes, Entry, Error, Outcome, Result, Streams, Tree, apply_changes};
 
-/// Arguments, environment, standard input and files, all as bytes.
+/// Arguments, environment, standard input and files, all as bytes, and the circumstances of the run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Case {
     /// The arguments after `argv[0]`.
     pub args: Vec<Vec<u8>>,
     /// Variables laid over the world's environment.
     pub env: BTreeMap<Vec<u8>, Vec<u8>>,
-    /// What standard input, a pipe, holds.
+    /// What standard input holds.
     pub stdin: Vec<u8>,
     /// What the working folder holds.
     pub files: Tree,
+    /// The modes and hard links of those files.
+    pub attributes: Attributes,
+    /// What the clock shows at the start, in seconds since 1970, if not the world's time.
+    pub clock: Option<u64>,
+    pub streams: Streams,
 }
 
 impl Case {
+    /// The last second of the year 2261, after which nanoseconds overflow 64 signed bits.
+    pub const LAST_CLOCK: u64 = 9_214_646_399;
+
     pub fn with_args<A: Into<Vec<u8>>>(args: impl IntoIterator<Item = A>) -> Self {
         Self { args: args.into_iter().map(Into::into).collect(), ..Self::default() }
     }
@@ -47,8 +55,16 @@ impl Case {
         for arg in self.args.iter_mut().filter(|arg| *arg == path.as_bytes()) {
             *arg = to.as_bytes().to_vec();
         }
+        let mode = self.attributes.modes.remove(path);
+        self.attributes.modes.extend(mode.map(|mode| (to.clone(), mode)));
         let entry = self.files.remove(path);
         self.files.extend(entry.map(|entry| (to, entry)));
+    }
+
+    /// Turns its files into those that a run of it has left.
+    pub fn apply(&mut self, outcome: &Outcome) {
+        apply_changes(&mut self.files, &outcome.changes);
+        self.attributes = outcome.attributes.as_ref().unwrap_or(&self.attributes).of(&self.files);
     }
 
     /// Checks that a real process could be started with this case.
@@ -56,6 +72,9 @@ impl Case {
         let bad = |message: String| Err(Error::BadCase(message));
         if let Some(index) = self.args.iter().position(|arg| arg.contains(&0)) {
             return bad(format!("argument {} holds a NUL byte", index + 1));
+        }
+        if self.clock > Some(Self::LAST_CLOCK) {
+            return bad("the clock is set past the year 2261".into());
         }
         for (key, value) in &self.env {
             if key.is_empty() || key.contains(&b'=') || key.contains(&0) {

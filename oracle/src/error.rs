@@ -10,6 +10,10 @@ pub enum Error {
     /// No program could be given this case: a path leaves its folder, or an argument holds a NUL.
     #[error("{0}")]
     BadCase(String),
+    /// The case asks for something, such as a clock of its own, that this machine cannot give this kind
+    /// of program. That follows from the case alone, so other cases still run.
+    #[error("{0}")]
+    Lacking(String),
     /// The machine failed us. A program under test cannot bring this about.
     #[error("{0}")]
     Harness(String),

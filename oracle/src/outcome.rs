@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Changes;
+use crate::{Attributes, Changes};
 
 /// All that can be seen of a run from outside. Two programs behave alike when these are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -14,6 +14,9 @@ pub struct Outcome {
     pub stderr: Vec<u8>,
     /// What was created, changed or deleted in the working folder.
     pub changes: Changes,
+    /// The modes and hard links of all that the working folder holds at the end. `None` if they are not
+    /// known, as for a plain WASI module, which has no modes.
+    pub attributes: Option<Attributes>,
     pub end: End,
 }
 
@@ -106,9 +109,9 @@ pub struct Usage {
     /// Processor time and sleep together, without any wait for a core; zero for a module, whose
     /// runs are never timed.
     pub time: Duration,
-    /// A module read the clock.
+    /// The program read the clock, or a time of a file.
     pub clock: bool,
-    /// A module drew random bytes.
+    /// The program drew random bytes.
     pub random: bool,
     /// A module asked for what the sandbox lacks, such as a socket or a stub of the POSIX shim. For
     /// a native program that is not a rewrite: its outcome comes from a refusal of confinement.

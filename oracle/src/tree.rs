@@ -29,6 +29,15 @@ impl Entry {
             Self::Dir => &[],
         }
     }
+
+    /// The mode that it gets under the world's umask.
+    pub fn usual_mode(&self) -> u32 {
+        match self {
+            Self::File(_) => 0o644,
+            Self::Dir => 0o755,
+            Self::Link(_) => 0o777,
+        }
+    }
 }
 
 /// A path that cannot leave the working folder: relative, with no `.` or `..` part.

@@ -17,9 +17,9 @@ pub struct World {
     pub env: BTreeMap<String, String>,
     /// Where a run is stopped.
     pub limits: Limits,
-    /// What the virtual clock shows at the start, in seconds since 1970. Native programs see the real one.
+    /// What the virtual clock shows at the start, in seconds since 1970.
     pub clock: u64,
-    /// The seed of the random stream. Native programs see the real one.
+    /// The seed of the random stream.
     pub random: u64,
 }
 
@@ -29,6 +29,20 @@ impl World {
 
     /// The default `HOME`.
     pub(crate) const NO_HOME: &str = "/nonexistent";
+
+    /// The path of the working folder. It lies where a native program can be given a folder without
+    /// privileges, and without hiding any of its own files.
+    pub const FOLDER: &str = "/var/tmp/work";
+
+    pub const HOST_NAME: &str = "localhost";
+
+    /// The name of the user who runs the program and owns its files, and of that user's group.
+    pub const USER: &str = "user";
+
+    /// The number of both.
+    pub const USER_ID: u32 = 1000;
+
+    pub const UMASK: u32 = 0o022;
 
     /// The default world for a program of this name.
     pub fn new(name: impl Into<String>) -> Self {
@@ -41,6 +55,11 @@ impl World {
             clock: Self::DEFAULT_CLOCK,
             random: 0,
         }
+    }
+
+    /// What the clock shows when `case` starts, in seconds since 1970.
+    pub fn clock_for(&self, case: &Case) -> u64 {
+        case.clock.unwrap_or(self.clock)
     }
 
     /// The whole environment that `case` sees, sorted by name.

@@ -106,6 +106,7 @@ impl CaseFlags {
             env: self.env.into_iter().collect(),
             files: self.dir.as_deref().map(read_folder).transpose()?.unwrap_or_default(),
             stdin: read_stdin()?,
+            ..Case::default()
         })
     }
 }

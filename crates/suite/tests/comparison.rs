@@ -17,7 +17,7 @@ fn outcome() -> impl Strategy<Value = Outcome> {
     (stream(), stream(), select(ends.to_vec()), change).prop_map(|(stdout, stderr, end, change)| {
         let changes =
             change.map(|change| (RelPath::new("f").unwrap(), change)).into_iter().collect();
-        Outcome { stdout, stderr, end, changes }
+        Outcome { stdout, stderr, end, changes, attributes: None }
     })
 }
 
@@ -87,6 +87,7 @@ fn the_default_sees_a_difference_in_every_part() {
         stdout: b"\n".to_vec(),
         stderr: b" ".to_vec(),
         changes: [(RelPath::new("a").unwrap(), None)].into(),
+        attributes: None,
         end: End::Exit(1),
     };
     assert_eq!(Policy::default().compare(&Outcome::default(), &actual), Some(Mismatch::ALL));

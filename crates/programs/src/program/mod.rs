@@ -268,7 +268,7 @@ impl Program {
             step.validate()?;
             lay_over(&mut tree, &step.files);
             let (args, env, stdin) = (step.args.clone(), step.env.clone(), step.stdin.clone());
-            let case = Case { args, env, stdin, files: tree };
+            let case = Case { args, env, stdin, files: tree, ..Case::default() };
             let run = self.run(&case, world)?;
             tree = case.files;
             apply_changes(&mut tree, &run.outcome.changes);

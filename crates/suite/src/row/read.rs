@@ -169,6 +169,7 @@ impl Row {
             env: env.filter_map(|(key, value)| Some((key.0, value?.0))).collect(),
             stdin: self.stdin.take().unwrap_or_default().0,
             files: files.filter_map(|(path, entry)| Some((path, entry?))).collect(),
+            ..Case::default()
         };
         let expected = self.expect.take().map(Expect::outcome).transpose()?;
         Ok((case, expected.or_else(|| self.flat_outcome())))
@@ -181,6 +182,7 @@ impl Row {
             stdout: self.stdout.take().unwrap_or_default().0,
             stderr: self.stderr.take().unwrap_or_default().0,
             changes: Changes::new(),
+            attributes: None,
             end: End::Exit(self.returncode.map_or(0, |code| code.0.rem_euclid(256) as u8)),
         })
     }
@@ -203,6 +205,7 @@ impl Expect {
             stdout: self.stdout.unwrap_or_default().0,
             stderr: self.stderr.unwrap_or_default().0,
             changes: nodes(self.files)?,
+            attributes: None,
             end,
         })
     }

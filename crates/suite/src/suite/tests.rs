@@ -32,10 +32,16 @@ fn step() -> impl Strategy<Value = Step> {
     ];
     let (word, files) = (bytes(r"[^\x00]{0,6}"), btree_map(path.clone(), entry.clone(), 0..3));
     let case = (vec(word.clone(), 0..3), btree_map(name, word, 0..3), any_bytes.clone(), files)
-        .prop_map(|(args, env, stdin, files)| Case { args, env, stdin, files })
+        .prop_map(|(args, env, stdin, files)| Case { args, env, stdin, files, ..Case::default() })
         .prop_filter("a file lies inside a file", |case| case.validate().is_ok());
     let expected = (any_bytes.clone(), any_bytes, btree_map(path, option::of(entry), 0..3), end)
-        .prop_map(|(stdout, stderr, changes, end)| Outcome { stdout, stderr, changes, end });
+        .prop_map(|(stdout, stderr, changes, end)| Outcome {
+            stdout,
+            stderr,
+            changes,
+            attributes: None,
+            end,
+        });
     (case, expected).prop_map(|(case, expected)| Step { case, expected })
 }
 

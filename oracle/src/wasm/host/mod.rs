@@ -20,6 +20,7 @@ pub(super) use abi::{Call, Fail, Guest};
 pub(super) use calls::{MODULE, link, signature};
 
 use super::Setup;
+use crate::random::Random;
 use crate::{Case, End, Limit, Limits, Outcome, Result, Run, Usage, World};
 
 /// What any host call costs, before its work.
@@ -52,7 +53,7 @@ pub(super) struct Host {
     began: u64,
     now: u64,
     slept: u64,
-    random: u64,
+    random: Random,
     usage: Usage,
     pub limits: Limits,
     /// The fuel that host calls have cost.
@@ -77,8 +78,8 @@ impl Host {
         self.stdin.clone_from(&case.stdin);
         (self.stdin_position, self.read_stdin) = (0, false);
         self.missing_paths.clear();
-        self.began = world.clock.saturating_mul(1_000_000_000);
-        (self.now, self.slept, self.random) = (self.began, 0, world.random);
+        self.began = world.clock_for(case).saturating_mul(1_000_000_000);
+        (self.now, self.slept, self.random) = (self.began, 0, Random::of_calls(world.random));
         (self.limits, self.charged) = (world.limits, 0);
         self.fs.load(&case.files, mounted, world.limits, self.now)?;
         self.open_standard();
@@ -93,7 +94,10 @@ impl Host {
         };
         self.fs.clear();
         let (stdout, stderr) = (take(&mut self.stdout), take(&mut self.stderr));
-        Run { outcome: Outcome { stdout, stderr, changes, end }, usage: take(&mut self.usage) }
+        Run {
+            outcome: Outcome { stdout, stderr, changes, attributes: None, end },
+            usage: take(&mut self.usage),
+        }
     }
 
     pub fn charge(&mut self, fuel: u64) -> Call {

@@ -59,18 +59,11 @@ impl Host {
         self.env.put(guest, pointers, buffer)
     }
 
-    /// The stream is SplitMix64's, a fresh word for each eight bytes or part of them.
     pub fn random_get(&mut self, guest: &mut Guest, buffer: Span) -> Call {
         let buffer = guest.bytes_mut(buffer)?;
         self.usage.random = true;
         self.charge(buffer.len() as u64)?;
-        for chunk in buffer.chunks_mut(8) {
-            self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
-            let mut word = self.random;
-            word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-            chunk.copy_from_slice(&(word ^ word >> 31).to_le_bytes()[..chunk.len()]);
-        }
+        self.random.fill(buffer);
         Ok(())
     }
 
