@@ -22,6 +22,8 @@ pub enum ErrorKind {
     BadInput,
     /// The input is sound, but no verdict was possible.
     NoVerdict,
+    /// This machine cannot give one case what it asks for. Other cases can still be judged.
+    Lacking,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -68,6 +70,7 @@ impl From<oracle::Error> for Error {
             oracle::Error::BadProgram(message) | oracle::Error::BadCase(message) => {
                 Self::bad_input(message)
             }
+            oracle::Error::Lacking(message) => Self { kind: ErrorKind::Lacking, message },
             other => Self::no_verdict(other.to_string()),
         }
     }
