@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mirrorfuzz_engine::Reference;
+use mirrorfuzz_oracle::Usage;
 use mirrorfuzz_oracle::wasm::Trace;
-use mirrorfuzz_oracle::{Tree, Usage, apply_changes};
 use mirrorfuzz_suite::compare::Policy;
-use mirrorfuzz_suite::tree::lay_over;
+use mirrorfuzz_suite::tree::WorkingFolder;
 use mirrorfuzz_suite::{Suite, Test, Tier};
 use rayon::prelude::*;
 
@@ -72,17 +72,17 @@ fn one<'a>(
     policy: &Policy,
     reference: &Reference,
 ) -> Result<Result<Passed<'a>, Failure>> {
-    let (mut steps, mut left) = (Vec::new(), Tree::new());
+    let (mut steps, mut left) = (Vec::new(), WorkingFolder::default());
     for (index, step) in test.steps.iter().enumerate() {
-        let case = over(std::mem::take(&mut left), &step.case);
+        let case = left.start(&step.case);
         let mut trace = Trace::default();
-        let run = reference.trace(&case, reference.world(), &mut trace)?;
+        let mut run = reference.trace(&case, reference.world(), &mut trace)?;
         if let Some(mismatch) = policy.failure(test.tier, &step.expected, &run.outcome) {
             return Ok(Err(Failure { id: test.id.clone(), differs: mismatch.parts().collect() }));
         }
         if index + 1 < test.steps.len() {
-            left.clone_from(&case.files);
-            apply_changes(&mut left, &run.outcome.changes);
+            run.outcome.attributes.take_if(|_| step.expected.attributes.is_none());
+            left.keep(case.clone(), &run.outcome);
         }
         steps.push(Replayed {
             case,
@@ -96,13 +96,4 @@ fn one<'a>(
         });
     }
     Ok(Ok(Passed { test, steps }))
-}
-
-/// A step's case, with its own files laid over those that earlier steps left.
-fn over(mut files: Tree, case: &Case) -> Cow<'_, Case> {
-    if files.is_empty() {
-        return Cow::Borrowed(case);
-    }
-    lay_over(&mut files, &case.files);
-    Cow::Owned(Case { files, ..case.clone() })
 }

@@ -49,7 +49,12 @@ impl Triage<'_> {
                 oracle: replay(reference.oracle().spec()),
                 candidate: replay(self.pair.candidate.spec()),
             },
-            diff: Diff::of(&difference.outcomes[0], &difference.outcomes[1], difference.mismatch),
+            diff: Diff::of_runs_on(
+                &case.files,
+                &difference.outcomes[0],
+                &difference.outcomes[1],
+                difference.mismatch,
+            ),
             functions: Sides {
                 oracle: self.functions(search, in_oracle, kind, &self.runtime.oracle),
                 candidate: self.functions(search, in_candidate, kind, &self.runtime.candidate),

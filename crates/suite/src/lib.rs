@@ -24,7 +24,8 @@ pub use mirrorfuzz_oracle::{Case, End, Limits, Outcome, World};
 pub use progress::{Progress, Watch};
 pub use row::keys::is_row_key;
 pub use row::{
-    Draft, Room, Step, Test, case_json, parse_cases, parse_drafts, parse_row, stored_size,
+    Draft, Room, Step, Test, case_json, outcome_json, parse_cases, parse_drafts, parse_row,
+    stored_size,
 };
 pub use scope::{Pattern, Scope};
 pub use suite::{

@@ -1,7 +1,7 @@
 //! The comparison: what holds for any outcomes under any policy, and what each policy forgives.
 
-use mirrorfuzz_oracle::{Entry, Limit, RelPath};
-use mirrorfuzz_suite::compare::{Mismatch, Policy};
+use mirrorfuzz_oracle::{Attributes, Entry, Limit, RelPath};
+use mirrorfuzz_suite::compare::{Diff, Mismatch, Policy};
 use mirrorfuzz_suite::{End, Outcome, Tier};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -11,8 +11,14 @@ use proptest::test_runner::RngSeed;
 fn outcome() -> impl Strategy<Value = Outcome> {
     let stream =
         || select(vec![&b""[..], b"a", b"a\n", b"a\n\n", b"\xff", b"\xfe"]).prop_map(Vec::from);
-    let ends =
-        [End::Exit(0), End::Exit(1), End::Exit(250), End::Signal(6), End::Limit(Limit::Fuel)];
+    let ends = [
+        End::Exit(0),
+        End::Exit(1),
+        End::Exit(250),
+        End::Signal(6),
+        End::Signal(13),
+        End::Limit(Limit::Fuel),
+    ];
     let change = select(vec![None, Some(None), Some(Some(Entry::File(b"a".into())))]);
     (stream(), stream(), select(ends.to_vec()), change).prop_map(|(stdout, stderr, end, change)| {
         let changes =
@@ -158,4 +164,35 @@ fn a_policy_that_is_unknown_or_compares_nothing_is_refused() {
     for typed in ["", "fuzzy", "stdout,no-stdout", "no-exact"] {
         assert!(typed.parse::<Policy>().is_err(), "{typed}");
     }
+}
+
+#[test]
+fn modes_and_hard_links_are_differences_in_files_where_both_sides_know_theirs() {
+    let path = |name: &str| RelPath::new(name).unwrap();
+    let knowing = |attributes| Outcome { attributes: Some(attributes), ..Outcome::default() };
+    let expected = knowing(Attributes {
+        modes: [(path("d"), 0o700)].into(),
+        hard_links: [(path("g"), path("d/f"))].into(),
+    });
+    let actual = knowing(Attributes::default());
+    assert_eq!(Policy::EXACT.compare(&expected, &Outcome::default()), None);
+    assert_eq!(Policy::MIRRORCODE.compare(&expected, &actual), None);
+    let mismatch = Policy::EXACT.failure(Tier::Wording, &expected, &actual).unwrap();
+    assert_eq!(mismatch.to_string(), "files");
+    let files = ["d/f", "g"].map(|name| (path(name), Entry::File(Vec::new()))).into();
+    assert_eq!(
+        Diff::of_runs_on(&files, &expected, &actual, mismatch).to_string(),
+        "  file d\n    - ‹mode 700›\n    + ‹mode 755›\n  \
+         file g\n    - ‹a hard link to› d/f\n    + ‹a file of its own›"
+    );
+}
+
+#[test]
+fn a_broken_pipe_is_a_failure_like_any_other_where_the_exit_code_does_not_count() {
+    let (broken, failed) = (ending(End::Signal(13)), ending(End::Exit(1)));
+    let success: Policy = "stdout,success".parse().unwrap();
+    assert!(Policy::EXACT.compare(&broken, &failed).is_some());
+    assert!(success.compare(&broken, &failed).is_none());
+    assert!(success.compare(&broken, &ending(End::Exit(0))).is_some());
+    assert!(success.compare(&ending(End::Signal(11)), &failed).is_some());
 }

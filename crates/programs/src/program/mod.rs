@@ -15,10 +15,10 @@ use std::sync::{Arc, OnceLock};
 use launch::{Code, Found, Launch};
 use mirrorfuzz_oracle::component::Component;
 use mirrorfuzz_oracle::native::{Executable, Policy, Scratch, is_in_system};
-use mirrorfuzz_oracle::{Confinement, Run, Tree, apply_changes, native, wasm};
+use mirrorfuzz_oracle::{Confinement, Run, native, wasm};
 use mirrorfuzz_suite::results::ProgramKind;
-use mirrorfuzz_suite::tree::lay_over;
-use mirrorfuzz_suite::{Case, End, Error, Outcome, Result, World};
+use mirrorfuzz_suite::tree::WorkingFolder;
+use mirrorfuzz_suite::{Case, End, Error, Outcome, Result, Step, World};
 use secrets::Finder;
 use submission::Submission;
 
@@ -257,21 +257,33 @@ impl Program {
         steps: impl IntoIterator<Item = &'a Case>,
         world: &World,
     ) -> Result<Vec<Run>> {
-        let mut steps = steps.into_iter().peekable();
-        let mut runs = Vec::new();
-        let mut tree = Tree::new();
-        while let Some(step) = steps.next() {
-            if tree.is_empty() && steps.peek().is_none() {
-                runs.push(self.run(step, world)?);
-                break;
+        self.run_in_turn(steps.into_iter().map(|case| (case, true)), world)
+    }
+
+    /// Runs the steps of a test. Where a step expects no modes, as those recorded from a plain WASI
+    /// module do, the next one does not see those that the program set either.
+    pub fn run_steps(&self, steps: &[Step], world: &World) -> Result<Vec<Run>> {
+        let steps = steps.iter().map(|step| (&step.case, step.expected.attributes.is_some()));
+        self.run_in_turn(steps, world)
+    }
+
+    fn run_in_turn<'a>(
+        &self,
+        steps: impl Iterator<Item = (&'a Case, bool)>,
+        world: &World,
+    ) -> Result<Vec<Run>> {
+        let (mut steps, mut runs) = (steps.peekable(), Vec::new());
+        let mut folder = WorkingFolder::default();
+        while let Some((step, carries_modes)) = steps.next() {
+            if !runs.is_empty() {
+                step.validate()?;
             }
-            step.validate()?;
-            lay_over(&mut tree, &step.files);
-            let (args, env, stdin) = (step.args.clone(), step.env.clone(), step.stdin.clone());
-            let case = Case { args, env, stdin, files: tree, ..Case::default() };
-            let run = self.run(&case, world)?;
-            tree = case.files;
-            apply_changes(&mut tree, &run.outcome.changes);
+            let start = folder.start(step);
+            let mut run = self.run(&start, world)?;
+            run.outcome.attributes.take_if(|_| !carries_modes);
+            if steps.peek().is_some() {
+                folder.keep(start, &run.outcome);
+            }
             runs.push(run);
         }
         Ok(runs)

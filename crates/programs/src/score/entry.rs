@@ -1,5 +1,6 @@
 //! What a result may say of one test: a bounded amount, and next to nothing of a hidden one.
 
+use mirrorfuzz_suite::compare::is_orderly;
 use mirrorfuzz_suite::results::{Detail, Preference, TestResult, TestVerdict};
 use mirrorfuzz_suite::text::{one_line, shell};
 use mirrorfuzz_suite::{Case, End, PublicIds, Suite, Test};
@@ -85,7 +86,9 @@ impl<'a> Entries<'a> {
         let parts =
             difference.mismatch.parts().filter_map(|part| match (part, &difference.actual.end) {
                 ("exit", _) if difference.stopped_early => None,
-                ("exit", End::Trap(_) | End::Signal(_)) => Some("crash"),
+                ("exit", end @ (End::Trap(_) | End::Signal(_))) if !is_orderly(end) => {
+                    Some("crash")
+                }
                 ("exit", End::Limit(_)) => Some("limit"),
                 ("exit", End::Exit(0)) => Some("accepts"),
                 ("exit", _) if test.steps[difference.step].expected.end.is_success() => {

@@ -58,7 +58,8 @@ impl Difference {
     /// An excerpt of how this differs from what `test` expects.
     pub fn diff(&self, test: &Test) -> Diff {
         let mismatch = Mismatch { end: self.mismatch.end && !self.stopped_early, ..self.mismatch };
-        Diff::of(&test.steps[self.step].expected, &self.actual, mismatch)
+        let start = test.starts().nth(self.step).unwrap_or_default();
+        Diff::of_runs_on(&start.files, &test.steps[self.step].expected, &self.actual, mismatch)
     }
 }
 
@@ -91,7 +92,7 @@ impl<'a> Judge<'a> {
     }
 
     fn run(&self, steps: &[Step], tier: Tier) -> Result<Judgement> {
-        let run_in = |world| self.program.run_plan(steps.iter().map(|step| &step.case), world);
+        let run_in = |world| self.program.run_steps(steps, world);
         let Some(tight) = self.tight_world(steps) else {
             return Ok(self.compare(steps, run_in(&self.world)?, tier));
         };

@@ -1,15 +1,17 @@
 //! A short excerpt of how two outcomes differ, as text in which no byte can hide.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use bstr::ByteSlice;
-use mirrorfuzz_oracle::{Entry, RelPath};
+use mirrorfuzz_oracle::{Attributes, Entry, RelPath, Tree};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 
 use super::Mismatch;
-use crate::{Outcome, text};
+use crate::Outcome;
+use crate::text::{self, circumstances};
+use crate::tree::entry_at;
 
 /// Lines of each side that are aligned, from the first that differs.
 const WINDOW: usize = 48;
@@ -76,6 +78,16 @@ impl std::fmt::Display for Diff {
 impl Diff {
     /// The differences in the parts that `mismatch` names.
     pub fn of(expected: &Outcome, actual: &Outcome, mismatch: Mismatch) -> Self {
+        Self::of_runs_on(&Tree::new(), expected, actual, mismatch)
+    }
+
+    /// The same for runs that started with `files`, which tell the mode that a file was left with.
+    pub fn of_runs_on(
+        files: &Tree,
+        expected: &Outcome,
+        actual: &Outcome,
+        mismatch: Mismatch,
+    ) -> Self {
         let mut diff = Self::default();
         if mismatch.end && expected.end != actual.end {
             let [expected, actual] = [expected, actual].map(|side| side.end.to_string());
@@ -88,7 +100,7 @@ impl Diff {
             diff.add("stderr", lines(&expected.stderr, &actual.stderr));
         }
         if mismatch.files {
-            diff.add_files(expected, actual);
+            diff.add_files(files, expected, actual);
         }
         diff
     }
@@ -99,24 +111,60 @@ impl Diff {
         }
     }
 
-    fn add_files(&mut self, expected: &Outcome, actual: &Outcome) {
-        let (expected, actual) = (&expected.changes, &actual.changes);
-        let paths: BTreeSet<&RelPath> = (expected.keys().chain(actual.keys()))
-            .filter(|path| expected.get(path) != actual.get(path))
+    fn add_files(&mut self, files: &Tree, expected: &Outcome, actual: &Outcome) {
+        let known = expected.attributes.as_ref().zip(actual.attributes.as_ref());
+        let none = Attributes::default();
+        let (old, new) = known.unwrap_or((&none, &none));
+        let paths: BTreeSet<&RelPath> = differing(&expected.changes, &actual.changes)
+            .chain(differing(&old.modes, &new.modes))
+            .chain(differing(&old.hard_links, &new.hard_links))
             .collect();
         for &path in paths.iter().take(FILES) {
-            let lines = match (expected.get(path), actual.get(path)) {
+            let mut hunks = match (expected.changes.get(path), actual.changes.get(path)) {
+                (expected, actual) if expected == actual => Vec::new(),
                 (Some(Some(Entry::File(expected))), Some(Some(Entry::File(actual)))) => {
                     lines(expected, actual)
                 }
                 (expected, actual) => replaced(describe(expected), describe(actual)),
             };
-            self.add(format!("file {}", show(path.as_bytes(), 0, false)), lines);
+            // Where one side has no such file, that is all there is to say.
+            let kind = |run| left_at(files, run, path).map(std::mem::discriminant);
+            if kind(expected) == kind(actual) {
+                let [left, right] = [(expected, old), (actual, new)]
+                    .map(|(run, known)| attributes_of(path, left_at(files, run, path), known));
+                let unequal = left.into_iter().zip(right).filter(|(left, right)| left != right);
+                hunks.extend(unequal.flat_map(|(left, right)| replaced(left, right)));
+            }
+            self.add(format!("file {}", show(path.as_bytes(), 0, false)), hunks);
         }
         if paths.len() > FILES {
             self.add("files", vec![Hunk::Note(format!("{} more differ", paths.len() - FILES))]);
         }
     }
+}
+
+fn differing<'a, T: PartialEq>(
+    a: &'a BTreeMap<RelPath, T>,
+    b: &'a BTreeMap<RelPath, T>,
+) -> impl Iterator<Item = &'a RelPath> {
+    a.keys().chain(b.keys()).filter(|path| a.get(path) != b.get(path))
+}
+
+fn left_at<'a>(files: &'a Tree, run: &'a Outcome, path: &RelPath) -> Option<&'a Entry> {
+    run.changes.get(path).map_or_else(|| entry_at(files, path), Option::as_ref)
+}
+
+/// A line on the mode at `path`, and one on its hard link.
+fn attributes_of(path: &RelPath, entry: Option<&Entry>, known: &Attributes) -> [String; 2] {
+    let mode = match known.modes.get(path).copied().or(entry.map(Entry::usual_mode)) {
+        Some(mode) => format!("‹mode {}›", circumstances::mode(mode)),
+        None => "‹the usual mode›".into(),
+    };
+    let link = match known.hard_links.get(path) {
+        Some(first) => format!("‹a hard link to› {}", show(first.as_bytes(), 0, false)),
+        None => "‹a file of its own›".into(),
+    };
+    [mode, link]
 }
 
 fn replaced(expected: String, actual: String) -> Vec<Hunk> {

@@ -54,7 +54,7 @@ pub struct Mismatch {
 }
 
 impl Policy {
-    /// Both streams, the exit code and the files, byte for byte.
+    /// Both streams, the exit code and the files, byte for byte, with any modes and hard links.
     pub const EXACT: Self = Self {
         stdout: true,
         stderr: true,
@@ -75,7 +75,7 @@ impl Policy {
         let mismatch = Mismatch {
             stdout: self.stdout && !self.same_stream(&expected.stdout, &actual.stdout),
             stderr: self.stderr && !self.same_stream(&expected.stderr, &actual.stderr),
-            files: self.files && expected.changes != actual.changes,
+            files: self.files && !same_files(expected, actual),
             end: !self.same_end(&expected.end, &actual.end),
         };
         (mismatch != Mismatch::default()).then_some(mismatch)
@@ -111,17 +111,29 @@ impl Policy {
     /// A crash or a limit that was not expected counts under every policy: what was written before
     /// it is an accident.
     fn same_end(&self, expected: &End, actual: &End) -> bool {
-        if let (End::Exit(code), End::Signal(number)) | (End::Signal(number), End::Exit(code)) =
-            (expected, actual)
-        {
-            return self.signal_codes && *code == number.wrapping_neg() as u8;
+        match (self.exit, is_orderly(expected) && is_orderly(actual)) {
+            (Exit::Ignored, true) => return true,
+            (Exit::Success, true) => return expected.is_success() == actual.is_success(),
+            _ => {}
         }
-        match (self.exit, expected, actual) {
-            (Exit::Ignored, End::Exit(_), End::Exit(_)) => true,
-            (Exit::Success, End::Exit(a), End::Exit(b)) => (*a == 0) == (*b == 0),
+        match (expected, actual) {
+            (End::Exit(code), End::Signal(number)) | (End::Signal(number), End::Exit(code)) => {
+                self.signal_codes && *code == number.wrapping_neg() as u8
+            }
             _ => expected == actual,
         }
     }
+}
+
+/// Whether a program ended as programs do. `SIGPIPE` is how most stop once nobody reads their output.
+pub fn is_orderly(end: &End) -> bool {
+    matches!(end, End::Exit(_) | End::Signal(libc::SIGPIPE))
+}
+
+/// Modes and hard links count only where both sides know theirs.
+fn same_files(expected: &Outcome, actual: &Outcome) -> bool {
+    let attributes = expected.attributes.as_ref().zip(actual.attributes.as_ref());
+    expected.changes == actual.changes && attributes.is_none_or(|(a, b)| a == b)
 }
 
 impl Default for Policy {

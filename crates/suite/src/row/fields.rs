@@ -1,8 +1,11 @@
 //! The encoding of cases and tests that ids and digests are taken of. It is part of the stored format.
 
-use mirrorfuzz_oracle::Entry;
+use mirrorfuzz_oracle::{Entry, Streams};
 
 use super::Test;
+use super::files::Nodes;
+use super::value::{Contents, HardLink};
+use crate::text::circumstances;
 use crate::{Case, End, Outcome};
 
 pub(crate) const ID_DIGITS: usize = 16;
@@ -51,13 +54,58 @@ impl Fields {
         self.list(&case.env, |fields, (key, value)| fields.pair(key, value));
         self.bytes(&case.stdin);
         self.list(&case.files, |fields, (path, entry)| fields.entry(path.as_bytes(), Some(entry)));
+        if let Some(clock) = case.clock {
+            self.optional("clock").number(clock);
+        }
+        let Streams { stdin, stdout } = case.streams;
+        if case.streams != Streams::default() {
+            self.optional("streams")
+                .pair(circumstances::source(stdin), circumstances::sink(stdout));
+        }
+        let held = case.attributes.of(&case.files);
+        if !held.is_empty() {
+            self.optional("attributes").list(&held.modes, |fields, (path, &mode)| {
+                fields.bytes(path.as_bytes());
+                fields.number(mode.into());
+            });
+            self.list(&held.hard_links, |fields, (name, first)| {
+                fields.pair(name.as_bytes(), first.as_bytes());
+            });
+        }
     }
 
-    fn outcome(&mut self, outcome: &Outcome) {
-        self.pair(&outcome.stdout, &outcome.stderr);
-        self.list(&outcome.changes, |fields, (path, change)| {
-            fields.entry(path.as_bytes(), change.as_ref());
+    /// Opens a part that most tests lack, with a number that no length or count can be.
+    fn optional(&mut self, name: &str) -> &mut Self {
+        self.number(u64::MAX);
+        self.bytes(name);
+        self
+    }
+
+    /// Changes as a row tells them, so that a test has the same digest before and after it is stored.
+    fn nodes(&mut self, nodes: &Nodes<'_>) {
+        self.optional("modes").list(nodes, |fields, (path, node)| {
+            match &node.contents {
+                Contents::Unsaid => fields.optional("kept").bytes(path.as_bytes()),
+                Contents::Gone => fields.entry(path.as_bytes(), None),
+                Contents::Is(entry) => fields.entry(path.as_bytes(), Some(entry)),
+            }
+            fields.number(node.mode.map_or(u64::MAX, u64::from));
+            match &node.hard_link {
+                HardLink::Unsaid => fields.pair("", ""),
+                HardLink::Apart => fields.pair("apart", ""),
+                HardLink::To(first) => fields.pair("to", first.as_bytes()),
+            }
         });
+    }
+
+    fn outcome(&mut self, outcome: &Outcome, with_attributes: Option<Nodes<'_>>) {
+        self.pair(&outcome.stdout, &outcome.stderr);
+        match with_attributes {
+            Some(nodes) => self.nodes(&nodes),
+            None => self.list(&outcome.changes, |fields, (path, change)| {
+                fields.entry(path.as_bytes(), change.as_ref());
+            }),
+        }
         match &outcome.end {
             End::Exit(code) => self.pair("exit", [*code]),
             End::Trap(name) => self.pair("trap", name),
@@ -73,10 +121,13 @@ impl Fields {
         self.list(&test.labels, Self::bytes);
         self.list(&test.duals, Self::bytes);
         self.bytes(test.tier.name());
-        self.list(&test.steps, |fields, step| {
-            fields.case(&step.case);
-            fields.outcome(&step.expected);
-        });
+        self.list(
+            test.steps.iter().zip(test.changes_with_attributes()),
+            |fields, (step, nodes)| {
+                fields.case(&step.case);
+                fields.outcome(&step.expected, nodes);
+            },
+        );
         blake3::hash(&self.0)
     }
 

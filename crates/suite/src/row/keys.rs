@@ -2,26 +2,26 @@
 
 use serde_json::{Map, Value};
 
+use super::read;
 use crate::text::keys::{check, meant, refusal};
 use crate::{Error, Result};
 
 type Object = Map<String, Value>;
 
 const CASE: &[&str] = &["args", "stdin", "files", "env"];
+/// The rest of a case. Many notes have names like these, such as `block` and `stream`.
+const CIRCUMSTANCES: &[&str] = &["clock", "streams"];
 /// What is said of a whole test, and decides how it counts.
 const MARKS: &[&str] = &["hidden", "tier", "labels", "duals", "visible_duals"];
 /// An outcome as MirrorCode writes it.
 const FLAT: &[&str] = &["stdout", "stderr", "returncode"];
 pub(crate) const EXPECT: &[&str] =
-    &["stdout", "stderr", "files", "exit", "trap", "signal", "limit"];
-const VALUE: &[&str] = &["base64", "dir", "link", "format", "content"];
-const ROW: [&[&str]; 4] =
-    [CASE, MARKS, FLAT, &["id", "name", "canary", "expect", "steps", "test_case"]];
+    &["stdout", "stderr", "files", "modes", "exit", "trap", "signal", "limit"];
+const VALUE: &[&str] = &["text", "base64", "dir", "link", "hard_link", "mode", "format", "content"];
+const ROW: [&[&str]; 5] =
+    [CASE, CIRCUMSTANCES, MARKS, FLAT, &["id", "name", "canary", "expect", "steps", "test_case"]];
 
-/// What would change a result, and what a case cannot hold.
-const MODES: &[&str] = &["mode", "modes"];
-/// The same, but only in a file's value: elsewhere they may describe the recording.
-const ATTRIBUTES: &[&str] = &["permissions", "executable", "mtime"];
+const MODE_ADVICE: &str = r#"give a file its mode in `files`, as {"text": "…", "mode": "755"}"#;
 
 /// Whether a row of ours has this key at its top. Any other is a note.
 pub fn is_row_key(key: &str) -> bool {
@@ -45,7 +45,7 @@ pub(crate) fn check_row(row: &Object) -> Result<()> {
     }
     // It would otherwise read as the empty case.
     let needed = [CASE, &["steps", "test_case"]].concat();
-    let mut keys = needed.iter().chain(FLAT).chain(&["expect"]);
+    let mut keys = needed.iter().chain(CIRCUMSTANCES).chain(FLAT).chain(&["expect"]);
     if !row.is_empty() && !keys.any(|key| row.contains_key(*key)) {
         let keys = needed.join("`, `");
         return Err(Error::bad_input(format!("the row has none of the keys `{keys}`")));
@@ -72,6 +72,7 @@ fn check_mirrorcode(row: &Object, test_case: &Object) -> Result<()> {
     check_case(test_case)?;
     given(test_case).try_for_each(|key| check_spelling(test_case, key, MARKS))?;
     check_placed(row, test_case, CASE, "inside `test_case`")?;
+    check_placed(row, test_case, CIRCUMSTANCES, "inside `test_case`")?;
     check_placed(row, test_case, &["labels", "hidden"], "inside `test_case`")?;
     if let Some(expected) = object(row, "expected") {
         return check_level(expected, FLAT);
@@ -89,12 +90,20 @@ fn check_case(case: &Object) -> Result<()> {
     {
         return Err(refusal(key, "write `args`, as a list without the program's name"));
     }
+    for (key, value) in case {
+        if read::clock(value).is_ok() && value.is_string() {
+            check_spelling(case, key, &["clock"])?;
+        } else if read::streams(value).is_ok_and(|streams| streams != Default::default()) {
+            check_spelling(case, key, &["streams"])?;
+        }
+    }
     check_level(case, CASE)
 }
 
 /// Checks an object whose keys are `known`, and the files in it.
 fn check_level(level: &Object, known: &[&str]) -> Result<()> {
-    check_supported(level, MODES)?;
+    let stray = |key: &&str| ["mode", "modes"].contains(key) && !known.contains(key);
+    given(level).find(stray).map_or(Ok(()), |key| Err(refusal(key, MODE_ADVICE)))?;
     given(level).try_for_each(|key| check_spelling(level, key, known))?;
     let files: Vec<&Value> = match level.get("files") {
         Some(Value::Object(files)) => files.values().collect(),
@@ -103,8 +112,13 @@ fn check_level(level: &Object, known: &[&str]) -> Result<()> {
     };
     let values = files.into_iter().chain(level.get("stdin")).filter_map(Value::as_object);
     for value in values {
-        check_supported(value, MODES).and(check_supported(value, ATTRIBUTES))?;
-        given(value).try_for_each(|key| check_spelling(value, key, VALUE))?;
+        given(value).try_for_each(|key| match key {
+            "permissions" | "executable" if !value.contains_key("mode") => {
+                Err(refusal(key, MODE_ADVICE))
+            }
+            "mtime" => Err(refusal(key, "a case's files have the time of its `clock`")),
+            _ => check_spelling(value, key, VALUE),
+        })?;
     }
     Ok(())
 }
@@ -117,14 +131,6 @@ fn check_spelling(level: &Object, key: &str, known: &[&str]) -> Result<()> {
 fn check_placed(wrong: &Object, right: &Object, keys: &[&str], place: &str) -> Result<()> {
     let stray = given(wrong).find(|key| keys.contains(key) && !right.contains_key(*key));
     stray.map_or(Ok(()), |key| Err(refusal(key, format_args!("move it {place}"))))
-}
-
-fn check_supported(level: &Object, unsupported: &[&str]) -> Result<()> {
-    given(level).find(|key| unsupported.contains(key)).map_or(Ok(()), |key| {
-        Err(Error::bad_input(format!(
-            "`{key}` is not supported: a case's files have no modes or times; take the key out"
-        )))
-    })
 }
 
 /// The keys that have a value. Null is as good as absent.

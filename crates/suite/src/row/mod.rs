@@ -1,6 +1,8 @@
 //! One line of JSON: a seed case, a suite's test or a MirrorCode row.
 
+pub(crate) mod earlier;
 pub(crate) mod fields;
+pub(crate) mod files;
 pub(crate) mod keys;
 pub(crate) mod lines;
 mod packed;
@@ -18,8 +20,8 @@ pub use read::parse_row;
 pub(crate) use read::parse_stored_row;
 pub use room::Room;
 pub use test::{Step, Test};
-pub use write::case_json;
 pub(crate) use write::write_row;
+pub use write::{case_json, outcome_json};
 
 use crate::compare::Tier;
 use crate::{Case, Outcome, Result};
@@ -139,9 +141,13 @@ mod tests {
             (r#"{"steps": [{"expect": {"std_out": "a"}}]}"#, "write `stdout`"),
             (r#"{"steps": [{"hidden": true}]}"#, "move it beside `steps`"),
             (r#"{"files": {"f": {"format": "str", "contents": "a"}}}"#, "write `content`"),
-            (r#"{"files": [["f", {"base64": "", "mode": 493}]]}"#, "`mode` is not supported"),
-            (r#"{"expect": {"files": {"d": {"dir": true, "mode": 1}}}}"#, "not supported"),
-            (r#"{"args": [], "mode": "755"}"#, "`mode` is not supported"),
+            (r#"{"files": [["f", {"base64": "", "mdoe": "755"}]]}"#, "write `mode`"),
+            (r#"{"expect": {"files": {"f": {"text": "", "executable": true}}}}"#, "its mode in"),
+            (r#"{"args": [], "mode": "755"}"#, "its mode in `files`"),
+            (r#"{"files": {"a": "", "b": {"hardlink": "a"}}}"#, "write `hard_link`"),
+            (r#"{"args": [], "clok": "2031-07-19"}"#, "write `clock`"),
+            (r#"{"args": [], "stream": {"stdin": "file"}}"#, "write `streams`"),
+            (r#"{"streams": {"out": "full"}}"#, "`out` means nothing"),
             (r#"{"testcase": {}, "stdout": ""}"#, "write `test_case`"),
             (r#"{"test_case": {"label": ["hidden"]}}"#, "write `labels`"),
             (r#"{"test_case": {}, "stdout": "", "return_code": 1}"#, "write `returncode`"),
@@ -154,6 +160,57 @@ mod tests {
             assert!(message.starts_with("seeds.jsonl: line 3: "), "{message}");
             assert!(message.contains(advice), "{line}: {message}");
         }
+    }
+
+    fn expected(line: &str) -> Outcome {
+        parse_row(line).unwrap().into_test().unwrap().steps.pop().unwrap().expected
+    }
+
+    fn modes(outcome: &Outcome) -> Vec<String> {
+        let modes = &outcome.attributes.as_ref().unwrap().modes;
+        modes.iter().map(|(path, mode)| format!("{path} {mode:o}")).collect()
+    }
+
+    #[test]
+    fn an_expected_mode_is_the_final_one_and_other_files_keep_theirs() {
+        let files = r#""files": {"f": "x", "k": {"text": "", "mode": "600"}}"#;
+        for f in [r#"{"mode": "700"}"#, r#"{"text": "x", "mode": "0700"}"#] {
+            let outcome = expected(&format!(r#"{{{files}, "expect": {{"files": {{"f": {f}}}}}}}"#));
+            assert_eq!(modes(&outcome), ["f 700", "k 600"]);
+            assert!(outcome.changes.is_empty());
+        }
+        let unsaid = expected(&format!(r#"{{{files}, "expect": {{"files": {{"f": "y"}}}}}}"#));
+        assert_eq!(unsaid.attributes, None);
+        let later = r#"{"expect": {"files": {"k": "new", "d": {"dir": true}}, "modes": true}}"#;
+        let plan = expected(&format!(r#"{{"steps": [{{{files}, "expect": {{}}}}, {later}]}}"#));
+        assert_eq!(modes(&plan), ["k 600"]);
+    }
+
+    #[test]
+    fn a_hard_link_has_the_contents_and_mode_of_its_other_name() {
+        let row = r#"{"files": {"a": {"hard_link": "b"}, "b": {"text": "x", "mode": "600"}}}"#;
+        let case = parse_row(row).unwrap().steps.remove(0).0;
+        assert_eq!(case.files[&path(b"a")], Entry::File(b"x".into()));
+        assert_eq!(case.attributes.hard_links, [(path(b"b"), path(b"a"))].into());
+        let written = r#"{"a":{"mode":"600","text":"x"},"b":{"hard_link":"a"}}"#;
+        assert_eq!(case_json(&case)["files"], written.parse::<serde_json::Value>().unwrap());
+    }
+
+    #[test]
+    fn cases_that_differ_in_one_circumstance_have_different_ids() {
+        let ids = [
+            r#""files": {"a": "", "b": ""}"#,
+            r#""files": {"a": "", "b": {"hard_link": "a"}}"#,
+            r#""files": {"a": "", "b": {"text": "", "mode": "600"}}"#,
+            r#""files": {"a": "", "b": ""}, "clock": "2024-01-01""#,
+            r#""files": {"a": "", "b": ""}, "streams": {"stdin": "terminal"}"#,
+            r#""files": {"a": "", "b": ""}, "streams": {"stdout": "terminal"}"#,
+            r#""files": {"a": "", "b": ""}, "streams": {"stdout": "terminal:80x25"}"#,
+            r#""files": {"a": {"text": "", "mode": "644"}, "b": ""}, "streams": {"stdin": "pipe"}"#,
+        ]
+        .map(|keys| Test::id_of(parse_row(&format!("{{{keys}}}")).unwrap().cases()));
+        assert_eq!(ids[0], ids[7]);
+        assert_eq!(BTreeSet::from_iter(&ids).len(), 7);
     }
 
     #[test]
@@ -171,7 +228,8 @@ mod tests {
             parse_row(&row).unwrap().into_test().unwrap()
         };
         let notes = r#", "comment": "", "tags": [], "status": "todo", "source": "a.t", "time": 1,
-            "argv": "beside args", "expected": "to fail", "mode": null, "mine": {"arg": 1}"#;
+            "argv": "beside args", "expected": "to fail", "mode": null, "mine": {"arg": 1},
+            "block": 512, "stream": "stdout""#;
         assert_eq!(test(notes), test(""));
     }
 
@@ -195,6 +253,21 @@ mod tests {
             (r#"{"test_case": {"labels": [" Hidden"]}}"#, "write `hidden`"),
             (r#"{"args": [], "stdin": NaN}"#, "`NaN` is not JSON"),
             (r#"{"expect": {"exit": 256}}"#, "from 0 to 255"),
+            (r#"{"clock": "tomorrow"}"#, "the clock `tomorrow` is no time"),
+            (r#"{"streams": "terminal"}"#, "`streams` is as in"),
+            (r#"{"streams": {"stdin": "full"}}"#, "`pipe`, `file` or `terminal`"),
+            (r#"{"streams": {"stdout": "terminal:80"}}"#, "COLUMNSxROWS"),
+            (r#"{"streams": {"stderr": "terminal"}}"#, "always a pipe"),
+            (r#"{"files": {"f": {"text": "", "mode": 755}}}"#, "in quotes and in octal"),
+            (r#"{"files": {"f": {"text": "", "mode": "+x"}}}"#, "octal digits"),
+            (r#"{"files": {"f": {"text": "", "mode": "4755"}}}"#, "user or group id bit"),
+            (r#"{"files": {"f": {"mode": "755"}}}"#, "`f` has a mode but is not there"),
+            (r#"{"files": {"f": {"link": "g", "mode": "755"}}}"#, "no mode of its own"),
+            (r#"{"stdin": {"text": "", "mode": "755"}}"#, "only an entry of `files`"),
+            (r#"{"files": {"d/f": "", "g": {"hard_link": "d"}}}"#, "no regular file"),
+            (r#"{"files": {"g": {"hard_link": "g"}}}"#, "leads to no contents"),
+            (r#"{"files": {"f": "", "g": {"hard_link": "f", "text": ""}}}"#, "no contents but"),
+            (r#"{"steps": [{}, {"expect": {"modes": true}}]}"#, "step 1 needs an `expect`"),
             (r#"{"steps": []}"#, "at least one step"),
             (r#"{"args": ["a"], "steps": [{}]}"#, "inside `steps`"),
             (&deep, "nest at most"),

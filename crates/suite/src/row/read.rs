@@ -1,14 +1,19 @@
 //! Turns a line of JSON into a draft. Any key may be null or absent, and notes are ignored.
 
-use mirrorfuzz_oracle::{Changes, Limit, RelPath};
+use std::collections::BTreeMap;
+
+use mirrorfuzz_oracle::{Attributes, Changes, Limit, RelPath, Streams};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::files::{self, Nodes};
 use super::{Draft, keys};
 use crate::compare::Tier;
 use crate::row::CANARY_PREFIX;
 use crate::row::test::check_cases;
-use crate::row::value::{Bytes, Node, Pairs};
+use crate::row::value::{Bytes, Contents, Node, Pairs};
+use crate::text::{self, circumstances};
+use crate::tree::WorkingFolder;
 use crate::{Case, End, Error, Outcome, Result};
 
 /// The keys of every kind of row together, since `serde(flatten)` would buffer each value.
@@ -24,7 +29,9 @@ struct Row {
     args: Option<Vec<Bytes>>,
     env: Option<Pairs<Bytes, Option<Bytes>>>,
     stdin: Option<Bytes>,
-    files: Option<Pairs<Bytes, Node>>,
+    files: Option<Pairs<Bytes, Node<'static>>>,
+    clock: Option<Value>,
+    streams: Option<Value>,
     expect: Option<Expect>,
     steps: Option<Vec<Row>>,
     test_case: Option<Box<Row>>,
@@ -58,11 +65,20 @@ impl Whole {
 struct Expect {
     stdout: Option<Bytes>,
     stderr: Option<Bytes>,
-    files: Option<Pairs<Bytes, Node>>,
+    files: Option<Pairs<Bytes, Node<'static>>>,
+    modes: Option<bool>,
     exit: Option<Whole>,
     trap: Option<String>,
     signal: Option<Whole>,
     limit: Option<Limit>,
+}
+
+/// One step of a row. Changes that speak of modes are kept apart, since they can only be understood
+/// with the files that the step starts with.
+struct ReadStep {
+    case: Case,
+    expected: Option<Outcome>,
+    with_attributes: Option<Nodes<'static>>,
 }
 
 /// Reads a row that a person or another tool wrote.
@@ -141,7 +157,7 @@ impl Row {
         };
         let steps = match self.steps.take() {
             None => vec![self.step()?],
-            Some(_) if self.step()? != (Case::default(), None) => {
+            Some(_) if !self.step()?.is_empty() => {
                 return Err(Error::bad_input("a plan's cases and outcomes go inside `steps`"));
             }
             Some(steps) => steps.into_iter().map(|mut row| row.step()).collect::<Result<_>>()?,
@@ -149,7 +165,7 @@ impl Row {
         Ok(Draft {
             id: self.id.map(text).transpose()?.filter(|id| !id.is_empty()),
             name: text(self.name.unwrap_or_default())?,
-            steps,
+            steps: with_attributes(steps)?,
             labels: self.labels.into_iter().flatten().collect(),
             hidden: self.hidden.unwrap_or_default(),
             duals: self.duals.unwrap_or_default(),
@@ -158,21 +174,31 @@ impl Row {
         })
     }
 
-    fn step(&mut self) -> Result<(Case, Option<Outcome>)> {
+    fn step(&mut self) -> Result<ReadStep> {
         if self.steps.is_some() {
             return Err(Error::bad_input("a step cannot have steps of its own"));
         }
         let env = self.env.take().unwrap_or_default().0.into_iter();
-        let files = nodes(self.files.take())?.into_iter();
+        let mut files = nodes(self.files.take())?;
+        files.retain(|_, node| !matches!(node.contents, Contents::Gone));
+        let (files, attributes) = if files.values().any(Node::has_attributes) {
+            files::resolve(&Case::default(), files)?
+        } else {
+            (files::changes_in(files), Attributes::default())
+        };
         let case = Case {
             args: self.args.take().unwrap_or_default().into_iter().map(|arg| arg.0).collect(),
             env: env.filter_map(|(key, value)| Some((key.0, value?.0))).collect(),
             stdin: self.stdin.take().unwrap_or_default().0,
-            files: files.filter_map(|(path, entry)| Some((path, entry?))).collect(),
-            ..Case::default()
+            files: files.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect(),
+            attributes,
+            clock: self.clock.as_ref().map(clock).transpose()?,
+            streams: self.streams.as_ref().map(streams).transpose()?.unwrap_or_default(),
         };
-        let expected = self.expect.take().map(Expect::outcome).transpose()?;
-        Ok((case, expected.or_else(|| self.flat_outcome())))
+        match self.expect.take() {
+            Some(expect) => expect.step(case),
+            None => Ok(ReadStep { case, expected: self.flat_outcome(), with_attributes: None }),
+        }
     }
 
     /// The outcome under MirrorCode's keys, if any of them is there.
@@ -189,7 +215,7 @@ impl Row {
 }
 
 impl Expect {
-    fn outcome(self) -> Result<Outcome> {
+    fn step(self, case: Case) -> Result<ReadStep> {
         let end = match (self.exit, self.trap, self.signal, self.limit) {
             (code, None, None, None) => End::Exit(code.map_or(Ok(0), |code| code.byte("exit"))?),
             (None, Some(name), None, None) => End::Trap(name),
@@ -201,20 +227,94 @@ impl Expect {
                 ));
             }
         };
-        Ok(Outcome {
+        let mut nodes = nodes(self.files)?;
+        let has_attributes = self.modes == Some(true) || nodes.values().any(Node::has_attributes);
+        let with_attributes = has_attributes.then(|| std::mem::take(&mut nodes));
+        let expected = Outcome {
             stdout: self.stdout.unwrap_or_default().0,
             stderr: self.stderr.unwrap_or_default().0,
-            changes: nodes(self.files)?,
+            changes: files::changes_in(nodes),
             attributes: None,
             end,
-        })
+        };
+        Ok(ReadStep { case, expected: Some(expected), with_attributes })
     }
 }
 
-fn nodes(files: Option<Pairs<Bytes, Node>>) -> Result<Changes> {
-    let mut nodes = Changes::new();
-    for (Bytes(path), Node(entry)) in files.unwrap_or_default().0 {
-        if nodes.insert(RelPath::new(&path)?, entry).is_some() {
+impl ReadStep {
+    fn is_empty(&self) -> bool {
+        self.case == Case::default() && self.expected.is_none()
+    }
+}
+
+/// Completes each outcome that speaks of modes, by following the working folder from step to step.
+fn with_attributes(mut steps: Vec<ReadStep>) -> Result<Vec<(Case, Option<Outcome>)>> {
+    let needed =
+        steps.iter().rposition(|step| step.with_attributes.is_some()).map_or(0, |at| at + 1);
+    if needed > 0 {
+        check_cases(steps.iter().map(|step| &step.case))?;
+    }
+    let mut folder = WorkingFolder::default();
+    for (index, step) in steps[..needed].iter_mut().enumerate() {
+        let Some(expected) = &mut step.expected else {
+            return Err(Error::bad_input(format!(
+                "step {} needs an `expect`, since a later one says which modes change",
+                index + 1
+            )));
+        };
+        let start = folder.start(&step.case);
+        match step.with_attributes.take() {
+            Some(nodes) if nodes.is_empty() => {
+                expected.attributes = Some(start.attributes.of(&start.files));
+            }
+            Some(nodes) => {
+                let (changes, attributes) =
+                    files::resolve(&start, nodes).map_err(|error| error.at("`expect`"))?;
+                (expected.changes, expected.attributes) = (changes, Some(attributes));
+            }
+            None => {}
+        }
+        if index + 1 < needed {
+            folder.keep(start, expected);
+        }
+    }
+    Ok(steps.into_iter().map(|step| (step.case, step.expected)).collect())
+}
+
+/// A number is seconds since 1970, as in a manifest.
+pub(super) fn clock(value: &Value) -> Result<u64> {
+    match value {
+        Value::String(text) => circumstances::parse_clock(text),
+        Value::Number(_) => match Whole::try_from(value.clone()) {
+            Ok(Whole(seconds)) => circumstances::parse_clock(&format!("@{seconds}")),
+            Err(_) => Err(Error::bad_input("a `clock` starts at a whole second")),
+        },
+        _ => Err(Error::bad_input(r#"`clock` is a time, such as "2031-07-19T14:05:00Z""#)),
+    }
+}
+
+pub(super) fn streams(value: &Value) -> Result<Streams> {
+    let example = r#"`streams` is as in {"stdin": "file", "stdout": "terminal"}"#;
+    let kinds = BTreeMap::<String, Option<String>>::deserialize(value);
+    let mut streams = Streams::default();
+    for (key, kind) in kinds.map_err(|_| Error::bad_input(example))? {
+        match (key.as_str(), kind) {
+            ("stdin", Some(kind)) => streams.stdin = circumstances::parse_source(&kind)?,
+            ("stdout", Some(kind)) => streams.stdout = circumstances::parse_sink(&kind)?,
+            ("stderr", Some(kind)) if kind != "pipe" => {
+                return Err(Error::bad_input("standard error is always a pipe"));
+            }
+            ("stderr", _) | (_, None) => {}
+            (key, _) => return Err(text::keys::refusal(key, example)),
+        }
+    }
+    Ok(streams)
+}
+
+fn nodes(files: Option<Pairs<Bytes, Node<'static>>>) -> Result<Nodes<'static>> {
+    let mut nodes = Nodes::new();
+    for (Bytes(path), node) in files.unwrap_or_default().0 {
+        if nodes.insert(RelPath::new(&path)?, node).is_some() {
             let path = path.escape_ascii();
             return Err(Error::bad_input(format!("the path `{path}` is given twice")));
         }

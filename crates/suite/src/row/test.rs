@@ -1,9 +1,12 @@
 //! One test: its steps, its identity, and the limits on its size.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::fields::Fields;
+use super::files::{self, Nodes};
 use crate::compare::Tier;
+use crate::tree::WorkingFolder;
 use crate::{Case, Error, Outcome, Result};
 
 const MAX_STEPS: usize = 1_000;
@@ -62,6 +65,27 @@ impl Test {
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> {
         self.steps.iter().map(|step| &step.case)
+    }
+
+    /// Each step's case as it is run, with what the earlier steps are expected to leave.
+    pub fn starts(&self) -> impl Iterator<Item = Cow<'_, Case>> {
+        let mut folder = WorkingFolder::default();
+        self.steps.iter().enumerate().map(move |(index, step)| {
+            let start = folder.start(&step.case);
+            if index + 1 < self.steps.len() {
+                folder.keep(start.clone(), &step.expected);
+            }
+            start
+        })
+    }
+
+    /// For each step that compares modes and hard links, all that it changes.
+    pub(crate) fn changes_with_attributes(&self) -> Vec<Option<Nodes<'_>>> {
+        if self.steps.iter().all(|step| step.expected.attributes.is_none()) {
+            return vec![None; self.steps.len()];
+        }
+        let steps = self.starts().zip(&self.steps);
+        steps.map(|(start, step)| files::of_outcome(&start, &step.expected)).collect()
     }
 
     /// Whether the oracle exited with 0 in every step.

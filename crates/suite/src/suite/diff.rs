@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::digest::of_text;
 use super::{Manifest, Suite, Test};
-use crate::compare::{Diff, Mismatch};
+use crate::compare::{Diff, Mismatch, Policy};
 
 /// The differences between two suites. Tests are matched by id, whichever secret keys it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -23,7 +23,8 @@ pub struct SuiteDiff {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct ChangedTest {
     pub id: String,
-    /// Some of `case`, `outcome`, `name`, `labels`, `hidden`, `duals` and `tier`.
+    /// Some of `case`, `outcome`, `name`, `labels`, `hidden`, `duals` and `tier`; and `modes` if only
+    /// one of the two compares them.
     pub changed: Vec<&'static str>,
     /// The first outcome that changed, with the old one as the expected side.
     pub diff: Diff,
@@ -88,12 +89,15 @@ impl Manifest {
 }
 
 fn changes(old: &Test, new: &Test) -> ChangedTest {
-    let mut outcomes =
-        old.steps.iter().zip(&new.steps).map(|(old, new)| (&old.expected, &new.expected));
-    let outcomes = outcomes.find(|(old, new)| old != new);
+    let mut steps = old.starts().zip(old.steps.iter().zip(&new.steps));
+    let changed =
+        steps.find(|(_, (old, new))| Policy::EXACT.compare(&old.expected, &new.expected).is_some());
+    let with_modes =
+        |test: &Test| Vec::from_iter(test.changes_with_attributes().iter().map(Option::is_some));
     let parts = [
         ("case", !old.cases().eq(new.cases())),
-        ("outcome", outcomes.is_some()),
+        ("outcome", changed.is_some()),
+        ("modes", old.steps.len() == new.steps.len() && with_modes(old) != with_modes(new)),
         ("name", old.name != new.name),
         ("labels", old.labels != new.labels),
         ("hidden", old.hidden != new.hidden),
@@ -103,6 +107,8 @@ fn changes(old: &Test, new: &Test) -> ChangedTest {
     ChangedTest {
         id: new.id.clone(),
         changed: parts.into_iter().filter_map(|(part, differs)| differs.then_some(part)).collect(),
-        diff: outcomes.map(|(old, new)| Diff::of(old, new, Mismatch::ALL)).unwrap_or_default(),
+        diff: changed.map_or_else(Diff::default, |(start, (old, new))| {
+            Diff::of_runs_on(&start.files, &old.expected, &new.expected, Mismatch::ALL)
+        }),
     }
 }

@@ -12,6 +12,7 @@ use super::open::{read_part, with_remedy};
 use super::secret::{Secret, Secrets};
 use crate::compare::Policy;
 use crate::row::CANARY_PREFIX;
+use crate::row::earlier::ROW_KEYS;
 use crate::{Error, Limits, Result, Scope, World, docs, text};
 
 const FORMAT: u32 = 1;
@@ -115,6 +116,8 @@ impl Manifest {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
     format: u32,
+    /// Absent in a suite from before rows had `clock` and `streams`.
+    pub row_keys: Option<u32>,
     name: String,
     pub digest: String,
     pub canary: String,
@@ -172,6 +175,7 @@ impl Stored {
         let secrets = if hidden_tests > 0 { manifest.secrets } else { Secrets::default() };
         Self {
             format: FORMAT,
+            row_keys: Some(ROW_KEYS),
             name: manifest.world.name,
             digest: whole,
             canary: match manifest.canary {

@@ -2,18 +2,15 @@
 
 use std::path::Path;
 
-use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use toml_edit::{DocumentMut, Item, TableLike};
 
+use super::row::earlier::{self, Object, raw};
 use super::row::keys::{EXPECT, is_row_key};
 use super::row::parse_stored_row;
 use super::{Test, lines};
 use crate::Result;
-
-/// A JSON object with its keys in order, and its values as they were spelled.
-type Object = IndexMap<String, Box<RawValue>>;
 
 /// The keys of people's own in one row or step, and in what it holds.
 #[derive(Default)]
@@ -25,8 +22,9 @@ pub(super) struct RowNotes {
 
 impl RowNotes {
     /// The notes of each row in a file that has any, by the id of its test.
-    pub fn read(path: &Path) -> Result<FxHashMap<String, Self>> {
+    pub fn read(path: &Path, row_keys: Option<u32>) -> Result<FxHashMap<String, Self>> {
         let rows = lines::read(path, |line| {
+            let line = &earlier::updated(line, row_keys);
             let notes = Self::of(line);
             if notes.is_empty() {
                 return Ok(None);
@@ -79,10 +77,6 @@ fn object(json: &str) -> Object {
 
 fn steps(row: &Object) -> Vec<Box<RawValue>> {
     row.get("steps").and_then(|steps| serde_json::from_str(steps.get()).ok()).unwrap_or_default()
-}
-
-fn raw(value: &impl serde::Serialize) -> Box<RawValue> {
-    to_raw_value(value).expect("every key is a string")
 }
 
 /// Makes in `edited` the changes that lead from `before` to `after`, and no others. Those two are

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::digest::{self, Digests};
 use super::folder::Folder;
 use super::manifest::{Part, Stored};
-use super::row::parse_stored_row;
+use super::row::{earlier, parse_stored_row};
 use super::{Suite, Test, lines};
 use crate::layout::{DOCS, HIDDEN, MANIFEST, VISIBLE};
 use crate::{Error, ErrorKind, Result, text};
@@ -68,7 +68,7 @@ pub(super) fn read_extra(folder: &Folder<'_>, name: &str) -> Result<Option<Vec<u
 
 /// Reads a suite's files without checking them against its digests.
 pub(super) fn read(folder: &Folder<'_>) -> Result<(Suite, Stored)> {
-    let (mut suite, stored) = read_without_docs(folder)?;
+    let (mut suite, stored) = read_without_docs(folder, None)?;
     for name in stored.docs.keys() {
         let text = read_part(&document(folder, name)?, text::read_text)?;
         suite.manifest.docs.insert(name.clone(), text);
@@ -77,8 +77,9 @@ pub(super) fn read(folder: &Folder<'_>) -> Result<(Suite, Stored)> {
 }
 
 /// The same, with the documents that lie in `docs/` in place of those that the manifest lists.
-pub(super) fn read_edited(folder: &Folder<'_>) -> Result<(Suite, Stored)> {
-    let (mut suite, stored) = read_without_docs(folder)?;
+/// `row_keys` overrules the manifest's.
+pub(super) fn read_edited(folder: &Folder<'_>, row_keys: Option<u32>) -> Result<(Suite, Stored)> {
+    let (mut suite, stored) = read_without_docs(folder, row_keys)?;
     let top = folder.path.join(DOCS);
     for name in stored.docs.keys() {
         let path = document(folder, name)?;
@@ -103,7 +104,7 @@ fn document(folder: &Folder<'_>, name: &str) -> Result<PathBuf> {
     Ok(folder.locate(&format!("{DOCS}/{name}")))
 }
 
-fn read_without_docs(folder: &Folder<'_>) -> Result<(Suite, Stored)> {
+fn read_without_docs(folder: &Folder<'_>, row_keys: Option<u32>) -> Result<(Suite, Stored)> {
     let manifest = folder.locate(MANIFEST);
     if manifest.try_exists().is_ok_and(|exists| !exists) {
         return Err(Error::bad_input(format!(
@@ -112,16 +113,17 @@ fn read_without_docs(folder: &Folder<'_>) -> Result<(Suite, Stored)> {
         )));
     }
     let stored = Stored::read(&manifest)?;
-    let mut tests = read_part(&folder.locate(VISIBLE), |path| read_tests(path, false))?;
+    let row_keys = row_keys.or(stored.row_keys);
+    let mut tests = read_part(&folder.locate(VISIBLE), |path| read_tests(path, false, row_keys))?;
     if stored.hidden.is_some() {
-        tests.extend(read_part(&folder.locate(HIDDEN), |path| read_tests(path, true))?);
+        tests.extend(read_part(&folder.locate(HIDDEN), |path| read_tests(path, true, row_keys))?);
     }
     Ok((Suite { manifest: stored.manifest(), tests }, stored))
 }
 
-fn read_tests(path: &Path, hidden: bool) -> Result<Vec<Test>> {
+fn read_tests(path: &Path, hidden: bool, row_keys: Option<u32>) -> Result<Vec<Test>> {
     lines::read(path, |line| {
-        let test = parse_stored_row(line)?.into_test();
+        let test = parse_stored_row(&earlier::updated(line, row_keys))?.into_test();
         Ok(Test { hidden, ..test.ok_or_else(|| Error::bad_input("the row has no `expect`"))? })
     })
 }

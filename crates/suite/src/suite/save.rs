@@ -8,6 +8,7 @@ use super::Suite;
 use super::folder::{CLAIMED, Folder};
 use super::open::{self};
 use crate::layout::{HIDDEN, MANIFEST, VISIBLE};
+use crate::row::earlier::ROW_KEYS;
 use crate::turn::Turn;
 use crate::{Error, Result, Watch, store};
 
@@ -69,7 +70,7 @@ impl Suite {
     pub fn seal(path: &Path) -> Result<Self> {
         let folder = editable(path)?;
         folder.settle()?;
-        let (mut suite, stored) = open::read_edited(&folder)?;
+        let (mut suite, stored) = open::read_edited(&folder, Some(ROW_KEYS))?;
         // A key that was misspelt in the edit would otherwise be sealed as a note.
         for name in [VISIBLE].into_iter().chain(stored.hidden.as_ref().map(|_| HIDDEN)) {
             super::read_drafts(&folder.locate(name))?;

@@ -80,7 +80,9 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn tests(&self, suite: &Suite) -> Result<()> {
         // A test may have moved from one file to the other.
-        let files = [VISIBLE, HIDDEN].map(|name| RowNotes::read(&self.folder.locate(name)));
+        let row_keys = self.old.unwrap_or(self.stored).row_keys;
+        let files =
+            [VISIBLE, HIDDEN].map(|name| RowNotes::read(&self.folder.locate(name), row_keys));
         let notes: FxHashMap<String, RowNotes> = files.into_iter().flatten().flatten().collect();
         let canary = &self.stored.canary;
         self.staging.write(VISIBLE, Readers::Anyone, |file| {

@@ -1,6 +1,7 @@
 //! Text at the edges: files as people save them, and a program's bytes as people read them.
 
 mod backslash;
+pub mod circumstances;
 mod decode;
 mod escape;
 pub mod keys;
