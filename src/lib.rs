@@ -60,6 +60,7 @@ pub mod report;
 use include_dir::include_dir;
 pub use mirrorfuzz_engine::Start;
 pub use mirrorfuzz_oracle as oracle;
+pub use mirrorfuzz_oracle::{Attributes, Sink, Source, Streams, TerminalSize};
 pub use mirrorfuzz_programs::Program;
 pub use mirrorfuzz_suite::{
     Case, End, Error, ErrorKind, Limits, Outcome, Progress, Result, Scope, Watch, World,

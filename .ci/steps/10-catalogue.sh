@@ -9,6 +9,5 @@ if ! command -v clang-19 >/dev/null || ! command -v wasm-ld-19 >/dev/null || ! c
 fi
 
 "$MIRRORFUZZ" build hexyl jq gron gojq
-"$MIRRORFUZZ" build hexyl jq gron gojq --native
 cargo test --release --test real -- --ignored catalogue::
 RUNS=3000 reference-programs/check.sh hexyl jq

@@ -108,7 +108,8 @@ class Bench:
     def build(self, program: str, source: Path, module: Path, codes: tuple[int, ...]) -> None:
         """Builds a tree into a module."""
         recipe = [] if program == "sample" else [program]
-        self.call("build", *recipe, "--source", source, "-o", module, "--force", codes=codes)
+        flags = "--force", "--no-twin"
+        self.call("build", *recipe, "--source", source, "-o", module, *flags, codes=codes)
 
     def plant(self, program: str, source: Path, bug: bugs.Bug, module: Path) -> bool:
         """Builds the program with one bug in it, and says whether that compiles."""

@@ -54,6 +54,14 @@ def test_a_plan_gives_each_job_after_those_that_it_needs(plan):
     assert File(plan.parent / "runs/1/main.py.jsonl", prefix="--query-log=") in audit.words
 
 
+def test_a_module_is_shipped_with_its_twin(tmp_path):
+    plan = write(tmp_path / "plan.toml", '[targets.one]\noracle = "tool.wasm"\n')
+    write(tmp_path / "tool.wasm", "")
+    twin = write(tmp_path / "tool.native", "")
+    [mint] = read_plan(plan)
+    assert mint.words[-1] == File(twin, prefix="--agree-with=")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_plan_saved_on_windows_reads_like_a_clean_one(plan, encoding):
     clean = read_plan(plan)

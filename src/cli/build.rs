@@ -4,21 +4,22 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 use mirrorfuzz_programs::catalogue::{
-    self, Departure, Flags, Product, Recipe, Target, TreeOptions,
+    self, Departure, Flags, Product, Recipe, Role, Target, TreeOptions, twin_path,
 };
-use serde_json::json;
+use mirrorfuzz_suite::store;
+use serde_json::{Value, json};
 
 use super::output::joined;
 use super::{Exit, Ui};
 use crate::{Error, Result, report};
 
-/// Build real programs as WASI modules, or as their native twins
+/// Build real programs as WASI modules, each with its native twin
 #[derive(clap::Args)]
 #[command(
     group = ArgGroup::new("what").required(true).multiple(true),
     after_help = "Examples:\n  \
         mirrorfuzz build jq gojq\n  \
-        mirrorfuzz build jq --native\n  \
+        mirrorfuzz build jq --no-twin\n  \
         mirrorfuzz build --source my-tool -o my-tool.wasm\n  \
         mirrorfuzz build jq --unpack jq-src\n  \
         mirrorfuzz build jq --source jq-src -o changed-jq"
@@ -36,10 +37,13 @@ pub struct Args {
     /// Build this Rust, C or Go tree; with a NAME, build it by that recipe
     #[arg(long, value_name = "DIR", group = "what")]
     source: Option<PathBuf>,
-    /// Build the native twin instead of the module
+    /// Build only the native twin
     #[arg(long)]
     native: bool,
-    /// Where the result goes: a file for a plain tree; a folder or a .wasm file for a NAME
+    /// Build only the module. Without its twin, a suite may record what only WASI does
+    #[arg(long, conflicts_with = "native")]
+    no_twin: bool,
+    /// Where the result goes: a file for a plain tree; a folder or a .wasm file for a NAME. The twin of X.wasm or X goes to X.native
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Write an entry's source to a folder, and build nothing
@@ -64,11 +68,18 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let target = if args.native { Target::Native } else { Target::Module };
+    let wants_twin = !args.native && !args.no_twin;
     let flags = Flags { opt_level: args.opt_level.clone(), lines: false, coverage: args.coverage };
     if let (Some(source), []) = (&args.source, &args.names[..]) {
         let flags = Flags { lines: args.lines, ..flags };
         let options = TreeOptions { output: args.output, bin: args.bin, flags, force: args.force };
-        return print([catalogue::build_tree(source, target, &options, &ui.watch)], ui);
+        let built = catalogue::build_tree(source, target, &options, &ui.watch)?;
+        let twin = || {
+            let options = TreeOptions { output: Some(twin_path(&built.path)), ..options };
+            catalogue::build_tree(source, Target::Native, &options, &ui.watch)
+        };
+        let wanted = wants_twin && !store::is_device(&built.path);
+        return conclude([announce(&built, wanted.then_some(twin), ui)], ui);
     }
 
     let named: Result<Vec<_>> = args.names.iter().map(|name| Recipe::open(name)).collect();
@@ -90,26 +101,56 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         ui.result(&json!({ "source": folder.to_string_lossy() }), || folder.display())?;
         return Ok(Exit::Ok);
     }
+    // A runtime runs candidates, and is no oracle.
+    let needs_twin = |recipe: &Recipe| wants_twin && recipe.about().role != Role::Runtime;
     if let Some(output) = &args.output {
-        let departure = Departure { source: args.source, flags };
+        let departure = Departure { source: args.source, flags, lone_twin: false };
         let recipe = only_one("-o")?;
-        let built =
-            catalogue::build_apart(recipe, target, &departure, output, args.force, &ui.watch);
-        return print([built], ui);
+        let build = |target, departure: &_, output: &_| {
+            catalogue::build_apart(recipe, target, departure, output, args.force, &ui.watch)
+        };
+        let built = build(target, &departure, output)?;
+        let departure = Departure { lone_twin: output.is_file(), ..departure };
+        let twin = || build(Target::Native, &departure, &twin_path(output));
+        return conclude([announce(&built, needs_twin(recipe).then_some(twin), ui)], ui);
     }
     if args.source.is_some() || args.opt_level.is_some() {
         return Err(Error::bad_input(
             "a changed build of an entry stays out of the cache; pass -o DIR",
         ));
     }
-    print(recipes.iter().map(|recipe| catalogue::build(recipe, target, args.force, &ui.watch)), ui)
+    let mut rows = Vec::new();
+    for recipe in &recipes {
+        let build = |target| catalogue::build(recipe, target, args.force, &ui.watch);
+        let twin = || build(Target::Native);
+        rows.push(announce(&build(target)?, needs_twin(recipe).then_some(twin), ui));
+    }
+    conclude(rows, ui)
 }
 
-/// Prints each path as its build ends.
-fn print(builds: impl IntoIterator<Item = Result<Product>>, ui: &Ui) -> Result<Exit> {
-    let builds = builds.into_iter().map(|built| built.inspect(|it| ui.say(it.path.display())));
-    let built = builds.collect::<Result<Vec<_>>>()?;
-    ui.print_json(&json!({ "built": serde_json::to_value(built).ok() }))?;
+/// Prints the path of what was built, and then builds its `twin`, without which it is still of use.
+fn announce(built: &Product, twin: Option<impl FnOnce() -> Result<Product>>, ui: &Ui) -> Value {
+    ui.say(built.path.display());
+    let twin = match twin.map(|build| build()) {
+        Some(Ok(twin)) => {
+            ui.watch.note(&format!("Its twin is {}", twin.path.display()));
+            json!({ "twin": twin.path.to_string_lossy() })
+        }
+        Some(Err(error)) => {
+            ui.warn(format_args!(
+                "{} is built, but its native twin is not, so a suite that is minted from it may \
+                 record what only WASI does; --no-twin skips the attempt\n{error}",
+                built.name
+            ));
+            json!({ "twin": null, "twin_error": error.to_string() })
+        }
+        None => json!({ "twin": null }),
+    };
+    serde_json::to_value(joined(built, twin)).unwrap_or_default()
+}
+
+fn conclude(built: impl IntoIterator<Item = Value>, ui: &Ui) -> Result<Exit> {
+    ui.print_json(&json!({ "built": Vec::from_iter(built) }))?;
     Ok(Exit::Ok)
 }
 

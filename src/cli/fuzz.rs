@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use mirrorfuzz_programs::catalogue::twin_of;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::store::{self, Readers};
 use serde_json::json;
 
 use super::flags::ConfinementFlags;
 use super::output::{FormatFlags, check_renderings, joined};
-use super::search::{SearchFlags, native_twin, replay_command};
+use super::search::{SearchFlags, replay_command};
 use super::{Exit, Ui};
 use crate::fuzzer::{Known, Options};
 use crate::report::fuzz as render;
@@ -64,10 +65,10 @@ pub struct PairFlags {
     /// A TOML file of differences that are meant; `mirrorfuzz known add` writes one
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
-    /// A native build of the oracle: differences that only WASI causes are set aside [default: a catalogue entry's twin, if built]
+    /// A native build of the oracle: differences that only WASI causes are set aside [default: the twin that `build` made]
     #[arg(long, value_name = "PROGRAM")]
     agree_with: Option<OsString>,
-    /// The same for the candidate [default: a catalogue entry's twin, if built]
+    /// The same for the candidate [default: the twin that `build` made]
     #[arg(long, value_name = "PROGRAM")]
     candidate_native: Option<OsString>,
     /// Check against no native build
@@ -98,7 +99,8 @@ impl PairFlags {
         let trusted = confinement.opening();
         let oracle = Program::open(&self.oracle, &trusted)?;
         let native_of = |program: &Program, given: &Option<OsString>, opening| {
-            let twin = if self.no_agree || given.is_some() { None } else { native_twin(program)? };
+            let twin =
+                if self.no_agree || given.is_some() { None } else { twin_of(program, &ui.watch)? };
             given.as_ref().or(twin.as_ref()).map(|spec| Program::open(spec, opening)).transpose()
         };
         let oracle_native = native_of(&oracle, &self.agree_with, &trusted)?;
@@ -107,8 +109,9 @@ impl PairFlags {
         secrets.extend(outputs);
         let guarded = confinement.for_candidate(oracle.name(), secrets);
         // A program that is tried against itself, or against its twin, has nothing to be kept from.
-        let is_own =
-            [&oracle].into_iter().chain(&oracle_native).any(|own| self.candidate == own.spec());
+        let is_candidate =
+            |own: &Program| store::is_same(self.candidate.as_ref(), own.spec().as_ref());
+        let is_own = [&oracle].into_iter().chain(&oracle_native).any(is_candidate);
         let candidate = Program::open(&self.candidate, if is_own { &trusted } else { &guarded })?;
         ui.warn_each(candidate.confinement_gaps());
         let natives = [oracle_native, native_of(&candidate, &self.candidate_native, &guarded)?];

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use mirrorfuzz_programs::score::{self, Options};
 use mirrorfuzz_suite::compare::Policy;
+use mirrorfuzz_suite::results::Scorecard;
+use mirrorfuzz_suite::text::counted;
 use mirrorfuzz_suite::{Draft, Suite, docs};
 use serde_json::json;
 
@@ -92,7 +94,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         return Err(in_file(Error::no_verdict("it gives no test, so no suite was written")));
     }
     if let Some(oracle) = oracle.filter(|_| has_outcomes) {
-        let failed = score::score(&suite, &oracle, &Options::default(), &ui.watch)?.failed;
+        let card = score::score(&suite, &oracle, &Options::default(), &ui.watch)?;
+        let Scorecard { failed, invalid, .. } = card;
+        if let Some(reason) = card.tests.iter().find_map(|test| test.error.as_ref()) {
+            let rows = counted(invalid, "row");
+            ui.warn(format_args!("{rows} could not be tried on {}: {reason}", oracle.spec()));
+        }
         if failed > 0 {
             ui.warn(format_args!(
                 "{} fails {failed} of the rows that came with outcomes, which were kept; \

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use mirrorfuzz_programs::catalogue::twin_of;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::{Suite, docs};
 use serde_json::json;
 
 use super::flags::{self, ConfinementFlags};
-use super::search::{SearchFlags, native_twin, replay_command};
+use super::search::{SearchFlags, replay_command};
 use super::{Exit, Ui};
 use crate::mint::{Minted, Options};
 use crate::{Error, Program, Result, Start, check, mint, report};
@@ -17,7 +18,7 @@ use crate::{Error, Program, Result, Start, check, mint, report};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     mirrorfuzz mint jq -o jq-suite --time 60s\n  \
-    mirrorfuzz mint tool.wasm -o suite --corpus seeds --docs README.md --agree-with ./tool\n  \
+    mirrorfuzz mint tool.wasm -o suite --corpus seeds --docs README.md\n  \
     mirrorfuzz mint jq -o jq-suite-2 --fresh-hidden jq-suite")]
 pub struct Args {
     /// The PROGRAM whose behaviour the tests record
@@ -40,7 +41,7 @@ pub struct Args {
     /// Keep this suite's visible tests, and draw new hidden ones
     #[arg(long, value_name = "SUITE")]
     fresh_hidden: Option<PathBuf>,
-    /// A native build: no case on which it differs becomes a test [default: a catalogue entry's twin, if built]
+    /// A native build: no case on which it differs becomes a test [default: the twin that `build` made, such as tool.native for tool.wasm]
     #[arg(long, value_name = "PROGRAM")]
     agree_with: Option<OsString>,
     /// Check against no native build
@@ -65,8 +66,11 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     Suite::check_target(&args.output, args.force)?;
     let open = |spec: &OsString| Program::open(spec, &args.confinement.opening());
     let oracle = open(&args.oracle)?;
-    let twin =
-        if args.no_agree || args.agree_with.is_some() { None } else { native_twin(&oracle)? };
+    let twin = if args.no_agree || args.agree_with.is_some() {
+        None
+    } else {
+        twin_of(&oracle, &ui.watch)?
+    };
     let native = args.agree_with.as_ref().or(twin.as_ref()).map(open).transpose()?;
     let guide = args.guide.as_ref().map(open).transpose()?;
     if let Some(guide) = guide.as_ref().filter(|guide| guide.module().is_none()) {

@@ -4,6 +4,7 @@ mod audit_corpus;
 mod audit_submission;
 mod audit_target;
 mod build;
+mod case;
 mod check;
 mod collisions;
 mod completions;

@@ -1,20 +1,20 @@
 //! `run`: one case on one program, with its streams and exit code passed through.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use mirrorfuzz_oracle::{Entry, Run, apply_changes};
-use mirrorfuzz_suite::tree::{read_folder, write_folder};
+use mirrorfuzz_oracle::{Attributes, Entry, Run};
+use mirrorfuzz_suite::text::circumstances;
+use mirrorfuzz_suite::tree::{place_in, write_attributes, write_folder};
 use serde_json::{Value, json};
 
+use super::case::CaseFlags;
 use super::flags::{ConfinementFlags, LimitFlags};
 use super::streams::{OWN_FAILURE, exit_code, pass_on, read_stdin};
 use super::{Exit, Ui};
-use crate::{Case, Error, ErrorKind, Program, Result, World};
+use crate::{Error, ErrorKind, Program, Result, World};
 
 /// Run one case: standard input and a copy of a folder go in, the streams and exit code come out
 #[derive(clap::Args)]
@@ -22,6 +22,7 @@ use crate::{Case, Error, ErrorKind, Program, Result, World};
 Examples:
   echo '{\"a\": 1}' | mirrorfuzz run jq -- .a
   mirrorfuzz run sed.wasm --dir before --out after -- -i s/a/b/ notes.txt
+  mirrorfuzz run cal --clock 2031-07-19 --stdout-is terminal </dev/null
 
 Exit codes: the program's own, or 124 for a limit, 125 for a failure of mirrorfuzz itself, 134 for \
 a trap, 128 + N for signal N, and 2 for a program or folder that cannot be read.")]
@@ -40,20 +41,6 @@ pub struct Args {
     limits: LimitFlags,
     #[command(flatten)]
     confinement: ConfinementFlags,
-}
-
-/// The case that a command line gives, with this process's standard input as its own.
-#[derive(clap::Args)]
-pub struct CaseFlags {
-    /// Start with a copy of this folder as the working folder; the original is never changed
-    #[arg(long, value_name = "DIR")]
-    dir: Option<PathBuf>,
-    /// Set an environment variable
-    #[arg(long, value_name = "KEY=VALUE", value_parser = OsStringValueParser::new().try_map(variable))]
-    env: Vec<(Vec<u8>, Vec<u8>)>,
-    /// The program's arguments; its standard input is this command's
-    #[arg(last = true)]
-    args: Vec<OsString>,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
@@ -79,7 +66,7 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
     ui.warn_each(program.confinement_gaps());
     let mut world = World::new(args.name.as_deref().unwrap_or(program.name()));
     args.limits.apply(&mut world.limits);
-    let mut case = args.case.read()?;
+    let mut case = args.case.read(read_stdin)?;
     case.validate()?;
 
     let run = program.run(&case, &world)?;
@@ -93,31 +80,12 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
         }
     }
     if let Some(out) = &args.out {
-        apply_changes(&mut case.files, &outcome.changes);
+        case.apply(outcome);
         write_folder(out, &case.files)?;
+        let attributes = [&Attributes::default(), &case.attributes];
+        write_attributes(&case.files, attributes, |path| place_in(out, path))?;
     }
     Ok(Exit::Code(exit_code(&outcome.end)))
-}
-
-impl CaseFlags {
-    pub fn read(self) -> Result<Case> {
-        Ok(Case {
-            args: self.args.into_iter().map(OsString::into_vec).collect(),
-            env: self.env.into_iter().collect(),
-            files: self.dir.as_deref().map(read_folder).transpose()?.unwrap_or_default(),
-            stdin: read_stdin()?,
-            ..Case::default()
-        })
-    }
-}
-
-/// Parses `KEY=VALUE`, which need not be UTF-8.
-fn variable(text: OsString) -> Result<(Vec<u8>, Vec<u8>), &'static str> {
-    let text = text.into_vec();
-    match memchr::memchr(b'=', &text) {
-        Some(at) if at > 0 => Ok((text[..at].to_vec(), text[at + 1..].to_vec())),
-        _ => Err("expected KEY=VALUE"),
-    }
 }
 
 fn as_json(run: &Run, program: &Program) -> Value {
@@ -137,11 +105,23 @@ fn as_json(run: &Run, program: &Program) -> Value {
             None => json!({"path": path, "kind": "deleted"}),
         }
     });
+    let modes = outcome.attributes.as_ref().map(|known| {
+        Vec::from_iter(known.modes.iter().map(|(path, &mode)| {
+            json!({"path": bytes(path.as_bytes()), "mode": circumstances::mode(mode)})
+        }))
+    });
+    let hard_links = outcome.attributes.as_ref().map(|known| {
+        Vec::from_iter(known.hard_links.iter().map(|(name, first)| {
+            json!({"path": bytes(name.as_bytes()), "target": bytes(first.as_bytes())})
+        }))
+    });
     json!({
         "stdout": bytes(&outcome.stdout),
         "stderr": bytes(&outcome.stderr),
         "end": outcome.end,
         "changes": changes.collect::<Vec<_>>(),
+        "modes": modes,
+        "hard_links": hard_links,
         "kind": program.kind(),
         "confinement": program.confinement().to_string(),
         "digest": program.digest(),

@@ -105,7 +105,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         ui.print("No test failed last time.");
         return Ok(Exit::Ok);
     }
-    let probe = args.probe.open(&suite, &args.confinement.opening())?;
+    let probe = args.probe.open(&suite, &args.confinement.opening(), ui)?;
     let candidate = args.open_candidate(&suite, probe.as_ref(), ui)?;
     let mut card = score::score(&suite, &candidate, &options, &ui.watch)
         .map_err(|error| error.at(args.suite.display()))?;

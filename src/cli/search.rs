@@ -1,11 +1,11 @@
 //! What the commands that search share: their flags, default programs and the command that replays them.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mirrorfuzz_engine::Reference;
-use mirrorfuzz_programs::{Opening, catalogue};
+use mirrorfuzz_programs::Opening;
 use mirrorfuzz_suite::Suite;
 use mirrorfuzz_suite::text::shell;
 
@@ -137,14 +137,6 @@ pub fn recorded_oracle(suite: &Suite, opening: &Opening) -> Option<Program> {
         return None;
     }
     Program::open_for(suite, name.as_ref(), opening).ok().filter(|oracle| oracle.entry().is_some())
-}
-
-/// The name of a catalogue module's native twin, if that is built.
-pub fn native_twin(oracle: &Program) -> Result<Option<OsString>> {
-    let Some(entry) = oracle.entry().filter(|_| oracle.module().is_some()) else { return Ok(None) };
-    Ok(catalogue::find(entry)?
-        .and_then(|built| built.native)
-        .map(|_| format!("{entry}:native").into()))
 }
 
 /// This process's command line, with the seed and the number of runs in place of its budget, and then `extra`.

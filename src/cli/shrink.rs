@@ -7,9 +7,10 @@ use mirrorfuzz_suite::store::{self, Readers};
 use mirrorfuzz_suite::{Draft, Suite};
 use serde_json::json;
 
+use super::case::CaseFlags;
 use super::flags::{self, ConfinementFlags, LimitFlags};
 use super::fuzz::PairFlags;
-use super::run::CaseFlags;
+use super::streams::read_stdin;
 use super::{Exit, Ui};
 use crate::{Error, Result, Scope, Start, fuzzer as fuzz, report};
 
@@ -23,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     pair: PairFlags,
     /// Take the case from a suite, or from a .jsonl of one case
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["dir", "env", "args"])]
+    #[arg(long, value_name = "PATH", conflicts_with_all = CaseFlags::IDS)]
     case: Option<PathBuf>,
     /// The test of that suite, by its id or the start of it
     #[arg(long, requires = "case")]
@@ -67,7 +68,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
             only_case(suite.drafts(tests.into_iter().cloned()), path)?
         }
         (Some(path), _) => only_case(Draft::read_all(path)?.1, path)?,
-        (None, _) => Draft::of_case(args.typed.read()?),
+        (None, _) => Draft::of_case(args.typed.read(read_stdin)?),
     };
     let mut drafts = [draft];
     Draft::fit(&mut drafts, &start.world, &start.scope);

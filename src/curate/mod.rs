@@ -115,8 +115,9 @@ pub fn rerecord(suite: &mut Suite, oracle: &Program, watch: &Watch) -> Result<()
                  remove them with `mirrorfuzz suite drop`{lines}"
         )));
     }
+    let has_changed = tests.iter().zip(&suite.tests).any(|(new, old)| !new.is_stored_as(old));
     // What was checked against a native build was the old outcomes.
-    if let Some(minting) = suite.manifest.minting.as_mut().filter(|_| tests != suite.tests) {
+    if let Some(minting) = suite.manifest.minting.as_mut().filter(|_| has_changed) {
         minting.agreed_with = None;
     }
     world.limits = headroom::limits_for(&tests, oracle, &world, watch)?;

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use mirrorfuzz_engine::{Reference, Screen};
 use mirrorfuzz_oracle::Run;
+use mirrorfuzz_suite::compare::is_orderly;
 use mirrorfuzz_suite::{Draft, Test};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -42,13 +43,17 @@ pub(super) fn record(
                 ))
             })?;
             watch.step("recording", done.fetch_add(1, Relaxed), total);
-            match steady_runs(&draft, reference)? {
-                Ok(runs) => {
+            match steady_runs(&draft, reference) {
+                Ok(Ok(runs)) => {
                     for ((_, expected), run) in draft.steps.iter_mut().zip(runs) {
                         expected.get_or_insert(run.outcome);
                     }
                 }
-                Err(reason) => return Ok(Err(LeftOut { id, reason })),
+                Ok(Err(reason)) => return Ok(Err(LeftOut { id, reason })),
+                Err(error) if error.is_lacking() => {
+                    return Ok(Err(LeftOut { id, reason: error.to_string() }));
+                }
+                Err(error) => return Err(error),
             }
         }
         draft.id = Some(id);
@@ -69,7 +74,7 @@ pub(super) fn record(
 fn steady_runs(draft: &Draft, reference: &Reference) -> Result<Result<Vec<Run>, String>> {
     let cases: Vec<&Case> = draft.cases().collect();
     let runs = reference.run_plan(cases.iter().copied())?;
-    let bad_end = runs.iter().map(|run| &run.outcome.end).find(|end| end.exit_code().is_none());
+    let bad_end = runs.iter().map(|run| &run.outcome.end).find(|end| !is_orderly(end));
     Ok(match (reference.vet(&cases, &runs)?, bad_end) {
         (None | Some(Screen::Scope), _) => Ok(runs),
         (_, Some(end)) => Err(format!("the oracle ends with {end}")),

@@ -2,12 +2,12 @@
 //!
 //! Saved output is known for a secret by the way in which [`list`] and [`tests`] mark a hidden test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use mirrorfuzz_oracle::Entry;
-use mirrorfuzz_suite::text::{counted, one_line, printable, shell};
-use mirrorfuzz_suite::{Outcome, Suite, SuiteDiff, Test, Tier};
+use mirrorfuzz_suite::text::{circumstances, counted, one_line, printable, shell};
+use mirrorfuzz_suite::{Case, Outcome, Suite, SuiteDiff, Test, Tier};
 use serde::Serialize;
 
 use super::Table;
@@ -83,9 +83,9 @@ pub fn tests<'a>(suite: &Suite, tests: impl IntoIterator<Item = &'a Test>) -> Do
         let public_id = public_ids.of(test);
         facts.extend((public_id != test.id).then(|| format!("{public_id} in results")));
         let title = strong(Tone::Plain, format!("{} {}", test.id, test.name).trim_end());
-        let steps = test.steps.iter().flat_map(|step| {
+        let steps = test.starts().zip(&test.steps).flat_map(|(start, step)| {
             let command = Block::Command("$", shell::command(&program, &step.case));
-            std::iter::once(command).chain(outcome(&step.expected))
+            std::iter::once(command).chain(outcome(&start, &step.expected))
         });
         blocks.extend([Block::Gap, item(title + dim(format!("({})", facts.join(", "))), steps)]);
     }
@@ -96,7 +96,7 @@ fn set(test: &Test) -> &'static str {
     if test.hidden { "hidden" } else { "visible" }
 }
 
-fn outcome(outcome: &Outcome) -> Vec<Block> {
+fn outcome(start: &Case, outcome: &Outcome) -> Vec<Block> {
     let part = |title: String, bytes: &[u8]| {
         let is_open = bytes.last().is_some_and(|&last| last != b'\n');
         let body = std::iter::once(Block::Code(printable(bytes)));
@@ -110,7 +110,27 @@ fn outcome(outcome: &Outcome) -> Vec<Block> {
         Some(Entry::Link(to)) => part(format!("link {path} to {}", one_line(to)), b""),
         None => part(format!("deleted {path}"), b""),
     });
-    streams.chain(changes).chain([part(outcome.end.to_string(), b"")]).collect()
+    let facts = changed_attributes(start, outcome).into_iter().chain([outcome.end.to_string()]);
+    streams.chain(changes).chain(facts.map(|fact| part(fact, b""))).collect()
+}
+
+/// A line for each mode and hard link that a run of `start` changed.
+fn changed_attributes(start: &Case, outcome: &Outcome) -> Vec<String> {
+    let Some(new) = &outcome.attributes else { return Vec::new() };
+    let mut left = start.clone();
+    left.apply(outcome);
+    let old = start.attributes.of(&left.files);
+    let modes = BTreeSet::from_iter(old.modes.keys().chain(new.modes.keys()));
+    let modes = modes.into_iter().filter(|path| old.modes.get(path) != new.modes.get(path));
+    let modes = modes.map(|path| {
+        let mode = new.mode(path, left.files.get(path).unwrap_or(&Entry::Dir));
+        format!("mode {} of {path}", circumstances::mode(mode))
+    });
+    let made = new.hard_links.iter().filter(|(name, to)| old.hard_links.get(name) != Some(to));
+    let made = made.map(|(name, first)| format!("hard link {name} to {first}"));
+    let parted = old.hard_links.iter().filter(|(name, _)| !new.hard_links.contains_key(name));
+    let parted = parted.map(|(name, first)| format!("{name} is no longer a hard link to {first}"));
+    modes.chain(made).chain(parted).collect()
 }
 
 /// What changed from one suite to another. `-` marks the old and `+` the new.

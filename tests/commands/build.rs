@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 
 use crate::support::{Ran, Scratch};
 
-const COPY: &str = r#"echo built >> "$HOME/builds"; cp tool.wasm "$OUT""#;
+/// It makes no twin.
+const COPY: &str = r#"test "$TARGET" = module; echo built >> "$HOME/builds"; cp tool.wasm "$OUT""#;
 
 fn module_that_exits(code: u8) -> Vec<u8> {
     let import = r#"(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))"#;
@@ -250,6 +251,36 @@ fn a_changed_source_is_built_apart_from_the_cache() {
     project.run("run changed").exits(9);
     project.run("run tool").exits(7);
     project.run("build ./tool -o changed").refuses(&["changed", "--force"]);
+}
+
+#[test]
+fn a_twin_is_built_too_and_found_with_no_flag() {
+    let project = Project::new();
+    let failed = project.run("build ./tool --json").exits(0);
+    assert!(failed.stderr.contains("its native twin is not"), "{}", failed.stderr);
+    assert!(failed.json()["built"][0]["twin_error"].as_str().unwrap().contains("make it"));
+    project.set_step(r#"cp tool.wasm "$OUT""#);
+    assert!(project.run("build ./tool").exits(0).stderr.contains("no native program"));
+
+    let script = r##"printf "#!/bin/sh\nexit 8\n" > "$OUT""##;
+    project.set_step(&format!(r#"{script}; test "$TARGET" = native || cp tool.wasm "$OUT""#));
+    assert!(
+        project.run("build ./tool --no-twin --json").exits(0).json()["built"][0]["twin"].is_null()
+    );
+    project.run("run tool:native").refuses(&["not built"]);
+    project.scratch.write_module("other.wasm", b"", "");
+    // The twin ends otherwise than the module, so a difference from the module is set aside.
+    let is_checked = |oracle: &str| project.run(&format!("shrink {oracle} other.wasm")).code != 1;
+    assert!(!is_checked("tool"));
+    for (flags, oracle) in
+        [("", "tool"), (" -o x.wasm", "x.wasm"), (" -o y", "y"), (" -o z", "z/tool.wasm")]
+    {
+        project.run(&format!("build ./tool{flags}")).exits(0);
+        assert!(is_checked(oracle), "{oracle}");
+    }
+    project.scratch.sh("./x.native").exits(8);
+    project.scratch.sh("touch -t 202001010000 x.native").exits(0);
+    assert!(project.run("shrink x.wasm other.wasm").exits(1).stderr.contains("x.native is older"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod audit_submission;
 mod audit_target;
 mod build;
 mod check;
+mod circumstances;
 mod cli;
 mod confinement;
 mod demo;

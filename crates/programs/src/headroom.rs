@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use mirrorfuzz_oracle::Usage;
+use mirrorfuzz_suite::compare::is_orderly;
 use mirrorfuzz_suite::{Limits, Result, Room, Test, Watch, World};
 use rayon::prelude::*;
 
@@ -24,6 +25,7 @@ pub fn limits_for(
     let each = tests.par_iter().map(|test| {
         watch.step("measuring", done.fetch_add(1, Relaxed), tests.len());
         measure(test, oracle, world)
+            .or_else(|error| if error.is_lacking() { Ok(Room::UNKNOWN) } else { Err(error) })
     });
     Ok(each.try_reduce(Room::default, |one, other| Ok(one.max(other)))?.raise(world.limits))
 }
@@ -32,7 +34,7 @@ fn measure(test: &Test, oracle: &Program, world: &World) -> Result<Room> {
     let most = |cost: fn(&Usage) -> u64| -> Result<u64> {
         let runs = oracle.run_plan(test.cases(), world)?;
         // A run that was stopped may never have ended.
-        let ended = runs.iter().filter(|run| run.outcome.end.exit_code().is_some());
+        let ended = runs.iter().filter(|run| is_orderly(&run.outcome.end));
         Ok(ended.map(|run| cost(&run.usage)).max().unwrap_or(0))
     };
     if oracle.module().is_some() {

@@ -42,6 +42,7 @@ impl Refusal {
     pub fn of(error: &Error, watch: &Watch) -> Self {
         match error.kind() {
             ErrorKind::BadInput => Self::malformed(error),
+            ErrorKind::Lacking => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string()),
             _ => Self::internal(error, watch),
         }
     }

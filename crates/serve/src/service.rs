@@ -13,7 +13,7 @@ use mirrorfuzz_programs::{Opening, Program, ProgramKind};
 use mirrorfuzz_suite::{Error, Limits, Result, Suite, Watch, World, parse_cases};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::json;
 use strum::VariantArray;
 use tokio::sync::Semaphore;
 
@@ -26,7 +26,7 @@ use super::wire;
 
 /// Requests that are worked on at once. Each has a thread, so one that spins holds up no other.
 const MOST_AT_ONCE: usize = 64;
-const CASE_KEYS: [&str; 5] = ["args", "stdin", "files", "env", "steps"];
+const CASE_KEYS: [&str; 7] = ["args", "stdin", "files", "env", "clock", "streams", "steps"];
 /// Where a page of docs or tests ends.
 const PAGE_BYTES: usize = 32 << 10;
 const PAGE_TESTS: usize = 20;
@@ -234,8 +234,7 @@ impl Service {
         let left = self.budget.spend_on(&steps, &self.watch)?;
         let runs = self.lanes.run(&self.oracle, &steps, &self.world);
         let runs = runs.map_err(|error| Refusal::of(&error, &self.watch))?;
-        let mut outcomes: Vec<Value> =
-            runs.into_iter().map(|run| wire::write_outcome(run.outcome)).collect();
+        let mut outcomes = wire::write_outcomes(&steps, runs);
         let mut reply =
             if outcomes.len() == 1 { outcomes.remove(0) } else { json!({"steps": outcomes}) };
         if let Some(left) = left {

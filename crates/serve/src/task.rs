@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use mirrorfuzz_oracle::RelPath;
-use mirrorfuzz_suite::text::counted;
-use mirrorfuzz_suite::{Error, Result, Suite, store};
+use mirrorfuzz_suite::text::{circumstances, counted};
+use mirrorfuzz_suite::{Error, Result, Suite, World, store};
 
 use super::Address;
 use super::staging::{Staging, is_taken};
@@ -21,9 +20,6 @@ pub(super) const INSTRUCTIONS: &str = "INSTRUCTIONS.md";
 
 /// Variables that are set in every shell, to values that mean nothing to the reference.
 const LOCAL_VARIABLES: [&str; 4] = ["HOME", "PATH", "PWD", "TMPDIR"];
-
-/// The end of the year 9999, after which a date cannot be written.
-const LAST_DATE: u64 = 253_402_300_799;
 
 /// How the agent reaches the reference.
 #[derive(Clone, Debug)]
@@ -108,7 +104,9 @@ fn instructions(suite: &Suite, has_stand_in: bool) -> String {
              and the files that the arguments name. It reads its input to the end first, so give it \
              `</dev/null` if there is none. Exit code 125 means that the server did not run it. \
              It is given only the variables that tests set, and those that you name in \
-             `MIRRORFUZZ_ENV`. Queries are logged and may be limited, and your program cannot make any."
+             `MIRRORFUZZ_ENV`. It sees your files' modes, and whether your streams are terminals. Set \
+             `MIRRORFUZZ_CLOCK`, `MIRRORFUZZ_STDIN` or `MIRRORFUZZ_STDOUT` as a test would its `clock` and \
+             `streams`. Queries are logged and may be limited, and your program cannot make any."
         ));
     }
     let (counted, limits) = (manifest.policy.counted(), manifest.world.limits);
@@ -135,8 +133,11 @@ fn instructions(suite: &Suite, has_stand_in: bool) -> String {
         fuel = limits.fuel,
         memory = limits.memory >> 20,
         output = limits.output >> 20,
-        clock = humantime::format_rfc3339_seconds(
-            UNIX_EPOCH + Duration::from_secs(manifest.world.clock.min(LAST_DATE))
-        ),
+        clock = circumstances::clock(manifest.world.clock),
+        folder = World::FOLDER,
+        user = World::USER,
+        user_id = World::USER_ID,
+        host = World::HOST_NAME,
+        umask = World::UMASK,
     )
 }

@@ -21,7 +21,7 @@ impl Tool {
         match self {
             Self::RunReference => {
                 "Run the reference program once, in a folder that holds only `files`. Returns its \
-                 stdout, stderr, exit code and the files that it changed. Bytes that are not UTF-8 \
+                 stdout, stderr, exit code and the files and modes that it changed. Bytes that are not UTF-8 \
                  are written as {\"base64\": ...}, both ways."
             }
             Self::ReadDocs => {
@@ -45,16 +45,30 @@ impl Tool {
         let list = |about: &str| json!({"type": "array", "items": {"type": "string"}, "description": about});
         let base64 = json!({"type": "object", "properties": {"base64": {"type": "string"}}});
         let bytes = json!({"anyOf": [{"type": "string"}, base64]});
-        let map = |about: &str| json!({"type": "object", "additionalProperties": bytes, "description": about});
         let only = list("Ids or labels of tests; all tests if left out");
         let offset = number("The `next_offset` of the page before");
         let properties = match self {
             Self::RunReference => {
+                let file = json!({"type": "object", "properties": {
+                    "text": text("The contents"),
+                    "base64": text("The contents, if they are not UTF-8"),
+                    "dir": {"type": "boolean", "description": "True for a folder"},
+                    "link": text("The target of a symbolic link"),
+                    "hard_link": text("The path of another name of the same file"),
+                    "mode": text("In octal, such as 755; 644 for a file and 755 for a folder if left out"),
+                }});
+                let files = json!({"anyOf": [{"type": "string"}, file]});
+                let streams = json!({
+                    "stdin": text("`pipe`, `file` or `terminal`"),
+                    "stdout": text("`pipe`, `terminal`, `terminal:COLUMNSxROWS`, `closed` (a pipe with no reader) or `full` (as /dev/full)"),
+                });
                 let mut case = json!({
                     "args": {"type": "array", "items": bytes, "description": "The arguments, without the program's name"},
                     "stdin": {"anyOf": bytes["anyOf"], "description": "Standard input"},
-                    "files": map("The contents of each file, by relative path"),
-                    "env": map("Environment variables"),
+                    "files": {"type": "object", "additionalProperties": files, "description": "The contents of each file, by relative path"},
+                    "env": {"type": "object", "additionalProperties": bytes, "description": "Environment variables"},
+                    "clock": text("The time at the start, such as 2031-07-19T14:05:00Z"),
+                    "streams": {"type": "object", "properties": streams, "description": "What the streams are; pipes if left out"},
                 });
                 case["steps"] = json!({
                     "type": "array",

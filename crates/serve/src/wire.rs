@@ -1,26 +1,36 @@
 //! An outcome in a reply, written as a test's `expect` is, and read back by the stand-in.
 
-use mirrorfuzz_oracle::Limit;
-use mirrorfuzz_suite::{Case, End, Outcome, Step, Test, parse_row};
+use mirrorfuzz_oracle::{Limit, Run};
+use mirrorfuzz_suite::tree::WorkingFolder;
+use mirrorfuzz_suite::{Case, End, Outcome, outcome_json, parse_row};
 use serde_json::{Value, json};
 
-pub(super) fn write_outcome(mut expected: Outcome) -> Value {
-    // Fuel is no part of the program's behaviour.
-    if expected.end == End::Limit(Limit::Fuel) {
-        expected.end = End::Limit(Limit::Time);
-    }
-    let mut row = json!(Test::new(vec![Step { case: Case::default(), expected }]));
-    let mut reply = row["expect"].take();
-    for stream in ["stdout", "stderr"] {
-        if reply[stream].is_null() {
-            reply[stream] = json!("");
+/// The outcome of each step.
+pub(super) fn write_outcomes(steps: &[Case], runs: Vec<Run>) -> Vec<Value> {
+    let mut folder = WorkingFolder::default();
+    let reply_to = |(step, Run { mut outcome, .. }): (&Case, Run)| {
+        // Fuel is no part of the program's behaviour.
+        if outcome.end == End::Limit(Limit::Fuel) {
+            outcome.end = End::Limit(Limit::Time);
         }
-    }
-    reply
+        let start = folder.start(step);
+        let mut reply = outcome_json(&start, &outcome);
+        for stream in ["stdout", "stderr"] {
+            if reply[stream].is_null() {
+                reply[stream] = json!("");
+            }
+        }
+        if steps.len() > 1 {
+            folder.keep(start, &outcome);
+        }
+        reply
+    };
+    steps.iter().zip(runs).map(reply_to).collect()
 }
 
-pub(super) fn read_outcome(reply: &Value) -> Option<Outcome> {
+/// A reply tells modes as changes to those of the `files` of its request.
+pub(super) fn read_outcome(files: &Value, reply: &Value) -> Option<Outcome> {
     // A row may leave out its streams, whereas every reply of ours has them.
     reply.get("stdout")?;
-    parse_row(&json!({"expect": reply}).to_string()).ok()?.steps.pop()?.1
+    parse_row(&json!({"files": files, "expect": reply}).to_string()).ok()?.steps.pop()?.1
 }

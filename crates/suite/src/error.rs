@@ -59,6 +59,11 @@ impl Error {
         self
     }
 
+    /// Whether it concerns only one case, which asks for what this machine cannot give.
+    pub fn is_lacking(&self) -> bool {
+        self.kind == ErrorKind::Lacking
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use mirrorfuzz_programs::catalogue::twin_of;
 use mirrorfuzz_programs::{Opening, score};
 use mirrorfuzz_suite::results::Scorecard;
 use mirrorfuzz_suite::{Suite, Test};
 
-use crate::cli::search::{native_twin, needed_oracle};
+use crate::cli::search::needed_oracle;
 use crate::cli::{Ui, flags};
 use crate::fuzzer::Report;
 use crate::{Program, Result, Start, fuzzer as fuzz};
@@ -43,7 +44,7 @@ pub struct Probe {
 
 impl ProbeFlags {
     /// The probe that was asked for, if any.
-    pub fn open(&self, suite: &Suite, opening: &Opening) -> Result<Option<Probe>> {
+    pub fn open(&self, suite: &Suite, opening: &Opening, ui: &Ui) -> Result<Option<Probe>> {
         let Some(time) = self.probe else { return Ok(None) };
         let oracle = needed_oracle(self.oracle.as_deref(), suite, opening)?;
         score::verify_oracle(suite, &oracle)?;
@@ -55,7 +56,7 @@ impl ProbeFlags {
         start.corpus = suite.visible().flat_map(Test::cases).cloned().collect();
         (start.time, start.runs, start.seed) =
             (Some(time), self.runs, self.seed.unwrap_or(start.seed));
-        let twin = native_twin(&oracle)?
+        let twin = twin_of(&oracle, &ui.watch)?
             .map(|twin| Program::open_for(suite, &twin, opening))
             .transpose()?;
         Ok(Some(Probe { oracle, twin, start, folder: self.probe_output.clone() }))

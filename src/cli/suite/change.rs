@@ -1,7 +1,6 @@
 //! The `suite` commands that rewrite a suite, each in one atomic step.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use mirrorfuzz_programs::score::verify_oracle;
@@ -12,11 +11,12 @@ use serde::Serialize;
 
 use super::warn_left_out;
 use crate::cli::Ui;
+use crate::cli::case::CaseFlags;
 use crate::cli::flags::{ConfinementFlags, LimitFlags};
 use crate::cli::output::joined;
 use crate::curate::Curated;
 use crate::report::suite::{MOST_LISTED, Standing};
-use crate::{Case, Error, Program, Result, curate, report};
+use crate::{Error, Program, Result, curate, report};
 
 /// The suite that a command changes.
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ pub struct Add {
     #[command(flatten)]
     target: Target,
     /// A file of cases or rows, another suite, or the folder of a `fuzz` campaign
-    #[arg(required_unless_present_any = ["args", "stdin"], conflicts_with_all = ["args", "stdin"])]
+    #[arg(required_unless_present_any = typed_case(), conflicts_with_all = typed_case())]
     from: Option<PathBuf>,
     /// From a suite, take only the tests with this id or label, or in this group
     #[arg(long, value_name = "ID|LABEL", allow_hyphen_values = true, requires = "from")]
@@ -76,11 +76,15 @@ pub struct Add {
     /// The standard input of one case
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
-    /// The arguments of one case
-    #[arg(last = true)]
-    args: Vec<OsString>,
+    #[command(flatten)]
+    case: CaseFlags,
     #[command(flatten)]
     confinement: ConfinementFlags,
+}
+
+/// The flags with which one case is typed in.
+fn typed_case() -> impl Iterator<Item = &'static str> {
+    CaseFlags::IDS.into_iter().chain(["stdin"])
 }
 
 /// Remove tests. The others keep their ids
@@ -203,8 +207,7 @@ impl Add {
                     std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))
                 };
                 let stdin = self.stdin.as_ref().map(read).transpose()?.unwrap_or_default();
-                let case = Case::with_args(self.args.into_iter().map(OsString::into_vec));
-                vec![Draft::of_case(Case { stdin, ..case })]
+                vec![Draft::of_case(self.case.read(|| Ok(stdin))?)]
             }
         };
         let opening = self.confinement.opening();

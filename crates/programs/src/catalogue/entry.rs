@@ -30,6 +30,8 @@ pub struct Departure {
     /// A tree to build in place of the pinned sources, such as a changed copy from [`unpack`].
     pub source: Option<PathBuf>,
     pub flags: Flags,
+    /// Whether a twin is wanted as one file. It is still a folder if it needs a `program.toml`.
+    pub lone_twin: bool,
 }
 
 /// How far this form of a recipe is built.
@@ -95,8 +97,10 @@ pub fn build_apart(
     watch: &Watch,
 ) -> Result<Product> {
     departure.flags.check(target)?;
-    let one_file =
-        target == Target::Module && output.extension().is_some_and(|kind| kind == "wasm");
+    let one_file = match target {
+        Target::Module => output.extension().is_some_and(|kind| kind == "wasm"),
+        Target::Native => departure.lone_twin && extra_settings(recipe, target).is_empty(),
+    };
     check_free(output, force)?;
     let shelf = Shelf::open()?;
     let plain = departure.source.is_none() && departure.flags == Flags::default();
@@ -129,6 +133,9 @@ pub fn build_apart(
     let made = product(recipe, target, output);
     if one_file {
         store::write_file(output, &input::read(&new.join(target.file_name(recipe.command())))?)?;
+        if target == Target::Native {
+            store::set_mode(output, 0o755)?;
+        }
         return Ok(Product { path: output.to_owned(), cached, ..made });
     }
     folders::copy_tree(&new, output, |file| !file.ends_with(STAMP))?;

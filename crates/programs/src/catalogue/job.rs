@@ -49,6 +49,9 @@ impl Job<'_> {
             if !out.is_file() {
                 return Err(Error::bad_input("no step wrote $OUT"));
             }
+            if target == Target::Native && input::read_start(&out, 4)? == b"\0asm" {
+                return Err(Error::bad_input("the steps wrote a module, and no native program"));
+            }
             toolchain::finish(&out, target)
         })?;
         folders::write(&prefix.join(entry::MANIFEST), entry::manifest(recipe, target))

@@ -16,6 +16,7 @@ mod shelf;
 mod source;
 mod toolchain;
 mod tree;
+mod twin;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ use mirrorfuzz_suite::{Error, Result};
 pub use recipe::Recipe;
 pub use toolchain::{Flags, Target};
 pub use tree::{TreeOptions, build_tree};
+pub use twin::{twin_of, twin_path};
 
 use self::shelf::Shelf;
 

@@ -72,10 +72,12 @@ impl<'a> Entries<'a> {
             message: judgement.difference().filter(|_| open && gave_up).map(message),
             detail: judgement.difference().filter(wanted).map(|found| self.detail(test, found)),
             error: match judgement {
-                Judgement::Invalid(error) if open => Some(error.to_string()),
+                // What a machine lacks is a kind of thing, such as a terminal, and gives no case away.
+                Judgement::Invalid(error) if open || error.is_lacking() => Some(error.to_string()),
                 Judgement::Invalid(_) => Some("a fault on a hidden test; --reveal shows it".into()),
                 _ => None,
             },
+            lacking: matches!(judgement, Judgement::Invalid(error) if error.is_lacking()),
         }
     }
 

@@ -162,18 +162,21 @@ fn not_built() -> Outcome {
     Outcome { end: End::Exit(127), ..Outcome::default() }
 }
 
-/// Accepts `oracle` for a suite if it is the build that recorded it, or if it passes every test.
+/// Accepts `oracle` for a suite if it is the build that recorded it, or if it passes every test that
+/// this machine can give it.
 pub fn verify_oracle(suite: &Suite, oracle: &Program) -> Result<()> {
     if suite.manifest.oracle_digest.as_deref() == Some(oracle.digest()) {
         // The same executable may lack a library here.
-        let first = suite.tests.first().filter(|_| oracle.module().is_none());
+        let tests = suite.tests.iter().filter(|_| oracle.module().is_none());
         let world = suite.manifest.world_for(oracle.name());
-        let run = first.map(|test| oracle.run(&test.steps[0].case, &world)).transpose()?;
+        let mut runs = tests.map(|test| oracle.run(&test.steps[0].case, &world));
+        let run = runs.find(|run| !run.as_ref().is_err_and(Error::is_lacking)).transpose()?;
         return Life::check_outcomes(oracle, &world, run.iter().map(|run| &run.outcome));
     }
     let judge = Judge::new(&suite.manifest, oracle);
     let refusal = suite.tests.par_iter().find_map_first(|test| match judge.judge(test) {
         Judgement::Pass | Judgement::MissedPreference(_) => None,
+        Judgement::Invalid(error) if error.is_lacking() => None,
         Judgement::Invalid(error) => Some(Error::no_verdict(error.to_string()).at(oracle.spec())),
         Judgement::Fail(difference) => Some(Error::bad_input(format!(
             "{} is not this suite's oracle: it is another build, and fails test {} ({}); \

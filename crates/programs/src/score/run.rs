@@ -117,6 +117,10 @@ struct Scoring<'a> {
 }
 
 impl Scoring<'_> {
+    fn stops_at(&self, result: &TestResult) -> bool {
+        self.options.fail_fast && result.verdict != TestVerdict::Pass && !result.lacking
+    }
+
     fn run(&self, tests: &[&Test], watch: &Watch) -> Result<Vec<TestResult>> {
         let mut results: Vec<TestResult> = Vec::with_capacity(tests.len());
         // One for failures, and one for missed preferences.
@@ -134,7 +138,7 @@ impl Scoring<'_> {
                     let judgement = self.judge.judge(test);
                     let with_detail = || budgets[usize::from(judgement.passed())].allows(test);
                     let result = self.entries.entry(test, &judgement, with_detail);
-                    if self.options.fail_fast && result.verdict != TestVerdict::Pass {
+                    if self.stops_at(&result) {
                         first_failure.fetch_min(start + offset, Relaxed);
                     }
                     if (start + offset).is_multiple_of(stride) {
@@ -149,8 +153,9 @@ impl Scoring<'_> {
                 if result.detail.is_some() && !budgets[usize::from(passed)].spend(test) {
                     result.detail = None;
                 }
+                let stops = self.stops_at(&result);
                 results.push(result);
-                if self.options.fail_fast && !passed {
+                if stops {
                     return Ok(results);
                 }
             }

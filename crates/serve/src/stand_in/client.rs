@@ -15,7 +15,8 @@ const RETRIES: u32 = 100;
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) fn run_reference(server: &Address, token: Option<&str>, case: &Case) -> Result<Outcome> {
-    let body = case_json(case).to_string();
+    let query = case_json(case);
+    let body = query.to_string();
     let token = token.map(|token| format!("Authorization: Bearer {}\r\n", token.trim()));
     let request = format!(
         "POST /run_reference HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{}\
@@ -36,7 +37,7 @@ pub(super) fn run_reference(server: &Address, token: Option<&str>, case: &Case) 
         })?;
         let (status, reply) = parse(&response).ok_or_else(strange)?;
         match (status, reply["error"].as_str()) {
-            (200, _) => return wire::read_outcome(&reply).ok_or_else(strange),
+            (200, _) => return wire::read_outcome(&query["files"], &reply).ok_or_else(strange),
             (429, _) if retries < RETRIES => std::thread::sleep(PAUSE),
             (_, Some(cause)) => {
                 return Err(Error::no_verdict(format!("the reference was not run: {cause}")));

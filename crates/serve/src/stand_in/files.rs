@@ -7,10 +7,10 @@ use std::os::unix::fs::{FileTypeExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use mirrorfuzz_oracle::{Changes, Entry, RelPath, Tree};
+use mirrorfuzz_oracle::{Attributes, Entry, RelPath, Tree};
 use mirrorfuzz_suite::text::counted;
-use mirrorfuzz_suite::tree::read_folder;
-use mirrorfuzz_suite::{Case, Error, Result, Watch, input};
+use mirrorfuzz_suite::tree::{read_attributes, read_folder, write_attributes};
+use mirrorfuzz_suite::{Case, Error, Outcome, Result, Watch, input};
 use walkdir::WalkDir;
 
 /// Where the reference sees files from outside the current folder.
@@ -63,6 +63,7 @@ pub(super) fn gather(case: &mut Case, watch: &Watch) -> Result<Outside> {
             }
         }
     }
+    case.attributes = read_attributes(&case.files, |name| place(name, &outside));
     Ok(outside)
 }
 
@@ -109,14 +110,33 @@ fn add_folder(folder: &Path, files: &mut Tree, watch: &Watch) -> Result<()> {
     Ok(())
 }
 
-/// Makes `changes` in the current folder, and to the files from outside it.
-pub(super) fn apply(changes: &Changes, outside: &Outside) -> Result<()> {
+/// Makes the changes of a run of `case` in the current folder, and to the files from outside it.
+pub(super) fn apply(mut case: Case, outcome: &Outcome, outside: &Outside) -> Result<()> {
+    let (place, before) = (|name: &RelPath| place(name, outside), case.attributes.clone());
+    let mut changes = outcome.changes.clone();
+    // The reference may have opened a file or a folder to change it, or put a new file in its place.
+    let mut open = Attributes { modes: before.modes.clone(), ..Attributes::default() };
+    for name in changes.keys().flat_map(|name| name.parents().chain([name.clone()])) {
+        if let Some((entry, mode)) = case.files.get(&name).zip(before.modes.get(&name)) {
+            open.set_mode(&name, entry, mode | 0o600 | (entry.usual_mode() & 0o100));
+        }
+    }
+    write_attributes(&case.files, [&before, &open], place)?;
+    case.apply(outcome);
+    // A name that has left its file is written afresh, and not through the link.
+    let links = &case.attributes.hard_links;
+    for (name, _) in before.hard_links.iter().filter(|(name, to)| links.get(name) != Some(to)) {
+        let path = place(name);
+        fs::remove_file(&path).map_err(|cause| Error::io("write", &path, &cause))?;
+        changes.insert(name.clone(), case.files.get(name).cloned());
+        open.modes.remove(name);
+    }
     let deletions = changes.iter().rev().filter(|(_, entry)| entry.is_none());
     for (name, entry) in deletions.chain(changes.iter().filter(|(_, entry)| entry.is_some())) {
-        let path = place(name, outside);
+        let path = place(name);
         change(&path, entry.as_ref()).map_err(|cause| Error::io("write", &path, &cause))?;
     }
-    Ok(())
+    write_attributes(&case.files, [&open, &case.attributes], place)
 }
 
 /// What the reference wrote beside a file from outside, such as a backup, goes beside the real one.

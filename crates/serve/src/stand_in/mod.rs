@@ -2,6 +2,7 @@
 //!
 //! It is a few lines of text. The first names mirrorfuzz as its interpreter, which spares a shell.
 
+mod circumstances;
 mod client;
 mod files;
 
@@ -82,12 +83,14 @@ impl StandIn {
             args: args.into_iter().map(OsString::into_vec).collect(),
             env: self.variables.iter().filter_map(variable).collect(),
             stdin,
+            clock: circumstances::clock()?,
+            streams: circumstances::streams()?,
             ..Case::default()
         };
         let outside = files::gather(&mut case, watch)?;
         let token = env::var(TOKEN_VARIABLE).ok();
         let outcome = client::run_reference(&self.server, token.as_deref(), &case)?;
-        files::apply(&outcome.changes, &outside)?;
+        files::apply(case, &outcome, &outside)?;
         Ok(outcome)
     }
 }

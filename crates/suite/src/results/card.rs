@@ -158,6 +158,9 @@ pub struct TestResult {
     /// Why the harness could not judge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Whether that is for want of something that the test asks for, so that no second try would help.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub lacking: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

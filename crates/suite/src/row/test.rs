@@ -88,6 +88,11 @@ impl Test {
         steps.map(|(start, step)| files::of_outcome(&start, &step.expected)).collect()
     }
 
+    /// Whether the two have the same row. A step with no file at all does not store that it knows its modes.
+    pub fn is_stored_as(&self, other: &Self) -> bool {
+        Fields::default().test(self) == Fields::default().test(other)
+    }
+
     /// Whether the oracle exited with 0 in every step.
     pub fn expects_success(&self) -> bool {
         self.steps.iter().all(|step| step.expected.end.is_success())

@@ -1,20 +1,19 @@
 //! Writes one test as a folder of plain files, with a script that runs it.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fmt::Write;
 use std::fs::{self, DirBuilder};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use mirrorfuzz_oracle::{Entry, RelPath, Tree};
+use mirrorfuzz_oracle::{Attributes, Entry, RelPath, Tree};
 use walkdir::{DirEntry, WalkDir};
 
 use super::row::{parse_stored_row, write_row};
 use super::{Draft, Step, Suite, Test};
-use crate::text::shell::word;
-use crate::tree::write_folder;
+use crate::text::circumstances;
+use crate::text::shell::{circumstance_flags, set_attributes, word};
+use crate::tree::{place_in, write_folder};
 use crate::{Case, Error, Result, World, store, text};
 
 const SCRIPT: &str = include_str!("run.sh");
@@ -71,7 +70,7 @@ impl Suite {
         store::check_free(folder, force)?;
         let paths = |tree: &Tree| -> BTreeSet<PathBuf> {
             let paths = tree.keys().flat_map(|path| path.parents().chain([path.clone()]));
-            paths.map(|path| folder.join(OsStr::from_bytes(path.as_bytes()))).collect()
+            paths.map(|path| place_in(folder, &path)).collect()
         };
         let (old, parts) = (paths(&self.tree_of(&old)?), paths(new));
         let is_part = |entry: &DirEntry| entry.depth() > 1 || parts.contains(entry.path());
@@ -127,6 +126,9 @@ fn add_files(tree: &mut Tree, place: &str, Step { case, expected }: &Step) -> Re
     for (path, entry) in left.files {
         add("expected/files/", path.as_bytes(), entry)?;
     }
+    if let Some(attributes) = expected.attributes.as_ref().filter(|it| !it.is_empty()) {
+        add("expected/modes", b"", Entry::File(listing(attributes).into()))?;
+    }
     let deleted = expected.changes.iter().filter(|(_, entry)| entry.is_none());
     let deleted: String = deleted.map(|(path, _)| format!("{path}\n")).collect();
     if deleted.is_empty() {
@@ -134,6 +136,14 @@ fn add_files(tree: &mut Tree, place: &str, Step { case, expected }: &Step) -> Re
     } else {
         add("expected/deleted", b"", Entry::File(deleted.into()))
     }
+}
+
+/// The unusual modes and the hard links in the whole folder, one a line.
+fn listing(attributes: &Attributes) -> String {
+    let modes = attributes.modes.iter();
+    let modes = modes.map(|(path, &mode)| format!("{} {path}\n", circumstances::mode(mode)));
+    let links = attributes.hard_links.iter();
+    modes.chain(links.map(|(name, first)| format!("{name} is a hard link to {first}\n"))).collect()
 }
 
 /// The suite's name for the program if a file and a command can have it, else shell for its own.
@@ -166,13 +176,19 @@ fn add_commands(script: &mut String, place: &str, case: &Case, world: &World) {
     let command =
         if case.env.contains_key(&b"PATH"[..]) { "\"../.run/$name\"" } else { "\"$name\"" };
     let variables = variables.join(" ");
+    let attributes = set_attributes(case).into_iter().map(|it| it + " || exit 125\n");
+    let attributes: String = attributes.collect();
+    let own_clock = (world.clock != World::new("").clock).then_some(world.clock);
+    let needs = Case { clock: case.clock.or(own_clock), streams: case.streams, ..Case::default() };
+    let needs = circumstance_flags(&needs);
     let _ = write!(
         script,
-        "cp -RP ../{place}files/. . || exit 125\n\
-         if [ \"$native\" ]; then\n\
+        "lay ../{place}files\n\
+         {attributes}\
+         if is_bare{needs}; then\n\
          \tnative ../{place}stdin env -i \"PATH=$here/.run:$PATH\" {variables} $under {command}{args}\n\
          else\n\
-         \tsandboxed ../{place}stdin --name \"$name\"{flags} --{args}\n\
+         \tsandboxed ../{place}stdin --name \"$name\"{needs}{flags} --{args}\n\
          fi\n"
     );
 }

@@ -10,9 +10,10 @@ use crate::{Case, Error, Result, World};
 const MIRRORCODE_TIME_MS: u64 = 2_000;
 
 impl Draft {
-    /// Reads the tests of a suite's folder, or a file of cases, tests or MirrorCode rows, and the
-    /// manifest that goes with them.
+    /// Reads the tests of a suite's folder, an extracted test, or a file of cases, tests or
+    /// MirrorCode rows, and the manifest that goes with them.
     pub fn read_all(path: &Path) -> Result<(Manifest, Vec<Self>)> {
+        let path = &Suite::extracted_row(path).unwrap_or_else(|| path.to_owned());
         if Suite::location(path).is_dir() {
             let mut suite = Suite::open(path)?;
             let tests = std::mem::take(&mut suite.tests);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mirrorfuzz_oracle::Entry;
+use mirrorfuzz_oracle::{Entry, Streams};
 use serde::Serialize;
 
 use super::{Step, Suite, Test, value};
@@ -21,8 +21,12 @@ pub struct MirrorCodeRows {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Unfit {
+    #[error("with a clock of their own")]
+    Clock,
     #[error("with a link or an empty folder")]
     FolderOrLink,
+    #[error("with modes or hard links")]
+    Modes,
     #[error("with no exit code")]
     NoExitCode,
     #[error("that lack the suite's leading arguments")]
@@ -35,6 +39,8 @@ pub enum Unfit {
     Plan,
     #[error("with a preference that would become a requirement")]
     Preference,
+    #[error("with a stream that is no pipe")]
+    Streams,
 }
 
 #[derive(Serialize)]
@@ -93,6 +99,16 @@ impl Suite {
         let leading = &self.manifest.scope.leading_args;
         if !self.manifest.scope.leads(case) {
             return Err(Unfit::NotLed);
+        }
+        if case.clock.is_some() {
+            return Err(Unfit::Clock);
+        }
+        if case.streams != Streams::default() {
+            return Err(Unfit::Streams);
+        }
+        let left = expected.attributes.as_ref().filter(|_| self.manifest.policy.counted().files);
+        if !case.attributes.of(&case.files).is_empty() || left.is_some_and(|it| !it.is_empty()) {
+            return Err(Unfit::Modes);
         }
         let is_silent = expected.stdout.is_empty() && expected.stderr.is_empty();
         if is_silent && expected.end.is_success() && !expected.changes.is_empty() {

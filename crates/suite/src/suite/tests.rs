@@ -94,7 +94,7 @@ fn with_attributes(mut steps: Vec<Step>, mut seed: u64) -> Vec<Step> {
         left.apply(expected);
         seed /= 4;
         let says_anything = !start.files.is_empty() || !expected.changes.is_empty();
-        if seed % 4 > 0 && says_anything && left.validate().is_ok() {
+        if !seed.is_multiple_of(4) && says_anything && left.validate().is_ok() {
             expected.attributes = Some(attributes(&left.files, seed));
         }
         folder.keep(start, expected);

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use mirrorfuzz_oracle::Entry;
+use mirrorfuzz_oracle::{Entry, Sink, Source};
 
+use super::circumstances;
 use super::escape::is_hidden;
 use crate::Case;
 
@@ -83,13 +84,59 @@ fn make_files(case: &Case) -> Vec<String> {
             Entry::Link(target) => format!("ln -s -- {} {path}", word(target)),
         });
     }
+    commands.extend(set_attributes(case));
     commands
+}
+
+/// The commands that give a case's files, once they are there, their hard links and modes.
+pub fn set_attributes(case: &Case) -> Vec<String> {
+    let held = case.attributes.of(&case.files);
+    let links = held.hard_links.iter().map(|(name, first)| {
+        format!("ln -f {} {}", path_word(first.as_bytes()), path_word(name.as_bytes()))
+    });
+    // What lies in a folder comes before the folder is closed.
+    let modes = held.modes.iter().rev().map(|(path, &mode)| {
+        format!("chmod {} {}", circumstances::mode(mode), path_word(path.as_bytes()))
+    });
+    links.chain(modes).collect()
+}
+
+/// The flags of `mirrorfuzz run` for a case's clock and kinds of stream, each after a space.
+pub fn circumstance_flags(case: &Case) -> String {
+    let (stdin, stdout) = (case.streams.stdin, case.streams.stdout);
+    let flags = [
+        case.clock.map(|clock| format!(" --clock {}", circumstances::clock(clock))),
+        (stdin != Source::Pipe).then(|| format!(" --stdin-is {}", circumstances::source(stdin))),
+        (stdout != Sink::Pipe).then(|| format!(" --stdout-is {}", circumstances::sink(stdout))),
+    ];
+    flags.into_iter().flatten().collect()
+}
+
+/// What a case needs that no shell can give, as a comment.
+fn beyond_a_shell(case: &Case) -> Option<String> {
+    let stdout = match case.streams.stdout {
+        Sink::Terminal(size) => {
+            Some(format!("output to a terminal of {}x{}", size.columns, size.rows))
+        }
+        Sink::Closed => Some("output to a closed pipe".into()),
+        Sink::Pipe | Sink::Full => None,
+    };
+    let needs = [
+        case.clock.map(|clock| format!("the clock at {}", circumstances::clock(clock))),
+        (case.streams.stdin == Source::Terminal).then(|| "input from a terminal".into()),
+        stdout,
+    ];
+    let needs = Vec::from_iter(needs.into_iter().flatten());
+    (!needs.is_empty()).then(|| format!(" # with {}", needs.join(" and ")))
 }
 
 /// A case as someone would type it in an empty folder. `program` is shell text, and is not quoted.
 pub fn command(program: &str, case: &Case) -> String {
     let mut words = Vec::new();
-    if !case.stdin.is_empty() {
+    let is_from_file = case.streams.stdin == Source::File;
+    if is_from_file {
+        words.push(format!("f=$(mktemp) && {} > \"$f\" &&", printf(&case.stdin)));
+    } else if !case.stdin.is_empty() {
         words.push(format!("{} |", printf(&case.stdin)));
     }
     if !case.env.is_empty() {
@@ -98,6 +145,9 @@ pub fn command(program: &str, case: &Case) -> String {
     }
     words.push(program.into());
     words.extend(case.args.iter().map(|arg| word(arg)));
+    words.extend(is_from_file.then(|| "< \"$f\"".into()));
+    words.extend((case.streams.stdout == Sink::Full).then(|| "> /dev/full".into()));
+    words.extend(beyond_a_shell(case));
     let mut commands = make_files(case);
     commands.push(words.join(" "));
     commands.join(" && ")
@@ -106,7 +156,7 @@ pub fn command(program: &str, case: &Case) -> String {
 /// A command that replays a case on the PROGRAM `spec` under `mirrorfuzz run`, from the current folder.
 pub fn replay(spec: &str, name: &str, case: &Case) -> String {
     let mut line = String::new();
-    let mut flags = format!("--name {}", word(name.as_bytes()));
+    let mut flags = format!("--name {}{}", word(name.as_bytes()), circumstance_flags(case));
     if !case.files.is_empty() {
         let _ =
             write!(line, "d=$(mktemp -d) && (cd \"$d\" && {}) && ", make_files(case).join(" && "));
@@ -124,7 +174,8 @@ pub fn replay(spec: &str, name: &str, case: &Case) -> String {
     for arg in &case.args {
         let _ = write!(line, " {}", word(arg));
     }
-    line
+    // Under another umask, `--dir` could take a mode that was set for the usual one.
+    if case.attributes.modes.is_empty() { line } else { format!("(umask 022 && {line})") }
 }
 
 fn assignments(case: &Case) -> impl Iterator<Item = String> {

@@ -67,6 +67,16 @@ class Command:
             script = self.path(rest)
             self.words.append(File(script.parent, script.name, f"{prefix}{name}:"))
 
+    def add_twin(self, oracle: str, flags: Json) -> None:
+        """A node would not find the twin that `build` left beside a module."""
+        module = self.path(oracle)
+        if module.suffix != ".wasm" or "agree-with" in flags or flags.get("no-agree"):
+            return
+        twin = module.with_suffix(".native")
+        # As for mirrorfuzz itself, an older one is from another build.
+        if twin.is_file() and twin.stat().st_mtime + 1 >= module.stat().st_mtime:
+            self.add_file(str(twin), "--agree-with=")
+
     def add_flags(self, flags: Json, submission: str = "") -> None:
         for key, given in sorted(flags.items()):
             name = key.replace("_", "-")

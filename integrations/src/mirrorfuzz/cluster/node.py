@@ -7,6 +7,7 @@ of this package.
 import contextlib
 import fcntl
 import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -85,9 +86,22 @@ def carry_out(order: Order, fetch: Callable[[str], bytes]) -> tuple[int, bytes, 
         )
         if done.returncode in order.good_codes and (folder / OUTPUT).exists():
             return done.returncode, done.stderr, parcel.pack(folder / OUTPUT)
+        if lack := _lack(folder / OUTPUT):
+            return done.returncode, lack.encode(), None
     if done.returncode in order.final_codes:
         return done.returncode, done.stderr, None
     raise ChildProcessError(done.returncode, done.stderr.decode(errors="replace"))
+
+
+def _lack(output: Path) -> str:
+    """Why a result has no verdict, if that is only because its tests ask for what is not here."""
+    try:
+        invalid = [it for it in json.loads(output.read_bytes())["tests"] if "error" in it]
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+    if not invalid or not all(test.get("lacking") for test in invalid):
+        return ""
+    return f"{len(invalid)} of the tests cannot be judged on this node: {invalid[0]['error']}"
 
 
 def _stock(store: Path, scratch: Path, digest: str, fetch: Callable[[str], bytes]) -> Path:

@@ -62,6 +62,7 @@ class _Target:
             command = self.command("mint")
             command.add_program(self.text("oracle"))
             command.add_flags(self.flags("mint") or {})
+            command.add_twin(self.text("oracle"), self.flags("mint") or {})
             yield command.job(f"suites/{self.name}")
         for label, name, spec in self.submissions():
             place = str(PurePath(self.name, label and _folder_name(label), name))
@@ -81,6 +82,7 @@ class _Target:
                 if isinstance(last := command.words[-1], File) and not is_program(last.path):
                     continue
                 command.add_flags(flags, spec)
+                command.add_twin(self.text("oracle"), flags)
                 yield command.job(f"findings/{place}")
 
     def score(self, place: str, label: str, spec: str) -> Iterator[Job]:
