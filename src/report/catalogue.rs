@@ -1,5 +1,6 @@
 //! The reports of `build --list` and `doctor`.
 
+use mirrorfuzz_oracle::native::{Lack, Part};
 use mirrorfuzz_programs::catalogue::{Need, Readiness, Recipe, Role, State};
 
 use super::Table;
@@ -39,6 +40,7 @@ pub fn doctor(
     needs: &[Need],
     cache: Option<&str>,
     confinement: Result<String, String>,
+    world: &[(Part, Option<&Lack>)],
 ) -> Document {
     let mut blocks = Vec::new();
     for Need { status, name, needed_for, detail, install, .. } in needs {
@@ -56,5 +58,10 @@ pub fn doctor(
         "This machine",
         [cache, confinement.unwrap_or_else(|why| why)].map(paragraph),
     ));
+    let parts = world.iter().map(|(part, lack)| match lack {
+        None => paragraph(format!("{:<10} {part}", "given")),
+        Some(lack) => paragraph(format!("{:<10} {part}: {}", "lacking", lack.reason)),
+    });
+    blocks.push(section("The world of a native program", parts));
     Document::new("The tools for `build`", blocks)
 }

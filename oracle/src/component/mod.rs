@@ -58,7 +58,7 @@ impl Component {
     fn attempt(&self, case: &Case, world: &World) -> Result<Attempt> {
         let scratch = Scratch::new()?;
         let folder = Arc::new(Folder::new(scratch.path().join("work"))?);
-        folder.fill(&case.files, world.clock)?;
+        folder.fill(case, world)?;
         let ledger = Ledger::new(world.limits);
         let host = ledger.host(case, world, &self.setup, folder.path())?;
 
@@ -74,6 +74,8 @@ impl Component {
         run.usage.time = police.time();
         let low_disk = police.saw_low_disk() || folder.is_low_on_disk();
         folder.record(&case.files, Size::default(), &world.limits, &mut run.outcome)?;
+        // WASI has no modes.
+        run.outcome.attributes = None;
         Ok(Attempt { run, low_disk, ..Attempt::default() })
     }
 }

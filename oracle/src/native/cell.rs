@@ -15,10 +15,12 @@ use super::folder::{Folder, Size};
 use super::machine::Attempt;
 use super::policy::Reach;
 use super::refusals::Notes;
+use super::scene::{Lack, Scene, Used};
+use super::streams;
 use super::system::Spawner;
 use super::watch::Watch;
 use super::{Scratch, TRUST_IT};
-use crate::{End, Error, Limits, Outcome, Result, Run, harness};
+use crate::{Case, End, Entry, Error, Limits, Outcome, Result, Run, Sink, World, harness};
 
 /// Where programs put temporary files. A cell has a folder of its own for each.
 pub(super) const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -26,13 +28,15 @@ pub(super) const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// Which of a program's calls wait for us to look at them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Oversight {
-    /// Only those that the kernel cannot judge.
+    /// Only those that the kernel cannot judge, and a case's for the time, random bytes and its host.
     #[default]
     Light,
-    /// Also those that open or change a path, and those that are refused.
+    /// Also those that open, describe, list or change a path, and those that are refused.
     Watching {
         /// And those that only look a path up, which show what the cell's `/tmp` covers.
         lookups: bool,
+        /// And those that set what a signal does.
+        handlers: bool,
     },
     /// All of these, and we carry out those that name a path in [`TEMPORARY`]. This stands in for a
     /// mount namespace.
@@ -44,6 +48,8 @@ pub(super) enum Oversight {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(super) struct Purpose<'a> {
     pub oversight: Oversight,
+    /// It runs cases, which get the world. A build gets the machine's, since `make` compares real times.
+    pub is_case: bool,
     /// Paths as the program will spell them, which may lead through links.
     pub spelt: &'a [PathBuf],
 }
@@ -68,6 +74,8 @@ pub(super) struct Start<'a> {
     pub folder: &'a Path,
     pub streams: &'a [OwnedFd; 3],
     pub limits: &'a Limits,
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fixes_addresses: bool,
 }
 
 impl Start<'_> {
@@ -123,6 +131,9 @@ impl Cell {
             ["work", "tmp", "var", "shm"].map(|name| scratch.path().join(name));
         let paths = [work.map_or(own_work, Path::to_owned)].into_iter().chain(temporary);
         let mut folders = paths.map(Folder::new).collect::<Result<Vec<_>>>()?;
+        for folder in &folders[work.iter().len()..] {
+            folder.unlock_root();
+        }
         let writable = Vec::from_iter(folders.iter().map(Folder::path));
         let spawner = Spawner::new(reach, &writable, purpose).map_err(|cause| {
             let advice = if is_shortage(&cause) { "" } else { TRUST_IT };
@@ -158,23 +169,29 @@ impl Cell {
         self.spawner.gaps()
     }
 
-    /// Runs a command to its end, after which none of its processes is left. If `pretending`, the
-    /// calls that confinement refuses seem to succeed, and do nothing.
+    /// What of the world its programs go without, as an attempt to execute a folder shows.
+    pub fn lacks(&mut self) -> Result<Vec<Lack>> {
+        if self.spawner.requests().is_some() {
+            let command = Command::new(Path::new("/"), b"");
+            self.run(command, &Case::default(), &Limits::default(), &Scene::default())?;
+        }
+        Ok(self.spawner.lacks())
+    }
+
+    /// Runs a command to its end, on the streams of `case`. None of its processes is left then.
     pub fn run(
         &mut self,
         command: Command,
-        stdin: &[u8],
+        case: &Case,
         limits: &Limits,
-        pretending: bool,
-    ) -> Result<(Attempt, Notes)> {
-        let pipe = || io::pipe().map_err(harness("create a pipe"));
-        let ((input, feed), (stdout, output), (stderr, errors)) = (pipe()?, pipe()?, pipe()?);
+        scene: &Scene,
+    ) -> Result<(Attempt, Notes, Used)> {
         // Holding the program's ends too spares us SIGPIPE, and a wake-up for each that it closes.
-        let streams = [input.into(), output.into(), errors.into()];
-        let watch = Watch::new(feed, stdin, [stdout, stderr]).map_err(harness("set up a pipe"))?;
-        let start =
-            Start { command: &command, folder: self.folders[0].path(), streams: &streams, limits };
-        self.spawner.begin(pretending);
+        let (ends, streams) = streams::connect(case, &self.path().join("input"), scene.clock)?;
+        let watch = Watch::new(ends).map_err(harness("set up a pipe"))?;
+        let (folder, fixes_addresses) = (&self.spawner.work().to_owned(), scene.fixes_addresses());
+        let start = Start { command: &command, folder, streams: &streams, limits, fixes_addresses };
+        self.spawner.begin(scene);
         let mut attempt = match spawn_patiently(&mut self.spawner, &start) {
             Ok(leader) => watch
                 .until_end(leader, &mut self.spawner, &self.folders, limits)
@@ -194,7 +211,17 @@ impl Cell {
             let real = self.temporary().as_os_str().as_bytes();
             rename_in(&mut attempt.run.outcome, real, TEMPORARY[0].as_bytes());
         }
-        Ok((attempt, notes.unwrap_or_default()))
+        // Such a case is meant to complain of a full disk.
+        attempt.is_final = case.streams.stdout == Sink::Full && !attempt.low_disk;
+        Ok((attempt, notes.unwrap_or_default(), self.spawner.used()))
+    }
+
+    /// Where the working folder could not be given the world's path, has the outcome show that one.
+    pub fn rename_work_in(&self, outcome: &mut Outcome) {
+        let real = self.spawner.work().as_os_str().as_bytes();
+        if real != World::FOLDER.as_bytes() {
+            rename_in(outcome, real, World::FOLDER.as_bytes());
+        }
     }
 
     /// Where the cell's folders lie.
@@ -218,8 +245,12 @@ impl Cell {
 }
 
 pub(super) fn rename_in(outcome: &mut Outcome, old: &[u8], new: &[u8]) {
-    for stream in [&mut outcome.stdout, &mut outcome.stderr] {
-        *stream = stream.replace(old, new);
+    let files = outcome.changes.values_mut().flatten().filter_map(|entry| match entry {
+        Entry::File(bytes) | Entry::Link(bytes) => Some(bytes),
+        Entry::Dir => None,
+    });
+    for text in files.chain([&mut outcome.stdout, &mut outcome.stderr]) {
+        *text = text.replace(old, new);
     }
 }
 

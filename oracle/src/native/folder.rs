@@ -1,10 +1,11 @@
 //! A real working folder: filled from a case, measured while it runs, and read back as changes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,7 +15,10 @@ use rustix::fs::{AtFlags, Mode};
 
 use super::machine;
 use super::scratch::{self, Kept};
-use crate::{Changes, End, Entry, Error, Limit, Limits, Outcome, RelPath, Result, Tree, harness};
+use crate::{
+    Attributes, Case, Changes, End, Entry, Error, Limit, Limits, Outcome, RelPath, Result, Tree,
+    World, harness,
+};
 
 /// The longest path that the system takes in one call. A deeper tree counts as too many files.
 const LONGEST_PATH: usize = libc::PATH_MAX as usize - 1;
@@ -85,30 +89,43 @@ impl Folder {
         &self.path
     }
 
-    /// Writes a case's files, dated as a module would see them.
-    pub fn fill(&self, files: &Tree, clock: u64) -> Result<()> {
-        let date = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(clock));
-        for (name, entry) in files {
-            self.put(as_path(name.as_bytes()), entry, date).map_err(|cause| {
-                let message = format!("cannot create the case's `{name}`: {cause}");
-                match cause.kind() {
-                    io::ErrorKind::InvalidFilename => Error::BadCase(message),
-                    _ => Error::Harness(message),
-                }
-            })?;
+    /// Writes a case's files, dated as a module would see them. Our own umask decides nothing.
+    pub fn fill(&self, case: &Case, world: &World) -> Result<()> {
+        let failed = |name: &RelPath, cause: io::Error| {
+            let message = format!("cannot create the case's `{name}`: {cause}");
+            match cause.kind() {
+                io::ErrorKind::InvalidFilename => Error::BadCase(message),
+                _ => Error::Harness(message),
+            }
+        };
+        let attributes = case.attributes.of(&case.files);
+        let implied = BTreeSet::from_iter(case.files.keys().flat_map(RelPath::parents));
+        let mut entries = BTreeMap::from_iter(implied.iter().map(|path| (path, &Entry::Dir)));
+        entries.extend(&case.files);
+        for (&name, &entry) in &entries {
+            let path = as_path(name.as_bytes());
+            let made = match attributes.hard_links.get(name) {
+                Some(first) => self.dir.hard_link(as_path(first.as_bytes()), &self.dir, path),
+                None => self.put(path, entry, attributes.mode(name, entry), world.clock_for(case)),
+            };
+            made.map_err(|cause| failed(name, cause))?;
+        }
+        // A folder's mode may forbid writing to it, so that comes last, from the inside out.
+        for (&name, entry) in entries.iter().rev().filter(|(_, entry)| ***entry == Entry::Dir) {
+            let mode = Mode::from_raw_mode(attributes.mode(name, entry) as _);
+            rustix::fs::chmodat(&self.dir, name.as_bytes(), mode, AtFlags::empty())
+                .map_err(|cause| failed(name, cause.into()))?;
         }
         Ok(())
     }
 
-    fn put(&self, path: &Path, entry: &Entry, date: Option<SystemTime>) -> io::Result<()> {
-        if let Some(parent) = path.parent().filter(|parent| !parent.as_os_str().is_empty()) {
-            self.dir.create_dir_all(parent)?;
-        }
+    fn put(&self, path: &Path, entry: &Entry, mode: u32, clock: u64) -> io::Result<()> {
         match entry {
             Entry::File(contents) => {
                 let mut file = self.dir.create(path)?.into_std();
                 file.write_all(contents)?;
-                date.map_or(Ok(()), |date| file.set_modified(date))
+                set_date(&file, clock)?;
+                file.set_permissions(fs::Permissions::from_mode(mode))
             }
             Entry::Dir => self.dir.create_dir_all(path),
             Entry::Link(target) => self.dir.symlink_contents(as_path(target), path),
@@ -131,7 +148,7 @@ impl Folder {
     ) -> Result<()> {
         let changes = self.changes(before, elsewhere, limits);
         match changes.map_err(harness("read a working folder back"))? {
-            Ok(changes) => outcome.changes = changes,
+            Ok(found) => (outcome.changes, outcome.attributes) = found,
             Err(_) if matches!(outcome.end, End::Limit(_)) => {}
             Err(limit) => outcome.end = End::Limit(limit),
         }
@@ -143,15 +160,18 @@ impl Folder {
         before: &Tree,
         mut size: Size,
         limits: &Limits,
-    ) -> io::Result<Result<Changes, Limit>> {
+    ) -> io::Result<Result<(Changes, Option<Attributes>), Limit>> {
         self.unlock_root();
         let mut found = Vec::new();
+        // Each file's mode before we made it readable, perhaps under another of its names.
+        let mut modes = HashMap::new();
         self.walk(&mut size, limits, |path, metadata| {
+            modes.entry(metadata.ino()).or_insert(metadata.mode());
             let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
             if !metadata.is_symlink() && metadata.mode() & needed != needed {
                 let _ = rustix::fs::chmodat(&self.dir, path, Mode::RWXU, AtFlags::empty());
             }
-            found.push((path.to_vec(), metadata.file_type(), metadata.len()));
+            found.push((path.to_vec(), metadata.file_type(), metadata.len(), metadata.ino()));
         })?;
         if let Some(limit) = size.exceeded(limits) {
             return Ok(Err(limit));
@@ -160,7 +180,10 @@ impl Folder {
         let implied: BTreeSet<RelPath> = before.keys().flat_map(RelPath::parents).collect();
         let mut changes: Changes =
             before.keys().chain(&implied).map(|path| (path.clone(), None)).collect();
-        for (name, kind, length) in found {
+        let (mut attributes, mut first_names) = (Attributes::default(), HashMap::new());
+        let has_files = !found.is_empty();
+        found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        for (name, kind, length, inode) in found {
             let path = as_path(&name);
             let entry = if kind.is_dir() {
                 Ok(Entry::Dir)
@@ -176,6 +199,11 @@ impl Folder {
             };
             let Some(entry) = unless_vanished(entry)? else { continue };
             let Ok(name) = RelPath::new(name) else { return Ok(Err(Limit::Files)) };
+            attributes.set_mode(&name, &entry, modes[&inode]);
+            let first = first_names.entry(inode).or_insert_with(|| name.clone());
+            if kind.is_file() && *first != name {
+                attributes.hard_links.insert(name.clone(), first.clone());
+            }
             let old = before.get(&name).or(implied.contains(&name).then_some(&Entry::Dir));
             if old == Some(&entry) {
                 changes.remove(&name);
@@ -183,7 +211,7 @@ impl Folder {
                 changes.insert(name, Some(entry));
             }
         }
-        Ok(Ok(changes))
+        Ok(Ok((changes, has_files.then_some(attributes))))
     }
 
     /// Visits each entry, and each folder before it is opened, until `size` exceeds a limit.
@@ -230,7 +258,7 @@ impl Folder {
     }
 
     /// Restores the folder's own mode. False if an unconfined program has removed or replaced it.
-    fn unlock_root(&self) -> bool {
+    pub(super) fn unlock_root(&self) -> bool {
         const MODE: u32 = 0o755;
         let (Ok(held), Ok(named)) = (self.dir.dir_metadata(), fs::symlink_metadata(&self.path))
         else {
@@ -240,6 +268,13 @@ impl Folder {
             && (held.mode() & 0o7777 == MODE
                 || rustix::fs::chmod(&self.path, Mode::from_raw_mode(MODE as _)).is_ok())
     }
+}
+
+pub(super) fn set_date(file: &fs::File, clock: u64) -> io::Result<()> {
+    let date = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(clock));
+    date.map_or(Ok(()), |date| {
+        file.set_times(fs::FileTimes::new().set_accessed(date).set_modified(date))
+    })
 }
 
 fn as_path(bytes: &[u8]) -> &Path {

@@ -16,8 +16,10 @@ mod portable;
 mod reference;
 mod refusals;
 mod runtime;
+mod scene;
 mod scratch;
 mod script;
+mod streams;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -43,13 +45,17 @@ use portable as system;
 use refusals::{Notes, ShruggedOff};
 #[doc(hidden)]
 pub use runtime::{begins_as_machine_code, behind_shim};
+use scene::{DEVICE_BYTES, Scene, Used};
+pub use scene::{Lack, Part};
 #[doc(hidden)]
 pub use scratch::Scratch;
 use script::Script;
 #[doc(hidden)]
 pub use script::is_script;
 
-use crate::{Case, Confinement, End, Error, Limit, Limits, Result, Run, World, harness};
+use crate::{
+    Case, Confinement, End, Error, Limit, Limits, Result, Run, TerminalSize, World, harness,
+};
 
 /// The advice that ends each error about confinement.
 const TRUST_IT: &str = "; pass --unconfined to run one that you trust";
@@ -72,6 +78,7 @@ pub struct Executable {
     reach: Reach,
     script: Option<Script>,
     gaps: Vec<String>,
+    lacks: Vec<Lack>,
     /// The paths by which it and its files are named, before their links are resolved.
     spelt: Vec<PathBuf>,
     idle: Mutex<Vec<Cell>>,
@@ -86,6 +93,8 @@ struct Way {
     with_home: bool,
     /// What confinement refuses seems to succeed.
     pretending: bool,
+    /// How many runs before it have drained `/dev/urandom`.
+    drained: usize,
 }
 
 /// The confinement that this machine offers, or why it offers none.
@@ -93,6 +102,22 @@ pub fn confinement() -> Result<Confinement> {
     system::available().map(|()| system::CONFINEMENT).map_err(|reason| {
         Error::Harness(format!("native programs cannot be confined here: {reason}{TRUST_IT}"))
     })
+}
+
+/// What of the world this machine cannot give a confined program.
+pub fn lacks() -> Result<Vec<Lack>> {
+    let policy = Policy { unconfined: confinement().is_err(), ..Policy::default() };
+    let purpose = Purpose { oversight: usual_oversight(&policy), is_case: true, spelt: &[] };
+    let mut lacks = Cell::new(&Reach::new(&policy)?, None, purpose)?.lacks()?;
+    let streams = [
+        (Part::Terminal, system::terminal::open(TerminalSize::default()).err()),
+        (Part::FullDevice, streams::open_full().err()),
+    ];
+    let lack = |(part, cause): (_, Option<std::io::Error>)| {
+        Some(Lack { part, reason: cause?.to_string() })
+    };
+    lacks.extend(streams.into_iter().filter_map(lack));
+    Ok(lacks)
 }
 
 impl Executable {
@@ -108,18 +133,22 @@ impl Executable {
         let runner = script.as_ref().map(|script| script.command("")).transpose()?;
         let runner = runner.map_or_else(|| path.clone(), |command| command.path);
         let spelt = spelt_in(&setup.policy, &reach, &path, &runner);
-        let purpose = Purpose { oversight: usual_oversight(&setup.policy), spelt: &spelt };
-        let cell = Cell::new(&reach, None, purpose)?;
-        let gaps = reach.gaps.iter().cloned().chain(cell.gaps()).collect();
+        let oversight = usual_oversight(&setup.policy);
+        let mut cell =
+            Cell::new(&reach, None, Purpose { oversight, is_case: true, spelt: &spelt })?;
+        let lacks = cell.lacks()?;
+        // Whoever asks for no confinement has been told what goes with it.
+        let unasked = lacks.iter().filter(|_| reach.confined).map(Lack::to_string);
+        let gaps = reach.gaps.iter().cloned().chain(cell.gaps()).chain(unasked).collect();
         let (idle, shrugged_off) = (Mutex::new(vec![cell]), ShruggedOff::default());
-        Ok(Self { path, setup, reach, script, gaps, spelt, idle, shrugged_off })
+        Ok(Self { path, setup, reach, script, gaps, lacks, spelt, idle, shrugged_off })
     }
 
     pub fn confinement(&self) -> Confinement {
         if self.reach.confined { system::CONFINEMENT } else { Confinement::None }
     }
 
-    /// Where that confinement falls short of the usual on this machine, a sentence each.
+    /// Where that confinement or the world falls short of the usual on this machine, a sentence each.
     pub fn gaps(&self) -> &[String] {
         &self.gaps
     }
@@ -127,29 +156,38 @@ impl Executable {
     /// Runs one case in an empty folder of its own, with empty temporary folders.
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
         case.validate()?;
+        self.lacks.iter().try_for_each(|lack| lack.check(case))?;
         machine::settle(Owed::case(case), || self.attempt(case, world))
     }
 
     /// Runs the case, and again if it asked for something that only a new run can be given.
     fn attempt(&self, case: &Case, world: &World) -> Result<Attempt> {
         let usual = usual_oversight(&self.setup.policy);
-        let mut way = Way { oversight: usual, with_home: false, pretending: false };
+        let mut way = Way { oversight: usual, with_home: false, pretending: false, drained: 0 };
         let mut was_interrupted = false;
         let (mut attempt, notes) = loop {
-            let (attempt, notes) = self.run_once(case, world, way)?;
-            if notes.wants_temporary && way.oversight == usual {
+            let (attempt, notes, used) = self.run_once(case, world, way)?;
+            let watching = match way.oversight {
+                Oversight::Watching { lookups, handlers } => Some((lookups, handlers)),
+                Oversight::Light | Oversight::Redirecting => None,
+            };
+            if notes.wants_temporary && watching.is_some() {
                 way.oversight = Oversight::Redirecting;
             } else if notes.wants_home && !way.with_home {
                 way.with_home = true;
-            } else if !notes.interrupted || matches!(attempt.run.outcome.end, End::Limit(_)) {
+            } else if matches!(attempt.run.outcome.end, End::Limit(_)) {
                 break (attempt, notes);
-            } else if !was_interrupted {
-                was_interrupted = true;
-            } else if way.oversight == usual {
-                // A program that takes this many signals is better off with no call waiting for us.
+            } else if used.drained_device {
+                way.drained += 1;
+            } else if !notes.interrupted {
+                break (attempt, notes);
+            } else if let Some((lookups, false)) = watching {
+                way.oversight = Oversight::Watching { lookups, handlers: true };
+            } else if watching.is_some() && notes.fails_when_interrupted {
+                // A program that takes this many signals is better off with few calls waiting for us.
                 let unwatched = Way { oversight: Oversight::Light, ..way };
                 break (self.run_once(case, world, unwatched)?.0, notes);
-            } else {
+            } else if watching.is_some() || std::mem::replace(&mut was_interrupted, true) {
                 break (attempt, notes);
             }
         };
@@ -158,28 +196,40 @@ impl Executable {
                 Ok(self.run_once(case, world, Way { pretending, ..way })?.0.run.outcome)
             };
             let run = &mut attempt.run;
-            run.usage.unsupported =
-                run.usage.unsupported || self.shrugged_off.decided(&notes, &run.outcome, rerun)?;
+            run.usage.unsupported = run.usage.unsupported
+                || self.lacks(Part::Clock) && scene::shows_today(case, &run.outcome)
+                || self.shrugged_off.decided(&notes, &run.outcome, rerun)?;
         }
         Ok(attempt)
     }
 
-    fn run_once(&self, case: &Case, world: &World, way: Way) -> Result<(Attempt, Notes)> {
+    fn lacks(&self, part: Part) -> bool {
+        self.lacks.iter().any(|lack| lack.part == part)
+    }
+
+    fn run_once(&self, case: &Case, world: &World, way: Way) -> Result<(Attempt, Notes, Used)> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = {
             let mut idle = idle();
             let fitting = idle.iter().rposition(|cell| cell.oversight == way.oversight);
             fitting.map(|index| idle.remove(index))
         };
-        let purpose = Purpose { oversight: way.oversight, spelt: &self.spelt };
+        let purpose = Purpose { oversight: way.oversight, is_case: true, spelt: &self.spelt };
         let mut cell = spare.map_or_else(|| Cell::new(&self.reach, None, purpose), Ok)?;
         let command = self.command(case, world, &cell, way)?;
         let limits = &world.limits;
-        cell.work().fill(&case.files, world.clock)?;
-        let (mut attempt, notes) = cell.run(command, &case.stdin, limits, way.pretending)?;
+        cell.work().fill(case, world)?;
+        let (pretending, device_bytes) = (way.pretending, DEVICE_BYTES[way.drained]);
+        let scene = Scene { pretending, device_bytes, ..Scene::new(case, world) };
+        let (mut attempt, notes, used) = cell.run(command, case, limits, &scene)?;
+        (attempt.run.usage.clock, attempt.run.usage.random) = (used.clock, used.random);
         let temporary = cell.temporary_size(limits);
         cell.work().record(&case.files, temporary, limits, &mut attempt.run.outcome)?;
         let outcome = &mut attempt.run.outcome;
+        cell.rename_work_in(outcome);
+        if self.lacks(Part::Modes) {
+            outcome.attributes = None;
+        }
         self.script.iter().for_each(|script| script.drop_link_folder(&world.name, outcome));
         let links = self.script.as_ref().map(Script::links_folder);
         let random = [Some(cell.path()), Some(&self.path), links];
@@ -189,7 +239,7 @@ impl Executable {
         if !attempt.low_disk && cell.clear() {
             idle().push(cell);
         }
-        Ok((attempt, notes))
+        Ok((attempt, notes, used))
     }
 
     fn command(&self, case: &Case, world: &World, cell: &Cell, way: Way) -> Result<Command> {
@@ -241,11 +291,11 @@ pub fn build(folder: &Path, script: &Path, policy: &Policy, limits: &Limits) -> 
     let spelt = spelt_in(&policy, &reach, script, &command.path);
     let mut filled_disk = false;
     let mut run = machine::settle(Owed::BUILD, || {
-        let purpose = Purpose { oversight: Oversight::Light, spelt: &spelt };
+        let purpose = Purpose { oversight: Oversight::Light, is_case: false, spelt: &spelt };
         let mut cell = Cell::new(&reach, Some(folder), purpose)?;
         let mut command = command.clone();
         command.env.extend(build_environment(&reach, cell.temporary(), rustup.as_deref()));
-        let (mut attempt, _) = cell.run(command, &[], limits, false)?;
+        let (mut attempt, ..) = cell.run(command, &Case::default(), limits, &Scene::default())?;
         // A second run would start from what this one made, so a success stands.
         attempt.is_final = attempt.run.outcome.end.is_success();
         cell.work().measure(&mut attempt.left, limits);
@@ -285,7 +335,7 @@ fn may_be_oracle(policy: &Policy) -> bool {
 }
 
 fn usual_oversight(policy: &Policy) -> Oversight {
-    Oversight::Watching { lookups: may_be_oracle(policy) }
+    Oversight::Watching { lookups: may_be_oracle(policy), handlers: false }
 }
 
 /// The paths by which a program, the executable that runs it, and what they need are named, before

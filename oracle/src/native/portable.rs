@@ -19,6 +19,7 @@ use super::cell::{NotStarted, Purpose, Start};
 use super::clock::Activity;
 use super::policy::{Reach, is_below};
 use super::refusals::Notes;
+use super::scene::{Lack, Part, Scene, Used};
 use super::scratch::Kept;
 use super::watch::Census;
 use crate::Confinement;
@@ -60,11 +61,13 @@ pub(super) fn available() -> Result<(), String> {
 /// Starts processes that may write only to the folders that it was made for.
 pub(super) struct Spawner {
     profile: Option<String>,
+    work: PathBuf,
 }
 
 impl Spawner {
     pub fn new(reach: &Reach, writable: &[&Path], _: Purpose<'_>) -> io::Result<Self> {
-        Ok(Self { profile: reach.confined.then(|| profile(reach, writable)).transpose()? })
+        let profile = reach.confined.then(|| profile(reach, writable)).transpose()?;
+        Ok(Self { profile, work: writable.first().map(PathBuf::from).unwrap_or_default() })
     }
 
     pub fn spawn(&mut self, start: &Start<'_>) -> Result<Pid, NotStarted> {
@@ -102,7 +105,25 @@ impl Spawner {
         None
     }
 
-    pub fn begin(&mut self, _pretending: bool) {}
+    pub fn work(&self) -> &Path {
+        &self.work
+    }
+
+    pub fn begin(&mut self, _: &Scene) {}
+
+    pub fn used(&self) -> Used {
+        Used::default()
+    }
+
+    pub fn release(&mut self) -> Option<Duration> {
+        None
+    }
+
+    pub fn look(&mut self, _spent: Duration) {}
+
+    pub fn lacks(&self) -> Vec<Lack> {
+        Lack::of(&[Part::Clock, Part::Listings, Part::Folder], "that takes Linux")
+    }
 
     pub fn answer(&mut self, _group: Pid) {}
 
@@ -118,6 +139,20 @@ impl Spawner {
         let gap = "confinement by sandbox-exec is untested, and a process that starts a session of \
                    its own outlives its case";
         self.profile.iter().map(|_| gap.to_owned()).collect()
+    }
+}
+
+pub(super) mod terminal {
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::OwnedFd;
+
+    pub fn open(_: crate::TerminalSize) -> io::Result<(File, OwnedFd)> {
+        Err(io::Error::other("that takes Linux"))
+    }
+
+    pub fn keys_for(input: &[u8]) -> Vec<u8> {
+        input.to_vec()
     }
 }
 
@@ -220,7 +255,8 @@ mod tests {
         let mut command = cell::Command::new(Path::new("/bin/sh"), b"sh");
         command.args.extend([b"-c".to_vec(), b"echo $0".to_vec()]);
         let (folder, limits) = (Path::new("/"), &Limits::default());
-        let start = Start { command: &command, folder, streams: &streams, limits };
+        let start =
+            Start { command: &command, folder, streams: &streams, limits, fixes_addresses: false };
         let child = Spawner::new(&Reach::default(), &[], Purpose::default())
             .unwrap()
             .spawn(&start)

@@ -21,12 +21,17 @@ pub(super) struct Notes {
     pub refused: BTreeSet<u64>,
     /// It tried to create or change a file.
     pub wrote: bool,
+    /// It opened one of its own files or folders.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub opened_own: bool,
     /// It tried to create a file in a temporary folder that is not its own.
     pub wants_temporary: bool,
     /// It tried to create the default `HOME`.
     pub wants_home: bool,
     /// A signal cut short a call that was waiting for us, which may then have failed.
     pub interrupted: bool,
+    /// It has a handler after which such a call is not made again. Only noted when asked for.
+    pub fails_when_interrupted: bool,
 }
 
 /// For each kind of run, how often its refusals made no difference; `None` if they ever made one.

@@ -1,6 +1,8 @@
 //! Follows a process group to its end: feeds it, gathers its output, and stops it at a limit.
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
@@ -8,15 +10,21 @@ use std::{mem, thread};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::clock::{Activity, GroupClock, Times};
 use super::folder::{Folder, Walks};
 use super::machine::Attempt;
+use super::streams::Ends;
 use super::system::{self, Spawner};
 use crate::{End, Limit, Limits, Outcome, Run, Usage};
 
 /// How often time, memory and files are measured. Most cases end before the first time.
 const SAMPLE: Duration = Duration::from_millis(10);
+
+/// Answering a program's calls may take us this many times its time limit. Some cost us far more than they
+/// cost it, as listing a huge folder does.
+const LABOUR: u32 = 8;
 
 /// The most processes, and the most threads, that a group may have. More count as too much memory.
 pub(super) const MOST_PROCESSES: usize = 512;
@@ -36,9 +44,9 @@ pub(super) struct Census {
 }
 
 pub(super) struct Watch<'a> {
-    feed: Option<PipeWriter>,
-    unfed: &'a [u8],
-    outputs: [(PipeReader, Vec<u8>); 2],
+    feed: Option<(File, Cow<'a, [u8]>)>,
+    fed: usize,
+    outputs: [(Option<File>, Vec<u8>); 2],
     peak_memory: u64,
     clock: GroupClock,
     activity: Activity,
@@ -54,14 +62,13 @@ pub(super) struct Reaped {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(feed: PipeWriter, stdin: &'a [u8], outputs: [PipeReader; 2]) -> io::Result<Self> {
-        for end in [feed.as_fd(), outputs[0].as_fd(), outputs[1].as_fd()] {
+    pub fn new(Ends { feed, outputs }: Ends<'a>) -> io::Result<Self> {
+        for end in outputs.iter().flatten().chain(feed.iter().map(|(end, _)| end)) {
             ioctl_fionbio(end, true)?;
         }
-        let outputs = outputs.map(|pipe| (pipe, Vec::new()));
-        let (peak_memory, clock, activity, low_disk) = Default::default();
-        let (feed, unfed) = (Some(feed), stdin);
-        let mut watch = Self { feed, unfed, outputs, peak_memory, clock, activity, low_disk };
+        let outputs = outputs.map(|end| (end, Vec::new()));
+        let (fed, peak_memory, clock, activity, low_disk) = Default::default();
+        let mut watch = Self { feed, fed, outputs, peak_memory, clock, activity, low_disk };
         watch.feed();
         Ok(watch)
     }
@@ -111,8 +118,10 @@ impl<'a> Watch<'a> {
         let ended = end_notice(leader)?;
         let mut last_census = Instant::now();
         let mut walks = Walks::default();
+        let mut our_start = None;
         loop {
             let wait = SAMPLE.saturating_sub(last_census.elapsed());
+            let wait = spawner.release().map_or(wait, |due| due.min(wait));
             let [done, stdout, stderr, asked, _] = self.wait(&ended, spawner, wait)?;
             if done {
                 return Ok(None);
@@ -136,7 +145,10 @@ impl<'a> Watch<'a> {
             last_census = Instant::now();
             self.peak_memory = self.peak_memory.max(census.memory);
             self.low_disk |= folders.first().is_some_and(Folder::is_low_on_disk);
-            if self.clock.spent.exceeds(limits) {
+            spawner.look(self.clock.spent.total());
+            let ours = own_processor_time();
+            let labour = ours.saturating_sub(*our_start.get_or_insert(ours));
+            if self.clock.spent.exceeds(limits) || labour > limits.time().saturating_mul(LABOUR) {
                 return Ok(Some(Limit::Time));
             }
             if census.memory > limits.memory
@@ -153,10 +165,11 @@ impl<'a> Watch<'a> {
 
     /// Which of these are ready: the leader's end, the two outputs, a call, and standard input.
     fn wait(&self, ended: &OwnedFd, spawner: &Spawner, most: Duration) -> io::Result<[bool; 5]> {
-        let [stdout, stderr] = self.outputs.each_ref().map(|(pipe, _)| pipe.as_fd());
-        let readable = [Some(ended.as_fd()), Some(stdout), Some(stderr), spawner.requests()];
+        let [stdout, stderr] =
+            self.outputs.each_ref().map(|(end, _)| end.as_ref().map(AsFd::as_fd));
+        let readable = [Some(ended.as_fd()), stdout, stderr, spawner.requests()];
         let [a, b, c, d] = readable.map(|end| end.map(|end| (end, PollFlags::IN)));
-        let ends = [a, b, c, d, self.feed.as_ref().map(|feed| (feed.as_fd(), PollFlags::OUT))];
+        let ends = [a, b, c, d, self.feed.as_ref().map(|(feed, _)| (feed.as_fd(), PollFlags::OUT))];
         let present = ends.iter().flatten();
         let mut polled =
             Vec::from_iter(present.map(|&(end, on)| PollFd::from_borrowed_fd(end, on)));
@@ -171,10 +184,10 @@ impl<'a> Watch<'a> {
 
     /// Writes as much of standard input as the pipe takes, and closes it after the last byte.
     fn feed(&mut self) {
-        if let Some(feed) = &mut self.feed {
-            self.unfed = &self.unfed[feed.write(self.unfed).unwrap_or(0)..];
-            self.feed.take_if(|_| self.unfed.is_empty());
-        }
+        self.feed.take_if(|(feed, input)| {
+            self.fed += feed.write(&input[self.fed..]).unwrap_or(0);
+            self.fed == input.len()
+        });
     }
 
     /// Reads what waits in the chosen pipes, and says whether there is now more than `most`.
@@ -183,11 +196,16 @@ impl<'a> Watch<'a> {
         for index in (0..2).filter(|&index| chosen[index]) {
             // A pipe holds a megabyte at most; stopping there lets the other limits be checked.
             let room = most.saturating_sub(total(&self.outputs)).saturating_add(1).min(1 << 20);
-            let (pipe, bytes) = &mut self.outputs[index];
-            let _ = pipe.take(room).read_to_end(bytes);
+            if let (Some(end), bytes) = &mut self.outputs[index] {
+                let _ = end.take(room).read_to_end(bytes);
+            }
         }
         total(&self.outputs) > most
     }
+}
+
+fn own_processor_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 /// Something that becomes readable when `child` has ended, and leaves it to be reaped.

@@ -5,6 +5,7 @@ mod conformance_calls;
 mod host_calls;
 mod host_garbage;
 mod native;
+mod native_world;
 mod support;
 mod wasm_guests;
 mod wasm_loading;

@@ -8,9 +8,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxFlags};
 use rustix::io::{Errno, Result};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
 
 use super::layout::Layout;
+use super::world::Identity;
 use crate::native::cell::TEMPORARY;
+use crate::native::machine::field;
 
 /// A read of another process's memory must not run into the next page, which may be missing.
 const SMALLEST_PAGE: u64 = 4096;
@@ -24,10 +28,12 @@ pub(super) enum Temporary {
     Refused,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Caller<'a> {
     pub thread: u32,
     pub layout: &'a Layout,
     pub temporary: Temporary,
+    pub identity: Identity,
 }
 
 /// A file as a call names it. An empty path means the descriptor itself.
@@ -71,12 +77,45 @@ impl Caller<'_> {
         if done == bytes.len() as isize { Ok(()) } else { Err(Errno::FAULT) }
     }
 
-    /// Copies one of the kernel's structures to the caller.
-    pub fn write<T>(&self, address: u64, value: &T) -> Result<()> {
-        let [ours, theirs] = spans((&raw const *value).cast_mut().cast(), address, size_of::<T>());
+    pub fn read_words<const N: usize>(&self, address: u64) -> Result<[u64; N]> {
+        let mut words = [[0; 8]; N];
+        self.read(address, words.as_flattened_mut()).map(|()| words.map(u64::from_ne_bytes))
+    }
+
+    /// Each word from an aligned address on, with its own address, as far as they can be read.
+    pub fn words_from(&self, address: u64) -> impl Iterator<Item = (u64, u64)> {
+        let starts =
+            std::iter::successors(Some(address), |at| (at | (SMALLEST_PAGE - 1)).checked_add(1));
+        let pages = starts.map_while(|start| {
+            let mut words = vec![[0; 8]; (SMALLEST_PAGE - start % SMALLEST_PAGE) as usize / 8];
+            self.read(start, words.as_flattened_mut()).ok()?;
+            Some((start..).step_by(8).zip(words.into_iter().map(u64::from_ne_bytes)))
+        });
+        pages.flatten()
+    }
+
+    /// Copies bytes, or one of the kernel's structures, to the caller.
+    pub fn write<T: ?Sized>(&self, address: u64, value: &T) -> Result<()> {
+        let size = size_of_val(value);
+        let [ours, theirs] = spans((&raw const *value).cast_mut().cast(), address, size);
         // SAFETY: of our memory, the call only reads `value`.
         let done = unsafe { libc::process_vm_writev(self.thread as i32, &ours, 1, &theirs, 1, 0) };
-        if done == size_of::<T>() as isize { Ok(()) } else { Err(Errno::FAULT) }
+        if done == size as isize { Ok(()) } else { Err(Errno::FAULT) }
+    }
+
+    /// A copy of one of the caller's descriptors, which shares its position.
+    pub fn descriptor(&self, number: i32) -> Result<OwnedFd> {
+        let open = |pid: Option<u64>| {
+            pidfd_open(
+                pid.and_then(|pid| Pid::from_raw(pid as i32)).ok_or(Errno::SRCH)?,
+                PidfdFlags::empty(),
+            )
+        };
+        // Only a process's first thread goes by the number that this call takes.
+        let of_process =
+            || field(&String::from_utf8_lossy(&fs::read(self.in_proc("status")).ok()?), "Tgid:");
+        let process = open(Some(self.thread.into())).or_else(|_| open(of_process()))?;
+        pidfd_getfd(process, number, PidfdGetfdFlags::empty())
     }
 
     /// Where a path in one of the machine's temporary folders is redirected to, if it is.
@@ -95,6 +134,16 @@ impl Caller<'_> {
 
     /// Opens the file that the caller means, without reading or changing it.
     pub fn find(&self, name: &Name, follow: bool) -> Result<Found> {
+        self.identify(bound_by_modes(|| self.open(name, follow))?)
+    }
+
+    /// Finds out where a file lies.
+    pub fn identify(&self, file: OwnedFd) -> Result<Found> {
+        let place = fs::read_link(reopening(&file)).map_err(|_| Errno::PERM)?;
+        Ok(Found { own: self.own(&file, &place), file, place })
+    }
+
+    fn open(&self, name: &Name, follow: bool) -> Result<OwnedFd> {
         let mut flags = OFlags::PATH | OFlags::CLOEXEC;
         let folder = match name.folder {
             libc::AT_FDCWD => self.in_proc("cwd"),
@@ -108,7 +157,7 @@ impl Caller<'_> {
             let path = self.redirect(path).unwrap_or_else(|| path.to_owned());
             open_within(root, &path, flags, ResolveFlags::IN_ROOT)
         };
-        let file = if name.path.as_os_str().is_empty() {
+        Ok(if name.path.as_os_str().is_empty() {
             open_folder()?
         } else if let Ok(rest) = name.path.strip_prefix("/proc/self") {
             // The C library reaches a descriptor's file this way, and "self" would be us.
@@ -123,9 +172,7 @@ impl Caller<'_> {
                 }
                 other => other?,
             }
-        };
-        let place = fs::read_link(reopening(&file)).map_err(|_| Errno::PERM)?;
-        Ok(Found { own: self.own(&file, &place), file, place })
+        })
     }
 
     fn own(&self, file: &OwnedFd, place: &Path) -> Option<(usize, PathBuf)> {
@@ -139,8 +186,9 @@ impl Caller<'_> {
             ours.is_some() && ours == theirs
         };
         let (index, rest) = if self.temporary == Temporary::Mounted {
-            let in_work = place.strip_prefix(&self.layout.writable[0]).ok().map(|rest| (0, rest));
-            in_work.or_else(|| {
+            let work = &self.layout.work;
+            let in_work = place.strip_prefix(work).ok().map(|rest| (0, rest));
+            in_work.filter(|_| !self.layout.moves_work() || is_on(work)).or_else(|| {
                 let (index, rest) = self.layout.in_private(place)?;
                 let place = &self.layout.places[index];
                 (place.is_plain && is_on(place.path)).then_some((index + 1, rest))
@@ -156,6 +204,18 @@ impl Caller<'_> {
         let start = format!("/proc/{}/", self.thread);
         OsStr::from_bytes(&[start.as_bytes(), rest.as_ref().as_bytes()].concat()).into()
     }
+}
+
+/// Does `task` without root's right to ignore modes, which the program lacks too.
+fn bound_by_modes<T>(task: impl FnOnce() -> T) -> T {
+    let ignoring = CapabilitySet::DAC_OVERRIDE | CapabilitySet::DAC_READ_SEARCH;
+    let Some(ours) = capabilities(None).ok().filter(|it| it.effective.intersects(ignoring)) else {
+        return task();
+    };
+    let _ = set_capabilities(None, CapabilitySets { effective: ours.effective - ignoring, ..ours });
+    let result = task();
+    let _ = set_capabilities(None, ours);
+    result
 }
 
 pub(super) fn is_temporary(path: &Path) -> bool {

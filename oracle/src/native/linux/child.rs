@@ -14,6 +14,7 @@ use rustix::process::{Pid, Resource, Rlimit, WaitOptions, setrlimit, waitpid};
 
 use super::mounts::Namespaces;
 use super::ruleset;
+use crate::World;
 use crate::native::cell::{NotStarted, Start};
 
 /// A [`Start`], less its streams, in the form that the kernel takes.
@@ -23,6 +24,7 @@ pub(super) struct Launch {
     env: Strings,
     folder: CString,
     limits: [(Resource, Rlimit); 5],
+    fixes_addresses: bool,
 }
 
 /// C strings, with the list of their addresses that `execve` takes.
@@ -34,7 +36,7 @@ struct Strings {
 /// What is the same for all of a thread's children.
 pub(super) struct Settings {
     /// The filters let only a call that knows this leave its process group or enter a namespace.
-    /// Nor does such a call wait for an answer, which nobody can give until the child has started.
+    /// Nor does such a call wait for an answer.
     pub password: u64,
     /// A Landlock ruleset for the child to enter.
     pub nested_domain: Option<BorrowedFd<'static>>,
@@ -95,6 +97,7 @@ impl Launch {
             env: Strings::new(env)?,
             folder: CString::new(start.folder.as_os_str().as_bytes())?,
             limits: start.resource_limits(),
+            fixes_addresses: start.fixes_addresses,
         })
     }
 
@@ -114,7 +117,7 @@ impl Launch {
             // SAFETY: the task runs in the child, which does not share our descriptors.
             failure = Some(match unsafe { prepare(self, streams, settings) } {
                 Err(cause) => NotStarted::Failed(cause),
-                Ok(()) => NotStarted::Refused(self.execute(settings.password)),
+                Ok(()) => NotStarted::Refused(self.execute()),
             });
         };
         // SAFETY: signals are blocked, and the task only makes system calls.
@@ -125,10 +128,10 @@ impl Launch {
         })
     }
 
-    fn execute(&self, password: u64) -> io::Error {
+    fn execute(&self) -> io::Error {
         let (args, env) = (self.args.addresses.as_ptr(), self.env.addresses.as_ptr());
         // SAFETY: the path is a C string, and both lists are C strings with a null at the end.
-        unsafe { libc::syscall(libc::SYS_execve, self.path.as_ptr(), args, env, password) };
+        unsafe { libc::syscall(libc::SYS_execve, self.path.as_ptr(), args, env) };
         io::Error::last_os_error()
     }
 }
@@ -148,7 +151,10 @@ unsafe fn prepare(launch: &Launch, streams: &[OwnedFd], settings: &Settings) -> 
             check(libc::dup2(stream.as_raw_fd(), number).into())?;
         }
         check(libc::syscall(libc::SYS_chdir, launch.folder.as_ptr(), settings.password))?;
-        libc::umask(0o022);
+        libc::umask(World::UMASK);
+        if launch.fixes_addresses {
+            libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
+        }
         for signal in 1..=libc::SIGRTMAX() {
             libc::signal(signal, libc::SIG_DFL);
         }

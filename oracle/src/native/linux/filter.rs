@@ -13,6 +13,7 @@ use seccompiler::{
 
 use super::paths::{LOOKUPS, ON_A_PATH};
 use super::ruleset::{SIGNALS, TRUNCATE};
+use super::world;
 use crate::native::cell::Oversight;
 
 /// Calls with higher numbers came after these lists were drawn up, and seem not to exist. Among them
@@ -96,7 +97,12 @@ pub(super) const SIGNALLING: &[c_long] =
     &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo];
 
 /// The only `ioctl` requests that pass. Others can set the flags of any file that is open for reading.
-const HARMLESS_IOCTLS: [Ioctl; 5] = [FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TCGETS];
+/// The only terminal that a program can hold is its case's own.
+#[rustfmt::skip]
+const HARMLESS_IOCTLS: [Ioctl; 13] = [
+    FIONREAD, FIONBIO, FIOCLEX, FIONCLEX, TIOCGWINSZ,
+    TCGETS, TCSETS, TCSETSW, TCSETSF, TCGETS2, TCSETS2, TCSETSW2, TCSETSF2,
+];
 
 /// For each call, the conditions under which a filter matches it; none means always.
 #[derive(Clone, Default)]
@@ -110,6 +116,7 @@ pub(super) fn install(
     abi: u32,
     password: u64,
     oversight: Oversight,
+    is_case: bool,
 ) -> io::Result<Option<OwnedFd>> {
     let errno = |code: c_int| SeccompAction::Errno(code as u32);
     let known = (0..=LAST_KNOWN).filter(|call| !ABSENT.contains(call));
@@ -138,14 +145,15 @@ pub(super) fn install(
         judged.0.extend(always_refused.0.clone().into_iter().chain(attributes.0.clone()));
         judged.0.extend(regrouping.0.clone());
         judged.0.extend(Calls::always(ON_A_PATH.iter().copied()).0);
-        judged = judged.when(SYS_execve, [(3, Ne, password)]);
     }
-    if matches!(oversight, Oversight::Redirecting | Oversight::Watching { lookups: true }) {
+    if matches!(oversight, Oversight::Redirecting | Oversight::Watching { lookups: true, .. }) {
         judged.0.extend(Calls::always(LOOKUPS.iter().copied()).0);
-        // With this flag they are how the C library asks about a descriptor.
-        let by_path = |index| [(index, MaskedEq(AT_EMPTY_PATH as u64), 0)];
-        judged = judged.when(SYS_newfstatat, by_path(3)).when(SYS_statx, by_path(2));
         judged = judged.when(SYS_chdir, [(1, Ne, password)]);
+    }
+    if is_case {
+        judged.0.extend(of_the_world(oversight).0);
+        // The user's other groups would show who started us.
+        refuse(Calls::always([SYS_getgroups].into_iter()), 0)?;
     }
     // seccompiler has no name for the action that notifies us, so another stands in for it.
     let mut program = judged.compile(SeccompAction::Allow, SeccompAction::Trace(0))?;
@@ -154,7 +162,15 @@ pub(super) fn install(
             instruction.k = SECCOMP_RET_USER_NOTIF;
         }
     }
-    let listener = match load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER) {
+    // From Linux 5.19 on, a signal can be kept from cutting short a call that we have begun to answer.
+    let steady = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    let loaded = match load(&program, steady) {
+        Err(cause) if cause.raw_os_error() == Some(EINVAL) => {
+            load(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER)
+        }
+        loaded => loaded,
+    };
+    let listener = match loaded {
         // SAFETY: with this flag the call returns a new descriptor.
         Ok(listener) => Some(unsafe { OwnedFd::from_raw_fd(listener) }),
         // A process has one supervisor at most, and WSL and some containers bring their own.
@@ -173,6 +189,23 @@ pub(super) fn install(
     let listens = (1, MaskedEq(SECCOMP_FILTER_FLAG_NEW_LISTENER), SECCOMP_FILTER_FLAG_NEW_LISTENER);
     refuse(Calls::default().when(SYS_seccomp, [listens]), EBUSY)?;
     Ok(listener)
+}
+
+/// The calls that would show a case the machine's world.
+fn of_the_world(oversight: Oversight) -> Calls {
+    let on_files = if oversight == Oversight::Light { &[] } else { world::ON_FILES };
+    let mut calls = Calls::always(world::ALWAYS.iter().chain(on_files).copied());
+    for clock in world::WALL_CLOCKS {
+        calls = calls.when(SYS_clock_gettime, [(0, Eq, clock as u64)]);
+    }
+    if matches!(oversight, Oversight::Watching { handlers: true, .. }) {
+        calls = calls.when(SYS_rt_sigaction, [(1, Ne, 0)]);
+    }
+    let until_a_date = (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) as u64;
+    calls.when(
+        SYS_futex,
+        [(1, MaskedEq(!FUTEX_PRIVATE_FLAG as u32 as u64), until_a_date), (3, Ne, 0)],
+    )
 }
 
 fn forbidden(abi: u32, password: u64) -> Calls {

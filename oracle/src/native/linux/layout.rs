@@ -5,13 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::caller::is_temporary;
-use crate::native::cell::TEMPORARY;
+use crate::World;
+use crate::native::cell::{Purpose, TEMPORARY};
 use crate::native::policy::{Reach, entries, is_below};
 use crate::native::scratch::Kept;
 
 pub(super) struct Layout {
     /// The working folder, and then one folder for each of the first few of [`TEMPORARY`].
     pub writable: Vec<PathBuf>,
+    /// Where a program finds the working folder, once the mounts are made.
+    pub work: PathBuf,
     /// Files and folders that may be read.
     whole: BTreeSet<PathBuf>,
     /// Folders that may be listed.
@@ -36,7 +39,7 @@ pub(super) struct Place {
 }
 
 impl Layout {
-    pub fn new(reach: &Reach, writable: &[&Path], spelt: &[PathBuf]) -> Self {
+    pub fn new(reach: &Reach, writable: &[&Path], purpose: Purpose<'_>) -> Self {
         let carving = reach.carving();
         let whole = BTreeSet::from_iter(carving.whole.iter().cloned());
         let split = carving.split.clone();
@@ -50,9 +53,15 @@ impl Layout {
                 && link.canonicalize().is_ok_and(|to| is_in(&whole, &to) || above.contains(&*to))
         };
         let links = above.iter().flat_map(|folder| entries(folder)).filter(leads_in);
-        for path in links.chain(spelt.iter().cloned()) {
+        for path in links.chain(purpose.spelt.iter().cloned()) {
             trace(&path, &mut frame);
         }
+        let is_plain = |path: &Path| path.canonicalize().is_ok_and(|real| real == path);
+        let usual = Path::new(World::FOLDER);
+        let is_needed = is_in(&whole, usual) && usual.exists()
+            || whole.iter().chain(&frame).any(|path| path.starts_with(usual));
+        let can_move = purpose.is_case && !is_needed && usual.parent().is_some_and(is_plain);
+        let work = if can_move { usual } else { writable[0] };
         let place = |(path, private): (&'static str, &&Path)| {
             let path = Path::new(path);
             let inside = |inner: &PathBuf| is_below(inner, path);
@@ -60,18 +69,23 @@ impl Layout {
             if is_in(&whole, path) {
                 pieces.extend(entries(path));
             }
-            pieces.extend(Some(writable[0].to_owned()).filter(inside));
+            pieces.extend(Some(work.to_owned()).filter(inside));
             let parents = pieces.iter().flat_map(|piece| piece.ancestors().map(Path::to_owned));
             let mut frame =
                 BTreeSet::from_iter(frame.iter().cloned().chain(parents).filter(inside));
             frame.retain(|it| !is_in(&pieces, it));
             let top = pieces.iter().chain(&frame).filter(|it| it.parent() == Some(path));
             let kept = top.filter_map(|it| Some(it.file_name()?.to_owned())).collect();
-            let is_plain = path.canonicalize().is_ok_and(|real| real == path);
-            Place { path, private: private.into(), pieces, frame, kept, is_plain }
+            Place { path, private: private.into(), pieces, frame, kept, is_plain: is_plain(path) }
         };
         let places = TEMPORARY.into_iter().zip(writable.iter().skip(1)).map(place).collect();
-        Self { writable: writable.iter().map(PathBuf::from).collect(), whole, split, places }
+        let writable = writable.iter().map(PathBuf::from).collect();
+        Self { writable, work: work.to_owned(), whole, split, places }
+    }
+
+    /// Whether the mounts put the working folder at another path than its own.
+    pub fn moves_work(&self) -> bool {
+        self.work != self.writable[0]
     }
 
     /// Whether the Landlock rules let a program read this path, which holds no link.

@@ -7,9 +7,9 @@ use std::os::fd::OwnedFd;
 
 use rustix::fs::{AtFlags, CWD, Mode, Timespec, Timestamps};
 use rustix::io::{Errno, Result};
-use rustix::process::{getegid, geteuid};
 
 use super::caller::{Caller, reopening};
+use crate::Attributes;
 
 /// A file as a call names it.
 struct Target {
@@ -44,26 +44,27 @@ impl Caller<'_> {
 
     fn chmod(&self, target: &Target, mode: u64) -> Result<()> {
         let file = self.open_own(target)?;
-        rustix::fs::chmod(reopening(&file), Mode::from_raw_mode(mode as u32 & 0o1777))
+        rustix::fs::chmod(
+            reopening(&file),
+            Mode::from_raw_mode(mode as u32 & Attributes::MODE_BITS),
+        )
     }
 
     /// The caller owns its files and cannot give them away, so there is never anything to change.
     fn chown(&self, target: &Target, user: u64, group: u64) -> Result<()> {
         let status = rustix::fs::fstat(self.open_own(target)?)?;
         let keeps = |id: u64, ours: [u32; 2]| id as u32 == u32::MAX || ours.contains(&(id as u32));
-        let unchanged = keeps(user, [status.st_uid, geteuid().as_raw()])
-            && keeps(group, [status.st_gid, getegid().as_raw()]);
+        let unchanged = keeps(user, [status.st_uid, self.identity.user])
+            && keeps(group, [status.st_gid, self.identity.group]);
         if unchanged { Ok(()) } else { Err(Errno::PERM) }
     }
 
     fn touch(&self, target: &Target, times: u64) -> Result<()> {
         let file = self.open_own(target)?;
-        let mut words = [libc::UTIME_NOW; 4];
-        if times != 0 {
-            let mut bytes = [0; 32];
-            self.read(times, &mut bytes)?;
-            words = std::array::from_fn(|index| i64::from_ne_bytes(bytes.as_chunks().0[index]));
-        }
+        let words = match times {
+            0 => [libc::UTIME_NOW; 4],
+            address => self.read_words(address)?.map(|word| word as i64),
+        };
         let [last_access, last_modification] =
             [0, 2].map(|at| Timespec { tv_sec: words[at], tv_nsec: words[at + 1] });
         let times = Timestamps { last_access, last_modification };

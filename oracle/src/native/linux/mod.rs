@@ -11,12 +11,15 @@ mod paths;
 mod proxy;
 mod requests;
 mod ruleset;
+pub(super) mod terminal;
 mod thread;
+mod world;
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::path::Path;
 use std::sync::Once;
+use std::time::Duration;
 
 pub(super) use census::census;
 use layout::Layout;
@@ -24,10 +27,12 @@ use mounts::Plan;
 use requests::Supervisor;
 use rustix::process::{Pid, getpid, set_child_subreaper};
 use thread::Thread;
+use world::Identity;
 
 use super::cell::{NotStarted, Oversight, Purpose, Start};
 use super::policy::Reach;
 use super::refusals::Notes;
+use super::scene::{Lack, Part, Scene, Used};
 use super::scratch::{self, Kept};
 use crate::Confinement;
 
@@ -62,15 +67,18 @@ impl Spawner {
     ) -> io::Result<Self> {
         adopt_orphans();
         let rules = abi.map(|abi| ruleset::create(abi, reach, writable)).transpose()?;
-        let layout = Layout::new(reach, writable, purpose.spelt);
         let wants_mounts = abi.is_some() && purpose.oversight != Oversight::Redirecting;
-        let plan = if wants_mounts { Plan::prepare(&layout)? } else { None };
-        let thread = Thread::start(rules, plan, purpose.oversight)?;
+        let mut layout = Layout::new(reach, writable, purpose);
+        let identity = if purpose.is_case { Identity::OF_WORLD } else { Identity::real() };
+        let plan = if wants_mounts { Plan::prepare(&layout, identity)? } else { None };
+        let thread = Thread::start(rules, plan, purpose)?;
         if !thread.has_mounts {
             layout.places.iter().try_for_each(|place| scratch::empty_at(&place.private))?;
+            layout = Layout::new(reach, writable, Purpose { is_case: false, ..purpose });
         }
         thread.listener.iter().for_each(|listener| requests::hand_over_cores(listener.as_fd()));
-        let supervisor = Supervisor::new(layout, purpose.oversight, thread.has_mounts);
+        let mounted_as = thread.has_mounts.then_some(identity);
+        let supervisor = Supervisor::new(layout, purpose.oversight, mounted_as);
         Ok(Self { thread, supervisor, abi, tether: Tether::new()? })
     }
 
@@ -80,9 +88,18 @@ impl Spawner {
         self.thread.has_mounts.then(|| kept.collect())
     }
 
-    /// Starts the notes of a new run.
-    pub fn begin(&mut self, pretending: bool) {
-        self.supervisor.begin(pretending);
+    /// Where a program finds its working folder.
+    pub fn work(&self) -> &Path {
+        &self.supervisor.layout.work
+    }
+
+    /// Starts the world and the notes of a new run.
+    pub fn begin(&mut self, scene: &Scene) {
+        self.supervisor.begin(scene);
+    }
+
+    pub fn used(&self) -> Used {
+        self.supervisor.stage.used()
     }
 
     /// What was seen of the run's calls, if they were watched. None of its processes may be left.
@@ -92,7 +109,7 @@ impl Spawner {
     }
 
     pub fn spawn(&mut self, start: &Start<'_>) -> Result<Pid, NotStarted> {
-        let leader = self.thread.spawn(start)?;
+        let leader = self.thread.spawn(start, |listener| self.supervisor.answer_child(listener))?;
         self.tether.tie(leader);
         Ok(leader)
     }
@@ -108,15 +125,40 @@ impl Spawner {
         }
     }
 
+    /// Answers the calls that were held until now, and says how long it is until the next is due.
+    pub fn release(&mut self) -> Option<Duration> {
+        self.supervisor.release(self.thread.listener.as_ref()?.as_fd())
+    }
+
+    /// Learns what the run has spent so far.
+    pub fn look(&mut self, spent: Duration) {
+        self.supervisor.stage.clock.look(spent);
+    }
+
     pub fn gaps(&self) -> Vec<String> {
-        let gaps = [
-            (self.abi == Some(1), "before Linux 5.19, a file cannot be moved between folders"),
-            (
-                self.abi.is_some() && self.thread.listener.is_none(),
-                "another seccomp supervisor is in place, so changes of mode and time have no effect",
+        let gap = "before Linux 5.19, a file cannot be moved between folders";
+        (self.abi == Some(1)).then(|| gap.into()).into_iter().collect()
+    }
+
+    /// What of the world its programs go without. That is known once it has tried to start one.
+    pub fn lacks(&self) -> Vec<Lack> {
+        if self.abi.is_none() {
+            return Lack::of(&[Part::Clock, Part::Listings, Part::Folder], "it runs unconfined");
+        }
+        let mut lacks = match self.thread.listener {
+            Some(_) => self.supervisor.lacks.clone().unwrap_or_default(),
+            None => Lack::of(
+                &[Part::Clock, Part::Modes, Part::Listings],
+                "another seccomp supervisor is in place",
             ),
-        ];
-        gaps.into_iter().filter(|(holds, _)| *holds).map(|(_, gap)| gap.into()).collect()
+        };
+        if !self.thread.has_mounts {
+            lacks.extend(Lack::of(&[Part::Folder], "user namespaces are refused"));
+        } else if !self.supervisor.layout.moves_work() {
+            let reason = format!("{} cannot be covered", crate::World::FOLDER);
+            lacks.extend(Lack::of(&[Part::Folder], &reason));
+        }
+        lacks
     }
 }
 

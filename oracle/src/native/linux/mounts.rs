@@ -1,4 +1,5 @@
-//! A mount namespace in which a cell's own folders stand at `/tmp`, `/var/tmp` and `/dev/shm`.
+//! A mount namespace in which a cell's own folders stand at `/tmp`, `/var/tmp` and `/dev/shm`, and a
+//! case's working folder at the world's path.
 //!
 //! What the program needs from the real folders is mounted at its usual path. Landlock's leave to
 //! write to `/tmp` reaches all that is mounted below, so only what the program may read is mounted,
@@ -12,15 +13,16 @@ use std::path::Path;
 use std::{fs, io, mem};
 
 use rustix::fs::{Mode, OFlags};
-use rustix::process::{WaitOptions, getegid, geteuid, waitpid};
+use rustix::process::{WaitOptions, waitpid};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::child::{Stack, check};
 use super::layout::{Layout, Place, is_in};
+use super::world::Identity;
 
 /// The mounts of one cell, in the form that the kernel takes.
 pub(super) struct Plan {
-    /// What is written to the files that say who the user is inside: the same as outside.
+    /// What is written to the files that say who the user is inside.
     identity: [(&'static CStr, String); 3],
     binds: Vec<Bind>,
 }
@@ -36,25 +38,25 @@ pub(super) struct Namespaces([OwnedFd; 2]);
 
 impl Plan {
     /// Creates the mount points. `None` if the machine has no plain folder at `/tmp`.
-    pub fn prepare(layout: &Layout) -> io::Result<Option<Self>> {
+    pub fn prepare(layout: &Layout, inside: Identity) -> io::Result<Option<Self>> {
         if !layout.places.first().is_some_and(|place| place.is_plain) {
             return Ok(None);
         }
         let mut places = Vec::from_iter(layout.places.iter().filter(|place| place.is_plain));
         let mut binds = Vec::new();
         for place in &places {
-            furnish(place, &layout.writable[0], &mut binds)?;
+            furnish(place, layout, &mut binds)?;
         }
         // The private folders are out of sight once the place that holds them is covered.
         places.sort_by_key(|place| place.private.starts_with(place.path));
         for place in places {
             binds.push(Bind::new(&place.private, place.path, false)?);
         }
-        let same = |id: u32| format!("{id} {id} 1");
+        let outside = Identity::real();
         let identity = [
             (c"/proc/self/setgroups", "deny".into()),
-            (c"/proc/self/uid_map", same(geteuid().as_raw())),
-            (c"/proc/self/gid_map", same(getegid().as_raw())),
+            (c"/proc/self/uid_map", format!("{} {} 1", inside.user, outside.user)),
+            (c"/proc/self/gid_map", format!("{} {} 1", inside.group, outside.group)),
         ];
         Ok(Some(Self { identity, binds }))
     }
@@ -96,7 +98,7 @@ impl Plan {
 }
 
 /// Lays out in a private folder what a program needs of the real one, and lists what to mount there.
-fn furnish(place: &Place, work: &Path, binds: &mut Vec<Bind>) -> io::Result<()> {
+fn furnish(place: &Place, layout: &Layout, binds: &mut Vec<Bind>) -> io::Result<()> {
     let twin = |path: &Path| place.private.join(path.strip_prefix(place.path).unwrap_or(path));
     for path in &place.frame {
         match fs::read_link(path) {
@@ -109,16 +111,18 @@ fn furnish(place: &Place, work: &Path, binds: &mut Vec<Bind>) -> io::Result<()> 
         }
     }
     for piece in &place.pieces {
+        let is_work = *piece == layout.work;
+        let source = if is_work { &layout.writable[0] } else { piece };
         if !piece.parent().is_some_and(|parent| is_in(&place.pieces, parent)) {
-            if piece.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            if source.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 fs::create_dir(twin(piece))?;
             } else {
                 fs::write(twin(piece), "")?;
             }
-        } else if piece != work {
+        } else if !is_work {
             continue;
         }
-        binds.push(Bind::new(piece, &twin(piece), piece != work)?);
+        binds.push(Bind::new(source, &twin(piece), !is_work)?);
     }
     Ok(())
 }

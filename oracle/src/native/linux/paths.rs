@@ -109,6 +109,7 @@ impl PathCall {
             SYS_renameat2 => (a, b, rename(c, d, e)),
             SYS_truncate => (HERE, a, Ok(Act::Truncate)),
             SYS_newfstatat => (a, b, Ok(Act::Stat { into: c, flags: d })),
+            SYS_fstat => (a, 0, Ok(Act::Stat { into: b, flags: AT_EMPTY_PATH as u64 })),
             SYS_statx => (a, b, Ok(Act::Statx { into: e, flags: c, mask: d })),
             SYS_faccessat | SYS_faccessat2 => (a, b, Ok(Act::Access { mode: c })),
             #[cfg(target_arch = "x86_64")]
@@ -160,6 +161,7 @@ impl PathCall {
                 return (!is_covered).then_some(Answer::Proceed);
             }
         };
+        notes.opened_own |= spot.own.is_some() && matches!(self.act, Act::Open { .. });
         let second = self.act.second_name().and_then(|name| caller.locate(name, false).ok());
         let is_sink = SINKS.iter().any(|sink| spot.place == Path::new(sink));
         if is_sink && matches!(self.act, Act::Open { .. }) {
@@ -207,7 +209,7 @@ impl PathCall {
     fn on_itself(&self, caller: &Caller<'_>, group: Pid) -> Option<Answer> {
         let path = &self.name.path;
         if let Act::Open { flags, .. } = self.act {
-            // A case has no terminal, and this is how the kernel says so.
+            // A case has no controlling terminal, and this is how the kernel says so.
             if path == Path::new("/dev/tty") {
                 return Some(Answer::Done(Err(Errno::NXIO)));
             }
@@ -232,7 +234,9 @@ impl PathCall {
             Act::Open { .. } => Answer::empty_file(),
             // No program can seem to start, but another error shows whether the first one mattered.
             Act::Execute => Answer::Done(Err(Errno::IO)),
-            Act::Stat { .. } | Act::Statx { .. } => self.describe_real_file(caller),
+            Act::Stat { .. } | Act::Statx { .. } => {
+                Self::describe_real(caller, &self.name.path, &self.act)
+            }
             _ => Answer::Done(Ok(())),
         }
     }
@@ -272,11 +276,11 @@ impl Act {
         }
     }
 
-    fn only_asks(&self) -> bool {
+    pub fn only_asks(&self) -> bool {
         matches!(self, Self::Enter | Self::Stat { .. } | Self::Statx { .. } | Self::Access { .. })
     }
 
-    fn follows_links(&self) -> bool {
+    pub fn follows_links(&self) -> bool {
         match self {
             Self::Open { flags, .. } => flags & (O_NOFOLLOW | O_EXCL) == 0,
             Self::Stat { flags, .. } | Self::Statx { flags, .. } => {

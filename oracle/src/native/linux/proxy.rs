@@ -35,19 +35,21 @@ impl PathCall {
         }
         let second = second.map_or(Err(Errno::NOENT), |(index, path)| entry(caller, *index, path));
         let done =
-            entry(caller, first.0, &first.1).and_then(|first| self.on(caller, first, second));
+            entry(caller, first.0, &first.1).and_then(|first| self.act.on(caller, first, second));
         Some(done.unwrap_or_else(|errno| Answer::Done(Err(errno))))
     }
 
-    /// Answers a `stat` for a path that the cell's temporary folder covers. Landlock hides no more.
-    pub fn describe_real_file(&self, caller: &Caller<'_>) -> Answer {
+    /// Answers a `stat` with the machine's own file, such as one that the cell's temporary folder covers.
+    /// Landlock hides no more.
+    pub fn describe_real(caller: &Caller<'_>, path: &Path, act: &Act) -> Answer {
         let root = fs::open("/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
-        let done = root.and_then(|root| {
-            self.on(caller, (root, self.name.path.as_os_str()), Err(Errno::NOENT))
-        });
+        let done =
+            root.and_then(|root| act.on(caller, (root, path.as_os_str()), Err(Errno::NOENT)));
         done.unwrap_or_else(|errno| Answer::Done(Err(errno)))
     }
+}
 
+impl Act {
     /// No link is followed here, so whatever the program swaps meanwhile, this stays in its folders.
     fn on(
         &self,
@@ -57,7 +59,7 @@ impl PathCall {
     ) -> Result<Answer> {
         let permissions = |mode: u64| Mode::from_raw_mode(mode as u32 & 0o755);
         let itself = AtFlags::SYMLINK_NOFOLLOW;
-        match &self.act {
+        match self {
             Act::Open { flags, mode } => {
                 let asked = OFlags::from_bits_retain(*flags as u32);
                 // Opening a FIFO must not make us wait.

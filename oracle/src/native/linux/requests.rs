@@ -1,10 +1,11 @@
 //! Answers the calls that wait for us: those that a filter cannot judge, and those that we watch.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -16,11 +17,17 @@ use super::census::is_in_group;
 use super::filter::{CHANGING_ATTRIBUTES, ON_A_PROCESS, SIGNALLING};
 use super::layout::Layout;
 use super::paths::PathCall;
+use super::world::tracer::Traced;
+use super::world::{self, Identity, Stage};
 use crate::native::cell::Oversight;
 use crate::native::refusals::Notes;
+use crate::native::scene::{Lack, Part, Scene};
 
 /// The most refusals that are noted of one run, and the most paths that are remembered as readable.
 pub(super) const MOST_NOTED: usize = 4096;
+
+/// A cell's folders are at most this much older than its supervisor.
+const SETTING_UP: Duration = Duration::from_secs(60);
 
 const HASHER: BuildHasherDefault<DefaultHasher> = BuildHasherDefault::new();
 
@@ -29,6 +36,10 @@ pub(super) enum Answer {
     /// The kernel carries it out, under Landlock's rules.
     Proceed,
     Done(Result<(), Errno>),
+    /// It returns this number.
+    Value(i64),
+    /// It is done after this long.
+    Later(Duration, Result<(), Errno>),
     /// It returns a descriptor for this file, which is closed on `exec` if the flag says so.
     File(OwnedFd, bool),
 }
@@ -40,25 +51,63 @@ pub(super) struct Supervisor {
     temporary: Temporary,
     /// Paths outside the cell that reading is known not to be refused for. Every run opens the same.
     readable: HashSet<PathBuf>,
+    identity: Identity,
+    /// The real time before which none of the cell's files was made.
+    since: i128,
+    pub stage: Stage,
     pretending: bool,
     notes: Notes,
+    /// The calls that are to be answered later, in the order of their times.
+    held: BTreeMap<(Instant, u64), Result<(), Errno>>,
     /// The kernel numbers the calls, so one that never reached us leaves a gap.
     next_id: Option<u64>,
+    /// What could not be done to the first process that was started.
+    pub lacks: Option<Vec<Lack>>,
+}
+
+/// The thread behind a request. A method would borrow the whole supervisor.
+macro_rules! caller {
+    ($supervisor:ident, $request:ident) => {
+        Caller {
+            thread: $request.pid,
+            layout: &$supervisor.layout,
+            temporary: $supervisor.temporary,
+            identity: $supervisor.identity,
+        }
+    };
 }
 
 impl Supervisor {
-    pub fn new(layout: Layout, oversight: Oversight, has_mounts: bool) -> Self {
+    pub fn new(layout: Layout, oversight: Oversight, mounted_as: Option<Identity>) -> Self {
         let temporary = match oversight {
-            _ if has_mounts => Temporary::Mounted,
+            _ if mounted_as.is_some() => Temporary::Mounted,
             Oversight::Redirecting => Temporary::Redirected,
             Oversight::Light | Oversight::Watching { .. } => Temporary::Refused,
         };
-        let (readable, pretending, notes, next_id) = Default::default();
-        Self { layout, oversight, temporary, readable, pretending, notes, next_id }
+        let identity = mounted_as.unwrap_or_else(Identity::real);
+        let since = world::real_time() - SETTING_UP.as_nanos() as i128;
+        let stage = Stage::new(&Scene::default(), identity, since);
+        let (readable, pretending, notes, held, next_id, lacks) = Default::default();
+        Self {
+            layout,
+            oversight,
+            temporary,
+            readable,
+            identity,
+            since,
+            stage,
+            pretending,
+            notes,
+            held,
+            next_id,
+            lacks,
+        }
     }
 
-    pub fn begin(&mut self, pretending: bool) {
-        (self.pretending, self.notes) = (pretending, Notes::default());
+    pub fn begin(&mut self, scene: &Scene) {
+        (self.pretending, self.notes) = (scene.pretending, Notes::default());
+        self.stage = Stage::new(scene, self.identity, self.since);
+        self.held.clear();
     }
 
     pub fn is_watching(&self) -> bool {
@@ -76,9 +125,54 @@ impl Supervisor {
 
     /// Takes one waiting call from the listener, and answers it.
     pub fn answer(&mut self, listener: BorrowedFd<'_>, group: Pid) {
-        if let Some(request) = self.receive(listener) {
-            let answer = self.judge(&request, group);
-            self.reply(listener, request.id, answer);
+        let Some(request) = self.receive(listener) else { return };
+        let answer = self.judge(&request, group);
+        let caller = caller!(self, request);
+        let traced = (matches!(answer, Answer::Proceed) && may_execute(&caller, &request))
+            .then(|| Traced::seize(request.pid).ok());
+        self.reply(listener, request.id, answer);
+        if let Some(traced) = traced.flatten() {
+            traced.interrupt();
+            let leader = group.as_raw_nonzero().get();
+            traced.finish(&caller!(self, request), leader, || self.stage.draws.for_new_program());
+        }
+    }
+
+    /// Lets through a call of our own child, and says whether it was the one that executes the program.
+    pub fn answer_child(&mut self, listener: BorrowedFd<'_>) -> bool {
+        let Some(request) = self.receive(listener) else { return false };
+        let executes = libc::c_long::from(request.data.nr) == libc::SYS_execve;
+        let traced = executes.then(|| Traced::seize(request.pid));
+        if let (Some(traced), None) = (&traced, &self.lacks) {
+            let lack = |part, call: &str, cause: &dyn std::fmt::Display| Lack {
+                part,
+                reason: format!("{call} is refused ({cause})"),
+            };
+            let copied = caller!(self, request).descriptor(0);
+            let lacks = [
+                traced.as_ref().err().map(|cause| lack(Part::Clock, "ptrace", cause)),
+                copied.err().map(|cause| lack(Part::Listings, "pidfd_getfd", &cause)),
+            ];
+            self.lacks = Some(lacks.into_iter().flatten().collect());
+        }
+        self.reply(listener, request.id, Answer::Proceed);
+        if let Some(Ok(traced)) = traced {
+            let leader = request.pid as i32;
+            traced.finish(&caller!(self, request), leader, || self.stage.draws.for_new_program());
+        }
+        executes
+    }
+
+    /// Answers the held calls whose time has come, and says how long it is until the next one's.
+    pub fn release(&mut self, listener: BorrowedFd<'_>) -> Option<Duration> {
+        loop {
+            let next = self.held.first_entry()?;
+            let (time, id) = *next.key();
+            if let Some(wait) = time.checked_duration_since(Instant::now()) {
+                return Some(wait);
+            }
+            let answer = Answer::Done(next.remove());
+            self.reply(listener, id, answer);
         }
     }
 
@@ -104,6 +198,11 @@ impl Supervisor {
         match answer {
             Answer::Proceed => reply.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
             Answer::Done(result) => reply.error = result.err().map_or(0, |it| -it.raw_os_error()),
+            Answer::Value(value) => reply.val = value,
+            Answer::Later(wait, result) => {
+                self.held.insert((Instant::now() + wait, id), result);
+                return;
+            }
             Answer::File(file, close_on_exec) => {
                 let gift = libc::seccomp_notif_addfd {
                     id,
@@ -129,8 +228,18 @@ impl Supervisor {
         if let Some(answer) = job_control(call, args, group) {
             return answer;
         }
-        let caller =
-            Caller { thread: request.pid, layout: &self.layout, temporary: self.temporary };
+        let caller = caller!(self, request);
+        self.stage.opened_ours |= self.notes.opened_own;
+        if let Some(answer) = self.stage.answer(&caller, call, args) {
+            return answer;
+        }
+        if call == libc::SYS_rt_sigaction {
+            self.notes.fails_when_interrupted |= !restarts_calls(&caller, args[1]);
+            return Answer::Proceed;
+        }
+        if call == libc::SYS_execveat {
+            return Answer::Proceed;
+        }
         let refused = |notes: &mut Notes, path: Option<&PathBuf>| {
             if notes.refused.len() < MOST_NOTED {
                 notes.refused.insert(HASHER.hash_one((call, path)));
@@ -143,6 +252,14 @@ impl Supervisor {
                 self.notes.wrote = true;
                 return Answer::Proceed;
             };
+            if let Some(answer) = self.stage.answer_on_path(&caller, &on_path) {
+                return answer;
+            }
+            if on_path.act.only_asks()
+                && matches!(self.oversight, Oversight::Watching { lookups: false, .. })
+            {
+                return Answer::Proceed;
+            }
             return match on_path.answer(&caller, group, &mut self.readable, &mut self.notes) {
                 Some(answer) => answer,
                 None if refused(&mut self.notes, Some(&on_path.name.path)) => {
@@ -179,6 +296,25 @@ impl Answer {
         let null = File::options().read(true).write(true).open("/dev/null");
         null.map_or(Self::Done(Err(Errno::MFILE)), |null| Self::File(null.into(), false))
     }
+}
+
+/// Whether the call executes a program, unless it is only a step in a search along `PATH`.
+fn may_execute(caller: &Caller<'_>, request: &libc::seccomp_notif) -> bool {
+    match libc::c_long::from(request.data.nr) {
+        libc::SYS_execve => {
+            let name = caller.name(libc::AT_FDCWD as u64, request.data.args[0]);
+            !matches!(name.and_then(|name| caller.find(&name, true)), Err(Errno::NOENT))
+        }
+        call => call == libc::SYS_execveat,
+    }
+}
+
+/// Whether a call that a signal cuts short is made again, under the action at this address.
+fn restarts_calls(caller: &Caller<'_>, action: u64) -> bool {
+    caller.read_words(action).is_ok_and(|[handler, flags]| {
+        [libc::SIG_DFL, libc::SIG_IGN].contains(&(handler as usize))
+            || flags & libc::SA_RESTART as u64 != 0
+    })
 }
 
 /// Has a caller and its answer share one core, which spares waking another. Linux 6.6 brought this.

@@ -23,7 +23,13 @@ fn on_oldest_kernel(line: &str, readable: &Path) -> String {
     let mut command = Command::new(Path::new("/bin/sh"), b"sh");
     command.args.extend([b"-c".to_vec(), format!("exec 2>/dev/null; {line}").into()]);
     let limits = &Limits::default();
-    let start = Start { command: &command, folder: work.path(), streams: &streams, limits };
+    let start = Start {
+        command: &command,
+        folder: work.path(),
+        streams: &streams,
+        limits,
+        fixes_addresses: false,
+    };
     let leader = spawner.spawn(&start).unwrap();
     while waitpid(Some(leader), WaitOptions::NOHANG).unwrap().is_none() {
         let mut asked = [PollFd::from_borrowed_fd(spawner.requests().unwrap(), PollFlags::IN)];

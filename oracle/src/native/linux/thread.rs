@@ -14,6 +14,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -26,7 +27,7 @@ use super::child::{self, Launch, Stack};
 use super::filter;
 use super::mounts::{self, Plan};
 use super::ruleset::{self, Rules};
-use crate::native::cell::{NotStarted, Oversight, Start};
+use crate::native::cell::{NotStarted, Oversight, Purpose, Start};
 
 /// Room for a process's three streams in one message.
 const SPACE: usize = rustix::cmsg_space!(ScmRights(3));
@@ -43,7 +44,8 @@ pub(super) struct Thread {
     /// An order comes back to be freed here. After a large `free` the C library may open a file,
     /// and the thread would wait for an answer while it holds the allocator's lock.
     replies: Receiver<(Result<Pid, NotStarted>, Box<Launch>)>,
-    /// Carries descriptors between the thread's table and the one that all other threads share.
+    /// Carries descriptors between the thread's table and the one that all other threads share. A
+    /// message with none says that a reply is there.
     socket: UnixStream,
     /// Where the calls that need our judgement arrive.
     pub listener: Option<OwnedFd>,
@@ -56,8 +58,9 @@ impl Thread {
     pub fn start(
         rules: Option<Rules>,
         plan: Option<Plan>,
-        oversight: Oversight,
+        purpose: Purpose<'_>,
     ) -> io::Result<Self> {
+        let Purpose { oversight, is_case, .. } = purpose;
         let (socket, far_end) = UnixStream::pair()?;
         let (orders, pending) = sync_channel::<Order>(1);
         let (reply, replies) = sync_channel(1);
@@ -76,6 +79,7 @@ impl Thread {
                 let started =
                     streams.and_then(|it| unsafe { launch.start(&it, &mut stack, &child) });
                 let _ = reply.send((started, launch));
+                let _ = send(socket, &[]);
             }
         };
         let builder = thread::Builder::new().name("spawner".into());
@@ -93,7 +97,7 @@ impl Thread {
             let confined = unsafe { own_table(borrowed) }.and_then(|[socket, ruleset]| {
                 // SAFETY: this thread has blocked all signals.
                 child.namespaces = plan.and_then(|plan| unsafe { plan.carry_out() }.ok());
-                let listener = confine(ruleset, abi, child.password, oversight)?;
+                let listener = confine(ruleset, abi, child.password, oversight, is_case)?;
                 send(socket, &Vec::from_iter(listener.iter().map(AsFd::as_fd)))?;
                 // Where `/proc` is readable, only a further domain keeps our memory out of sight.
                 child.nested_domain = nested.then_some(ruleset);
@@ -116,12 +120,28 @@ impl Thread {
         self.orders.send(Order::Knock).is_ok()
     }
 
-    pub fn spawn(&mut self, start: &Start<'_>) -> Result<Pid, NotStarted> {
+    /// Until the child has executed the program, its calls go to `answer`, which says whether one was
+    /// that last call.
+    pub fn spawn(
+        &mut self,
+        start: &Start<'_>,
+        mut answer: impl FnMut(BorrowedFd<'_>) -> bool,
+    ) -> Result<Pid, NotStarted> {
         let gone = || NotStarted::Failed(io::Error::other("the spawner has ended"));
         let launch = Launch::new(start).map_err(NotStarted::Refused)?;
         let streams = start.streams.each_ref().map(AsFd::as_fd);
         send(self.socket.as_fd(), &streams).map_err(NotStarted::Failed)?;
         self.orders.send(Order::Start(Box::new(launch))).map_err(|_| gone())?;
+        while let Some(listener) = &self.listener {
+            let ends = [self.socket.as_fd(), listener.as_fd()];
+            let mut ends = ends.map(|end| PollFd::from_borrowed_fd(end, PollFlags::IN));
+            let _ = poll(&mut ends, None);
+            let [replied, asked] = ends.map(|end| !end.revents().is_empty());
+            if replied || asked && answer(listener.as_fd()) {
+                break;
+            }
+        }
+        receive(self.socket.as_fd()).map_err(NotStarted::Failed)?;
         self.replies.recv().map_err(|_| gone())?.0
     }
 }
@@ -155,11 +175,12 @@ fn confine(
     abi: u32,
     password: u64,
     oversight: Oversight,
+    is_case: bool,
 ) -> io::Result<Option<OwnedFd>> {
     set_no_new_privs(true)?;
     mounts::drop_capabilities()?;
     ruleset::enter(ruleset)?;
-    filter::install(abi, password, oversight)
+    filter::install(abi, password, oversight, is_case)
 }
 
 fn send(socket: BorrowedFd<'_>, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
