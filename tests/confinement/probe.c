@@ -190,6 +190,7 @@ int main(int argc, char **argv) {
     pretend(SYS_landlock_create_ruleset, SECCOMP_RET_ERRNO | ENOSYS, 0, argv + 2);
   if (!strcmp(argv[1], "without-namespaces"))
     pretend(SYS_open_tree, SECCOMP_RET_ERRNO | EPERM, 0, argv + 2);
+  if (!strcmp(argv[1], "without-ptrace")) pretend(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM, 0, argv + 2);
   if (!strcmp(argv[1], "with-disk")) with_disk(argv[2], argv[3], argv + 4);
   if (!strcmp(argv[1], "supervised"))
     pretend(SYS_acct, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER, argv + 2);

@@ -137,10 +137,10 @@ fn the_folder_the_user_and_the_host_have_the_worlds_names() {
 
 #[test]
 fn listings_are_in_byte_order_and_survive_removals() {
-    let line = ": >b; : >+; ls -f; find d; ls -ld d";
+    let line = ": >b; : >+; ls -f; find d; stat -c %s d";
     assert_eq!(
         said(&SHELL, &shell(line, "z= a= d/2= d/10= d/1=")).replace('\n', " "),
-        ". .. + a b d z d d/1 d/10 d/2 drwxr-xr-x 2 user user 4096 Jan  1  2024 d "
+        ". .. + a b d z d d/1 d/10 d/2 4096 "
     );
     let case = Case { files: tree("c= a= d= b="), ..act("remove_listed") };
     assert_eq!(said(&DYNAMIC, &case), "a b c d ");

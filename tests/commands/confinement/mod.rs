@@ -7,6 +7,7 @@
 mod machine;
 mod refusals;
 mod temporary;
+mod world;
 
 use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -287,6 +288,13 @@ fn the_installed_reference_runs_when_it_is_the_named_candidate() {
     assert_eq!(open(seq, &unconfined()).confinement().to_string(), "none");
 }
 
+/// A path by which we reach the working folder of the process with this command line.
+fn real_folder_of(command: &str) -> String {
+    let mut processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    let runs = |it: &PathBuf| fs::read(it.join("cmdline")).is_ok_and(|it| it == command.as_bytes());
+    text(&processes.find(runs).unwrap().join("cwd")).to_owned()
+}
+
 #[test]
 fn cases_that_run_at_once_cannot_reach_each_other() {
     let scratch = Scratch::new();
@@ -294,16 +302,16 @@ fn cases_that_run_at_once_cannot_reach_each_other() {
     assert!(Command::new("mkfifo").arg(&meeting).status().unwrap().success());
     let script = scratch.write_script("own/tool", "#!/bin/sh\neval \"$1\"\n");
     let program = open(&script, &Opening::default().allowing([meeting.clone()]));
-    // A cell is used again, so the first case tells us where the second will run.
-    let place = said(&program, &["pwd"]);
     thread::scope(|scope| {
         let wait = format!("echo mine >note; cat {}; cat note", text(&meeting));
         let program = &program;
         let waiting = scope.spawn(move || run(program, &[&wait]));
         let held = fs::OpenOptions::new().write(true).open(&meeting).unwrap();
+        let place = real_folder_of(&format!("cat\0{}\0", text(&meeting)));
         assert!(Path::new(&place).join("note").exists());
-        let attempts =
-            format!("n={place}/note; cat $n; ls {place}; echo theirs >$n; chmod 0 $n; rm $n");
+        let attempts = format!(
+            "cat note; n={place}/note; cat $n; ls {place}; echo theirs >$n; chmod 0 $n; rm $n"
+        );
         let intruder = run(program, &[&attempts]);
         drop(held);
         assert_eq!((intruder.stdout, intruder.end), (Vec::new(), End::Exit(1)));

@@ -45,8 +45,11 @@ fn a_refused_socket_or_call_is_marked() {
 }
 
 #[test]
-fn an_outcome_that_holds_the_random_name_of_its_folder_is_marked() {
-    assert!(is_marked(Path::new("/bin/sh"), &["-c", "pwd"]));
+fn an_outcome_that_holds_the_random_name_of_its_cell_is_marked() {
+    let sh = open(Path::new("/bin/sh"), &unconfined());
+    let is_marked =
+        |line| sh.run(&Case::with_args(["-c", line]), &World::new("sh")).unwrap().usage.unsupported;
+    assert!(is_marked("realpath ..") && !is_marked("pwd"));
 }
 
 #[test]

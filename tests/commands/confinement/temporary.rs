@@ -36,7 +36,7 @@ fn common_tools_get_their_temporary_files() {
         ("seq 3 | tac", "3\n2\n1\n"),
         ("seq 30000 | sort -S 1 -n | tail -n 1", "30000\n"),
         ("cd $(mktemp -d) && echo a >f && cat f", "a\n"),
-        ("echo a >/tmp/f; echo b >/var/tmp/f; mv /tmp/f /tmp/g; cat /tmp/g; ls /var/tmp", "a\nf\n"),
+        ("echo a >/tmp/f; echo b >/var/tmp/f; mv /tmp/f /tmp/g; cat /tmp/g /var/tmp/f", "a\nb\n"),
         ("mkdir -p ~/.cache/tool && echo a >~/.cache/tool/f && cat ~/.cache/tool/f", "a\n"),
     ];
     for (line, expected) in lines {

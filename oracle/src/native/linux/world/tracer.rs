@@ -36,13 +36,15 @@ impl Traced {
     /// If it is killed meanwhile, only we can pass its end on to its parent. The end of `leader` is left
     /// for the one who watches the run.
     pub fn finish(self, caller: &Caller<'_>, leader: pid_t, mut seed: impl FnMut() -> [u8; 16]) {
-        while let Some((thread, code, status)) = next_event(WNOWAIT) {
+        while let Some((thread, code, status)) = next_event(WEXITED | WNOWAIT) {
             if code != CLD_TRAPPED {
                 if thread != leader {
-                    next_event(0);
+                    next_event(WEXITED);
                 }
                 return;
             }
+            // The kernel takes no request for a thread with a new number until its stop is collected.
+            next_event(WNOHANG);
             let event = status >> 8;
             if event == PTRACE_EVENT_EXEC {
                 // A thread that executes a program takes over its process's number.
@@ -61,7 +63,7 @@ impl Traced {
 /// The thread, and the code and status of its stop or end. With these flags the call sees what this
 /// thread traces, under whichever number, and none of our children.
 fn next_event(options: c_int) -> Option<(pid_t, c_int, c_int)> {
-    let options = options | WEXITED | WSTOPPED | __WCLONE | __WNOTHREAD;
+    let options = options | WSTOPPED | __WCLONE | __WNOTHREAD;
     // SAFETY: the structure is plain integers, which the call fills as for SIGCHLD.
     unsafe {
         let mut event: siginfo_t = mem::zeroed();
