@@ -72,6 +72,13 @@ impl Stock {
         });
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |context| context).unwrap();
+        // The calls of our extension do nothing here.
+        linker
+            .define_unknown_imports_as_default_values(
+                &mut Store::new(&engine, WasiCtxBuilder::new().build_p1()),
+                &module,
+            )
+            .unwrap();
         Self(linker.instantiate_pre(&module).unwrap())
     }
 

@@ -21,6 +21,8 @@ pub struct World {
     pub clock: u64,
     /// The seed of the random stream.
     pub random: u64,
+    /// The version of the WASI host that modules and components get.
+    pub host: u32,
 }
 
 impl World {
@@ -28,7 +30,7 @@ impl World {
     const DEFAULT_CLOCK: u64 = 1_704_067_200;
 
     /// The default `HOME`.
-    pub(crate) const NO_HOME: &str = "/nonexistent";
+    pub const NO_HOME: &str = "/nonexistent";
 
     /// The path of the working folder. It lies where a native program can be given a folder without
     /// privileges, and without hiding any of its own files.
@@ -54,6 +56,7 @@ impl World {
             limits: Limits::default(),
             clock: Self::DEFAULT_CLOCK,
             random: 0,
+            host: crate::wasm::HOST_VERSION,
         }
     }
 

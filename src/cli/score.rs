@@ -186,11 +186,11 @@ impl Args {
                  from the candidate; give --name",
             );
         }
-        if manifest.host != HOST_VERSION && candidate.module().is_some() {
+        if manifest.world.host > HOST_VERSION && candidate.module().is_some() {
             ui.warn(format_args!(
                 "the suite was recorded under host version {}, and this is {HOST_VERSION}; \
-                 `mirrorfuzz suite rerecord` brings it up to date",
-                manifest.host
+                 install a newer mirrorfuzz",
+                manifest.world.host
             ));
         }
         Ok(candidate)

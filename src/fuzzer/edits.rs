@@ -34,7 +34,7 @@ pub(super) fn carry_over<'a>(
     let is_same_oracle = manifest.oracle_digest == run.oracle_digest && manifest.world == run.world;
     manifest.oracle_digest =
         run.oracle_digest.filter(|_| is_same_oracle || new.tests.len() == found);
-    (manifest.world, manifest.host, manifest.oracle_name) = (run.world, run.host, run.oracle_name);
+    (manifest.world, manifest.oracle_name) = (run.world, run.oracle_name);
     (manifest.policy, manifest.scope) = (run.policy, run.scope);
     if !new.tests.iter().any(|test| test.hidden) {
         // It is derived from the tests, so that it does not depend on when the first save came.

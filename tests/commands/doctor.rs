@@ -48,7 +48,7 @@ fn wasi_sdk_counts_if_it_is_new_enough_and_makes_webassembly() {
 }
 
 #[test]
-fn rusts_own_target_is_preferred_to_a_private_one() {
+fn rusts_own_target_serves_where_no_private_one_can_be_made() {
     let scratch = Scratch::new();
     let sysroot = scratch.path("rust");
     let rustc = format!(
@@ -58,9 +58,13 @@ fn rusts_own_target_is_preferred_to_a_private_one() {
     scratch.write_script("bin/rustc", &rustc);
     scratch.write_script("bin/cargo", "#!/bin/sh\n");
     assert_eq!(tool(&scratch, "rust-wasi")["status"], "missing");
-    assert_eq!(tool(&scratch, "rust-wasi")["install"], "rustup target add wasm32-wasip1");
+    assert_eq!(tool(&scratch, "rust-wasi")["install"], "rustup component add rust-src");
+    // The shim's edits do not fit this source.
     scratch.write("rust/lib/rustlib/src/rust/library/Cargo.toml", "");
-    assert_eq!(tool(&scratch, "rust-wasi")["status"], "on-demand");
+    assert_eq!(tool(&scratch, "rust-wasi")["install"], "rustup target add wasm32-wasip1");
     scratch.write("rust/lib/rustlib/wasm32-wasip1/lib/libstd.rlib", "");
     assert_eq!(tool(&scratch, "rust-wasi")["status"], "ready");
+    scratch.write_script("bin/rustc", &rustc.replace("9.0.0", "1.95.0"));
+    std::fs::remove_dir_all(sysroot.join("lib/rustlib/src")).unwrap();
+    assert_eq!(tool(&scratch, "rust-wasi")["status"], "on-demand");
 }

@@ -1,27 +1,30 @@
 //! What one instance of a component sees: streams in memory, a fixed clock, and no network.
 
-use std::mem;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+use std::{io, mem};
 
 use bytes::Bytes;
 use mirrorfuzz_wasi::Host;
-use tokio::io::AsyncWrite;
+use rustix::io::Errno;
+use tokio::io::{AsyncRead, AsyncWrite};
 use wasmtime::ResourceLimiter;
-use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::cli::{IsTerminal, StdinStream, StdoutStream};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
-use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
+use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 use wasmtime_wasi::{
     Deterministic, FsPerms, HostMonotonicClock, HostWallClock, ResourceTable, WasiCtx, async_trait,
 };
 
 use crate::wasm::Setup;
-use crate::{Case, End, Error, Limit, Limits, Outcome, Result, Run, Usage, World};
+use crate::{Case, End, Error, Limit, Limits, Outcome, Result, Run, Sink, Source, Usage, World};
 
 /// How far the clock moves each time that it is read, in nanoseconds.
-const CLOCK_STEP: u64 = 1_000_000;
+fn clock_step(world: &World) -> u64 {
+    if world.host < 2 { 1_000_000 } else { 1_000 }
+}
 
 /// The length after which the random stream repeats.
 const RANDOM_BYTES: usize = 64 << 10;
@@ -61,8 +64,13 @@ impl Ledger {
         // Preview 2 has only Unicode strings. Refusing the case would let a candidate void a test.
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let env = world.environment_over(&setup.env, case);
-        let output = |index| Output { ledger: self.clone(), index };
-        let clock = Clock { start: Duration::from_secs(world.clock), elapsed: Arc::default() };
+        let input = Input {
+            bytes: MemoryInputPipe::new(case.stdin.clone()),
+            is_terminal: case.streams.stdin == Source::Terminal,
+        };
+        let output = |index, sink| Output { ledger: self.clone(), index, sink };
+        let start = Duration::from_secs(world.clock_for(case));
+        let clock = Clock { start, step: clock_step(world), elapsed: Arc::default() };
         let mut random = vec![0; RANDOM_BYTES];
         blake3::Hasher::new().update(&world.random.to_le_bytes()).finalize_xof().fill(&mut random);
 
@@ -70,9 +78,9 @@ impl Ledger {
         wasi.arg(&world.name)
             .args(&Vec::from_iter(setup.leading_args.iter().chain(&case.args).map(|arg| text(arg))))
             .envs(&Vec::from_iter(env.into_iter().map(|(key, value)| (text(key), text(value)))))
-            .stdin(MemoryInputPipe::new(case.stdin.clone()))
-            .stdout(output(0))
-            .stderr(output(1))
+            .stdin(input)
+            .stdout(output(0, case.streams.stdout))
+            .stderr(output(1, Sink::Pipe))
             .wall_clock(clock.clone())
             .monotonic_clock(clock)
             .secure_random(Deterministic::new(random.clone()))
@@ -134,26 +142,48 @@ impl ResourceLimiter for Ledger {
 #[derive(Clone)]
 struct Clock {
     start: Duration,
+    step: u64,
     elapsed: Arc<AtomicU64>,
 }
 
 impl HostMonotonicClock for Clock {
     fn resolution(&self) -> u64 {
-        CLOCK_STEP
+        self.step
     }
 
     fn now(&self) -> u64 {
-        self.elapsed.fetch_add(CLOCK_STEP, Ordering::Relaxed)
+        self.elapsed.fetch_add(self.step, Ordering::Relaxed)
     }
 }
 
 impl HostWallClock for Clock {
     fn resolution(&self) -> Duration {
-        Duration::from_nanos(CLOCK_STEP)
+        Duration::from_nanos(self.step)
     }
 
     fn now(&self) -> Duration {
         self.start.saturating_add(Duration::from_nanos(HostMonotonicClock::now(self)))
+    }
+}
+
+struct Input {
+    bytes: MemoryInputPipe,
+    is_terminal: bool,
+}
+
+impl IsTerminal for Input {
+    fn is_terminal(&self) -> bool {
+        self.is_terminal
+    }
+}
+
+impl StdinStream for Input {
+    fn p2_stream(&self) -> Box<dyn InputStream> {
+        self.bytes.p2_stream()
+    }
+
+    fn async_stream(&self) -> Box<dyn AsyncRead + Send + Sync> {
+        self.bytes.async_stream()
     }
 }
 
@@ -162,11 +192,12 @@ impl HostWallClock for Clock {
 struct Output {
     ledger: Ledger,
     index: usize,
+    sink: Sink,
 }
 
 impl IsTerminal for Output {
     fn is_terminal(&self) -> bool {
-        false
+        matches!(self.sink, Sink::Terminal(_))
     }
 }
 
@@ -189,6 +220,14 @@ impl Pollable for Output {
 #[async_trait]
 impl OutputStream for Output {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        let refusal = match self.sink {
+            Sink::Closed => Some(Errno::PIPE),
+            Sink::Full => Some(Errno::NOSPC),
+            Sink::Pipe | Sink::Terminal(_) => None,
+        };
+        if let Some(errno) = refusal.filter(|_| !bytes.is_empty()) {
+            return Err(StreamError::LastOperationFailed(io::Error::from(errno).into()));
+        }
         let streams = &mut self.ledger.used().streams;
         let room = self.ledger.limits.output - (streams[0].len() + streams[1].len()) as u64;
         let fitting = room.min(bytes.len() as u64) as usize;

@@ -20,7 +20,7 @@ use crate::native::folder::{Folder, Size};
 use crate::native::machine::{self, Attempt, Owed};
 use crate::native::{Scratch, allow_many_open_files};
 use crate::wasm::Setup;
-use crate::{Case, End, Error, Limit, Result, Run, World, harness};
+use crate::{Case, End, Entry, Error, Limit, Result, Run, Source, World, harness};
 
 /// Whether these bytes begin as a component does, and not as a module.
 pub fn is_component(wasm: &[u8]) -> bool {
@@ -52,13 +52,14 @@ impl Component {
     /// Runs one case in a fresh instance and a folder of its own.
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
         case.validate()?;
+        check_needs(case)?;
         machine::settle(Owed::case(case), || self.attempt(case, world))
     }
 
     fn attempt(&self, case: &Case, world: &World) -> Result<Attempt> {
         let scratch = Scratch::new()?;
         let folder = Arc::new(Folder::new(scratch.path().join("work"))?);
-        folder.fill(&case.files, world.clock)?;
+        folder.fill(&case.files, world.clock_for(case))?;
         let ledger = Ledger::new(world.limits);
         let host = ledger.host(case, world, &self.setup, folder.path())?;
 
@@ -74,8 +75,32 @@ impl Component {
         run.usage.time = police.time();
         let low_disk = police.saw_low_disk() || folder.is_low_on_disk();
         folder.record(&case.files, Size::default(), &world.limits, &mut run.outcome)?;
+        // WASI has no modes, so those of new files are this machine's choice.
+        run.outcome.attributes = None;
         Ok(Attempt { run, low_disk, ..Attempt::default() })
     }
+}
+
+/// Refuses a case that asks for what no component can be given here.
+fn check_needs(case: &Case) -> Result<()> {
+    let lacking = |why: &str| Err(Error::Lacking(why.into()));
+    if case.streams.stdin == Source::File {
+        return lacking("a component's standard input cannot be a file");
+    }
+    // The files are real, and we open them for the guest.
+    let denies_owner = |(path, mode): (_, &u32)| {
+        let needed =
+            if matches!(case.files.get(path), Some(Entry::File(_))) { 0o600 } else { 0o700 };
+        mode & needed != needed
+    };
+    if case.attributes.of(&case.files).modes.iter().any(denies_owner)
+        && rustix::process::geteuid().is_root()
+    {
+        return lacking(
+            "a component that root runs cannot be denied a file; score it as another user",
+        );
+    }
+    Ok(())
 }
 
 /// Any error from inside a call is the guest's doing: wasmtime-wasi traps on a misused interface.

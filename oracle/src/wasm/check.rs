@@ -1,6 +1,6 @@
 //! Decides whether bytes are a WASI command that the host can serve, and says why not.
 
-use wasmparser::{FuncType, Import, Parser, TypeRef, Validator, WasmFeatures};
+use wasmparser::{FuncType, Import, Parser, Payload, TypeRef, Validator, WasmFeatures};
 
 use super::host;
 use super::parsed::Parsed;
@@ -33,6 +33,15 @@ pub fn validate(wasm: &[u8]) -> Result<()> {
         })
     })?;
     check_command(&Parsed::new(wasm)?).map_err(Error::BadProgram)
+}
+
+/// Whether a valid module imports a call of our extension.
+pub(super) fn is_extended(wasm: &[u8]) -> bool {
+    let imports = Parser::new(0).parse_all(wasm).find_map(|payload| match payload {
+        Ok(Payload::ImportSection(imports)) => Some(imports.into_imports()),
+        _ => None,
+    });
+    imports.into_iter().flatten().flatten().any(|import| import.module == host::EXTENSION)
 }
 
 fn check_header(wasm: &[u8]) -> Result<(), String> {
@@ -78,10 +87,11 @@ fn check_command(module: &Parsed) -> Result<(), String> {
 
 fn check_import(module: &Parsed, import: &Import) -> Result<(), String> {
     let name = format!("{}::{}", import.module.escape_debug(), import.name.escape_debug());
-    let served = host::signature(import.name).filter(|_| import.module == host::MODULE);
+    let served = host::signature(import.module, import.name);
     let (Some((params, results)), TypeRef::Func(index)) = (served, import.ty) else {
         let hint = match (import.module, import.ty) {
             ("env", TypeRef::Func(_)) => "; a symbol that was missing when it was linked?",
+            (host::EXTENSION, _) => "; was it built by a newer mirrorfuzz?",
             ("wasi_unstable", _) => "; rebuild it with a newer toolchain",
             _ => "",
         };

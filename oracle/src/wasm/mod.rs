@@ -43,7 +43,9 @@ use self::rewrite::Variant;
 use crate::{Case, Result, Run, World};
 
 /// The version of all that an outcome depends on: clock, random stream, inodes, errors and prices.
-pub const HOST_VERSION: u32 = 1;
+///
+/// Version 1 has no `/tmp`, and no devices but `/dev/null` and the standard streams.
+pub const HOST_VERSION: u32 = 2;
 
 /// What a module is given on every run, beside the case.
 #[derive(Clone, Debug, Default)]
@@ -77,7 +79,7 @@ impl Module {
         if !runtime.0.knows(&digest) {
             validate(&wasm)?;
         }
-        let fixtures = host::Fixtures::new(setup)?;
+        let fixtures = host::Fixtures::new(setup, check::is_extended(&wasm))?;
         let source = Source { runtime: runtime.clone(), wasm, digest, fixtures };
         Ok(Self { plain: Executable::new(Arc::new(source), Variant::Plain) })
     }

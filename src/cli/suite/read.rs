@@ -113,7 +113,7 @@ impl Show {
             "name": world.name,
             "oracle": {"name": manifest.oracle_name, "digest": manifest.oracle_digest},
             "compare": manifest.policy,
-            "host": manifest.host,
+            "host": world.host,
             "clock": world.clock,
             "random": world.random,
             "env": world.env,

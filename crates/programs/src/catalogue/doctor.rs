@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::shelf::Shelf;
 use super::toolchain::clang::{self, Clang};
 use super::toolchain::go::Go;
-use super::toolchain::rust::{ADD_TARGET, Rustc};
+use super::toolchain::rust::Rustc;
 use super::toolchain::{c, which};
 
 #[derive(Clone, Debug, Serialize)]
@@ -52,9 +52,14 @@ pub fn doctor() -> Vec<Need> {
         rustc.as_ref().map(|rustc| format!("{} in {}", rustc.release, rustc.sysroot.display()));
     let rust_target = rustc.as_ref().and_then(|rustc| {
         let private = || shelf.map(|shelf| shelf.toolchain(&rustc.private_folder()));
-        let folder = if rustc.has_target() { Some(rustc.sysroot.clone()) } else { private() };
+        let folder = if rustc.has_target() && !rustc.can_make_target() {
+            Some(rustc.sysroot.clone())
+        } else {
+            private()
+        };
         folder.filter(|folder| folder.is_dir()).map(shown)
     });
+    let rust_remedy = Rustc::remedy(rustc.as_ref()).to_owned();
     let std_source = rustc.is_some_and(|rustc| rustc.can_make_target());
     let std_source = std_source.then_some("will be compiled from the standard library's source");
     let clang = |oldest| {
@@ -67,8 +72,8 @@ pub fn doctor() -> Vec<Need> {
     let go_package = Go::private_folder().map(|_| "will be fetched from conda-forge");
     vec![
         need("rust", "Rust programs", rust, None, install("rust")),
-        need("rust-wasi", "Rust modules", rust_target, std_source, ADD_TARGET.to_owned()),
-        need("clang", "C modules", clang(clang::OLDEST), zig, install("clang")),
+        need("rust-wasi", "Rust modules", rust_target, std_source, rust_remedy),
+        need("clang", "C and Rust modules", clang(clang::OLDEST), zig, install("clang")),
         need("clang-20", "C modules that use setjmp", newer_clang, zig, install("zig")),
         need("go", "Go programs", go, go_package, install("go")),
         need("cc", "C and Rust twins", c::native_compiler().map(shown), None, install("cc")),

@@ -132,8 +132,14 @@ impl Job<'_> {
     }
 
     fn go(&self, flags: &Flags, out: &Path) -> Result<()> {
-        let mut go =
-            go::Go::set_up(self.log)?.build(self.target, flags, self.source, out, self.bench)?;
+        let mut go = go::Go::set_up(self.log)?.build(
+            self.target,
+            flags,
+            self.source,
+            out,
+            self.bench,
+            self.log,
+        )?;
         if !self.source.join("go.mod").exists() {
             go.env("GO111MODULE", "off").env("GOPATH", self.source);
         }

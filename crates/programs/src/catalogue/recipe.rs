@@ -165,10 +165,8 @@ impl Recipe {
     /// A digest of all that goes into one form of the program, and of nothing that only describes it.
     pub(super) fn stamp(&self, target: Target) -> Result<String> {
         let build = &self.spec.build;
-        let in_c =
-            matches!(build.language, Language::C | Language::Cpp) && build.shim != Some(false);
-        let shim = if in_c && target == Target::Module {
-            toolchain::shim::digest()
+        let shim = if build.shim != Some(false) && target == Target::Module {
+            toolchain::shim::digest(build.language)
         } else {
             String::new()
         };

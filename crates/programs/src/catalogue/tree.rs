@@ -100,7 +100,8 @@ impl Tree<'_> {
         let package = self
             .choose(mains.lines().filter(|line| !line.is_empty()).map(PathBuf::from).collect())?;
         let out = self.bench.join("out").join(program_name(&package));
-        let mut build = go.build(self.target, &self.options.flags, &package, &out, self.bench)?;
+        let mut build =
+            go.build(self.target, &self.options.flags, &package, &out, self.bench, self.log)?;
         self.log.run("compile", build.env("GO111MODULE", "auto").arg("."))?;
         Ok(out)
     }

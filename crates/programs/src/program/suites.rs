@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 
-use mirrorfuzz_oracle::wasm::HOST_VERSION;
 use mirrorfuzz_suite::{Case, Manifest, Result, Scope, Suite, Test, World};
 
 use super::launch::{Arg, Found};
@@ -52,7 +51,6 @@ impl Program {
 
     /// Names this program as the oracle that recorded a suite.
     pub fn sign(&self, manifest: &mut Manifest) {
-        manifest.host = HOST_VERSION;
         manifest.oracle_name = Some(self.entry().unwrap_or(self.name()).to_owned());
         manifest.oracle_digest = Some(self.digest().to_owned());
     }

@@ -76,7 +76,7 @@ pub fn score(
         name: world.name.clone(),
         digest: suite.digest(),
         tests: suite.tests.len(),
-        host: HOST_VERSION,
+        host: world.host.min(HOST_VERSION),
         compare: policy.clone(),
         limits: world.limits,
         overridden: *policy != manifest.policy || world.limits != manifest.world.limits,

@@ -80,7 +80,7 @@ impl Manifest {
             ("compare", self.policy.to_string()),
             ("env", Vec::from_iter(env).join(" ")),
             ("limits", json!(world.limits).to_string()),
-            ("host", format!("{} (clock {}, random {})", self.host, world.clock, world.random)),
+            ("host", format!("{} (clock {}, random {})", world.host, world.clock, world.random)),
             ("scope", json!(self.scope).to_string()),
             ("docs", Vec::from_iter(docs).join(" ")),
         ]

@@ -25,7 +25,7 @@ impl Digests {
         fields.list(&world.env, |fields, (key, value)| fields.pair(key, value));
         let limits = world.limits;
         for number in [
-            manifest.host.into(),
+            world.host.into(),
             world.clock,
             world.random,
             limits.fuel,

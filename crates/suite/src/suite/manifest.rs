@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use mirrorfuzz_oracle::wasm::HOST_VERSION;
 use serde::{Deserialize, Serialize};
 
 use super::Suite;
@@ -37,8 +36,6 @@ pub struct Manifest {
     /// The program's name, environment and limits. MirrorCode rows name no program, and leave
     /// the name empty: see [`Manifest::world_for`].
     pub world: World,
-    /// The version of the WASI host under which it was recorded.
-    pub host: u32,
     /// The name of the oracle that recorded it, if that is known. Never a path.
     pub oracle_name: Option<String>,
     /// The digest of the oracle that recorded it, if that is known.
@@ -63,7 +60,6 @@ impl Manifest {
     pub fn new(world: World) -> Self {
         Self {
             world,
-            host: HOST_VERSION,
             oracle_name: None,
             oracle_digest: None,
             policy: Policy::default(),
@@ -182,7 +178,7 @@ impl Stored {
             },
             secret: secrets.given,
             derived_secret: secrets.derived,
-            host: manifest.host,
+            host: manifest.world.host,
             compare: manifest.policy,
             clock: manifest.world.clock,
             random: manifest.world.random,
@@ -238,9 +234,9 @@ impl Stored {
         world.limits = self.limits;
         world.clock = self.clock;
         world.random = self.random;
+        world.host = self.host;
         Manifest {
             world,
-            host: self.host,
             oracle_name: self.oracle.as_ref().and_then(|oracle| oracle.name.clone()),
             oracle_digest: self.oracle.as_ref().and_then(|oracle| oracle.digest.clone()),
             policy: self.compare.clone(),

@@ -11,6 +11,8 @@ pub(crate) enum Fail {
     Exit(u8),
     /// The guest raised a signal that ends a process.
     Raised,
+    /// The guest asked to die of the signal with this number on Linux.
+    Signal(u8),
     /// The guest passed a pointer that lies outside its memory.
     WildPointer,
     /// The call would pass a limit.
@@ -24,6 +26,7 @@ impl Fail {
             Self::Errno(number) => Ok(number),
             Self::Exit(code) => Err(End::Exit(code)),
             Self::Raised => Err(End::Trap("raised a signal".into())),
+            Self::Signal(number) => Err(End::Signal(number.into())),
             Self::WildPointer => Err(End::Trap("wild pointer in a host call".into())),
             Self::Limit(limit) => Err(End::Limit(limit)),
         }
@@ -38,6 +41,7 @@ pub(crate) type Span = (u32, u32);
 pub(super) mod errno {
     use super::Fail::{self, Errno};
 
+    pub const ACCES: Fail = Errno(2);
     pub const BADF: Fail = Errno(8);
     pub const BUSY: Fail = Errno(10);
     pub const EXIST: Fail = Errno(20);
@@ -49,12 +53,15 @@ pub(super) mod errno {
     pub const MFILE: Fail = Errno(33);
     pub const NAMETOOLONG: Fail = Errno(37);
     pub const NOENT: Fail = Errno(44);
+    pub const NOSPC: Fail = Errno(51);
     pub const NOTDIR: Fail = Errno(54);
     pub const NOTEMPTY: Fail = Errno(55);
     pub const NOTSOCK: Fail = Errno(57);
     pub const NOTSUP: Fail = Errno(58);
+    pub const NOTTY: Fail = Errno(59);
     pub const PERM: Fail = Errno(63);
     pub const PIPE: Fail = Errno(64);
+    pub const RANGE: Fail = Errno(68);
     pub const ROFS: Fail = Errno(69);
     pub const SPIPE: Fail = Errno(70);
     pub const XDEV: Fail = Errno(75);
@@ -74,6 +81,7 @@ pub(super) mod rights {
     pub const SEEK: u64 = 1 << 2;
     pub const TELL: u64 = 1 << 5;
     pub const WRITE: u64 = 1 << 6;
+    pub const LIST: u64 = 1 << 14;
     /// All that applies to a regular file.
     pub const FILE: u64 = 0x08e0_01ff;
     /// All that applies to a folder, but for resizing by path, for which there is no call.

@@ -1,4 +1,5 @@
-//! The 46 calls of WASI preview 1: their signatures, and their binding to wasmtime.
+//! The 46 calls of WASI preview 1 and those of our extension: their signatures, and their binding to
+//! wasmtime.
 
 use wasmparser::ValType;
 use wasmtime::{Caller, Linker};
@@ -6,8 +7,9 @@ use wasmtime::{Caller, Linker};
 use super::Fail;
 use crate::wasm::instance::{State, host_call};
 
-/// The module from which a guest imports them.
-pub(crate) const MODULE: &str = "wasi_snapshot_preview1";
+/// The modules from which a guest imports them.
+const WASI: &str = "wasi_snapshot_preview1";
+pub(crate) const EXTENSION: &str = "mirrorfuzz";
 
 macro_rules! value_type {
     (u32) => {
@@ -24,35 +26,42 @@ macro_rules! value_type {
 /// signature, and not once for each call.
 macro_rules! calls {
     (
-        served { $($name:ident($($arg:ident: $ty:tt $(+ $more:ident: $more_ty:tt)*),*);)* }
+        $(from $module:ident {
+            $($name:ident($($arg:ident: $ty:tt $(+ $more:ident: $more_ty:tt)*),*);)*
+        })*
         sockets { $($socket:ident($($ignored:tt),*);)* }
     ) => {
         /// The parameter and result types of a call, if there is one of this name.
-        pub(crate) fn signature(name: &str) -> Option<(&'static [ValType], &'static [ValType])> {
+        pub(crate) fn signature(
+            module: &str,
+            name: &str,
+        ) -> Option<(&'static [ValType], &'static [ValType])> {
             const ERRNO: &[ValType] = &[ValType::I32];
-            Some(match name {
-                "proc_exit" => (&[ValType::I32], &[]),
-                $(stringify!($name) => (&[$(value_type!($ty), $(value_type!($more_ty),)*)*], ERRNO),)*
-                $(stringify!($socket) => (&[ValType::I32, $(value_type!($ignored)),*], ERRNO),)*
+            Some(match (module, name) {
+                (WASI, "proc_exit") => (&[ValType::I32], &[]),
+                $($(($module, stringify!($name)) => {
+                    (&[$(value_type!($ty), $(value_type!($more_ty),)*)*], ERRNO)
+                })*)*
+                $((WASI, stringify!($socket)) => (&[ValType::I32, $(value_type!($ignored)),*], ERRNO),)*
                 _ => return None,
             })
         }
 
         pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-            linker.func_wrap(MODULE, "proc_exit", |caller: Caller<State>, code: u32| {
+            linker.func_wrap(WASI, "proc_exit", |caller: Caller<State>, code: u32| {
                 host_call(caller, &|_, _| Err(Fail::Exit(code as u8))).map(drop)
             })?;
-            $(
+            $($(
                 let call: fn(Caller<State>, $($ty, $($more_ty,)*)*) -> _ =
                     |caller, $($arg, $($more,)*)*| {
                         host_call(caller, &|host, guest| host.$name(guest, $(($arg $(, $more)*)),*))
                     };
-                linker.func_wrap(MODULE, stringify!($name), call)?;
-            )*
+                linker.func_wrap($module, stringify!($name), call)?;
+            )*)*
             $(
                 let call: fn(Caller<State>, u32, $($ignored),*) -> _ =
                     |caller, fd, $(_: $ignored),*| host_call(caller, &|host, _| host.no_socket(fd));
-                linker.func_wrap(MODULE, stringify!($socket), call)?;
+                linker.func_wrap(WASI, stringify!($socket), call)?;
             )*
             Ok(())
         }
@@ -60,7 +69,7 @@ macro_rules! calls {
 }
 
 calls! {
-    served {
+    from WASI {
         args_get(pointers: u32, buffer: u32);
         args_sizes_get(count: u32, size: u32);
         clock_res_get(clock: u32, out: u32);
@@ -110,6 +119,17 @@ calls! {
         proc_raise(signal: u32);
         random_get(buffer: u32 + len: u32);
         sched_yield();
+    }
+    from EXTENSION {
+        fd_chmod(fd: u32, mode: u32);
+        fd_terminal_size(fd: u32, out: u32);
+        getcwd(buffer: u32 + room: u32, out: u32);
+        next_mode(mode: u32);
+        path_chdir(fd: u32, path: u32 + len: u32);
+        path_chmod(fd: u32, lookup: u32, path: u32 + len: u32, mode: u32);
+        proc_die(signal: u32);
+        random_seed_get(buffer: u32 + len: u32);
+        umask(mask: u32, out: u32);
     }
     sockets {
         sock_accept(u32, u32);

@@ -1,21 +1,24 @@
 //! The difference between the tree that a run was given and the one that it left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::fs::{Fs, NodeKind, ROOT};
-use crate::{Changes, Entry, RelPath, Tree};
+use super::fs::{Fs, NodeId, NodeKind, ROOT};
+use crate::{Attributes, Case, Changes, Entry, RelPath};
 
 /// The most bytes that all paths together may take. Nested folders make that sum quadratic.
 const MAX_PATH_BYTES: usize = 64 << 20;
 
-/// Every path whose entry differs from `before`, or `None` if the paths are too long to list.
-pub(super) fn changes(fs: &Fs, before: &Tree) -> Option<Changes> {
+/// Every path whose entry differs from the case's, and the modes and hard links of all that is there
+/// now. `None` if the paths are too long to list.
+pub(super) fn changes(fs: &Fs, case: &Case) -> Option<(Changes, Attributes)> {
     let mut changes = Changes::new();
     if !fs.touched {
-        return Some(changes);
+        return Some((changes, case.attributes.of(&case.files)));
     }
+    let mut attributes = Attributes::default();
+    let mut linked: BTreeMap<NodeId, BTreeSet<RelPath>> = BTreeMap::new();
     let mut unseen: BTreeMap<&[u8], &Entry> = BTreeMap::new();
-    for (path, entry) in before {
+    for (path, entry) in &case.files {
         let path = path.as_bytes();
         unseen.extend(memchr::memchr_iter(b'/', path).map(|end| (&path[..end], &Entry::Dir)));
         unseen.insert(path, entry);
@@ -28,6 +31,12 @@ pub(super) fn changes(fs: &Fs, before: &Tree) -> Option<Changes> {
             room = room.checked_sub(path.len())?;
             if fs[id].is_folder() {
                 folders.push((id, [&path, b"/".as_slice()].concat()));
+            }
+            if fs[id].mode != fs[id].kind.usual_mode() {
+                attributes.modes.insert(RelPath::new(&path).ok()?, fs[id].mode);
+            }
+            if fs[id].links > 1 && matches!(fs[id].kind, NodeKind::File(_)) {
+                linked.entry(id).or_default().insert(RelPath::new(&path).ok()?);
             }
             let entry = match (&fs[id].kind, unseen.remove(path.as_slice())) {
                 (NodeKind::File(now), Some(Entry::File(then)))
@@ -47,5 +56,9 @@ pub(super) fn changes(fs: &Fs, before: &Tree) -> Option<Changes> {
     for path in unseen.into_keys() {
         changes.insert(RelPath::new(path).ok()?, None);
     }
-    Some(changes)
+    for mut names in linked.into_values() {
+        let first = names.pop_first()?;
+        attributes.hard_links.extend(names.into_iter().map(|name| (name, first.clone())));
+    }
+    Some((changes, attributes))
 }

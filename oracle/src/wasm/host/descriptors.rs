@@ -2,14 +2,17 @@
 
 use super::Host;
 use super::abi::{Call, Guest, Span, errno, rights};
+use super::devices::{Device, Form};
 use super::fs::{NodeId, NodeKind, ROOT};
-use super::mounts::Device;
 
 /// Linux's usual soft limit.
 const MAX_DESCRIPTORS: usize = 1024;
 
 /// The only preopened folder. With a second, Go would send `/devices.txt` to `/dev`.
 const PREOPEN_NAME: &[u8] = b"/";
+
+/// Its number. An extended module can put another folder there.
+pub(super) const CURRENT_FOLDER: u32 = 3;
 
 const APPEND: u16 = 1;
 const NONBLOCK: u16 = 4;
@@ -52,7 +55,8 @@ impl Host {
             self.fs[node].links = 1;
             self.install(fd, Descriptor::new(node, fd == 0, fd != 0, 0));
         }
-        self.install(3, Descriptor { preopened: true, ..Descriptor::new(ROOT, true, false, 0) });
+        let folder = Descriptor { preopened: true, ..Descriptor::new(ROOT, true, false, 0) };
+        self.install(CURRENT_FOLDER, folder);
     }
 
     pub(super) fn descriptor(&mut self, fd: u32) -> Call<&mut Descriptor> {
@@ -109,18 +113,19 @@ impl Host {
 
     pub fn fd_fdstat_get(&mut self, guest: &mut Guest, fd: u32, out: u32) -> Call {
         let &mut Descriptor { node, read, write, flags, .. } = self.descriptor(fd)?;
-        let kind = &self.fs[node].kind;
         let denied = if read { 0 } else { rights::READ } | if write { 0 } else { rights::WRITE };
-        let (base, inherited) = match kind {
-            NodeKind::Folder(_) => (rights::FOLDER, rights::FOLDER | rights::FILE),
-            NodeKind::Device(Device::Stdin | Device::Stdout | Device::Stderr) => {
+        let (base, inherited) = match self.form(node) {
+            _ if self.fs[node].is_folder() => (rights::FOLDER, rights::FOLDER | rights::FILE),
+            Some(Form::Pipe | Form::Terminal) => {
                 (rights::FILE & !(denied | rights::SEEK | rights::TELL), 0)
             }
             // `/dev/null` can seek, or libc would take it for a terminal.
             _ => (rights::FILE & !denied, 0),
         };
-        guest
-            .put_words(out, &[u64::from(kind.filetype()) | u64::from(flags) << 16, base, inherited])
+        guest.put_words(
+            out,
+            &[u64::from(self.filetype(node)) | u64::from(flags) << 16, base, inherited],
+        )
     }
 
     pub fn fd_fdstat_set_flags(&mut self, _: &mut Guest, fd: u32, flags: u32) -> Call {
@@ -145,13 +150,15 @@ impl Host {
     pub(super) fn put_filestat(&mut self, guest: &mut Guest, id: NodeId, out: u32) -> Call {
         let node = &self.fs[id];
         // A file's times come from the clock, so whoever sees them has read it. A device has none.
-        let timed = !matches!(node.kind, NodeKind::Device(_));
+        let timed = matches!(self.form(id), None | Some(Form::File));
         self.usage.clock |= timed;
         let [accessed, modified] = if timed { [node.accessed, node.modified] } else { [0; 2] };
-        let device = 1 + u64::from(node.mounted);
-        let filetype = node.kind.filetype().into();
+        let device = 1 + u64::from(node.mounted) + 2 * u64::from(node.temporary);
+        // An extended module finds the mode in the padding after the type.
+        let mode = if self.fs.is_extended() { self.linux_mode(id) } else { 0 };
+        let kind = u64::from(self.filetype(id)) | u64::from(mode) << 32;
         let fields =
-            [device, node.inode, filetype, node.links, node.size(), accessed, modified, modified];
+            [device, node.inode, kind, node.links, self.size(id), accessed, modified, modified];
         guest.put_words(out, &fields)
     }
 
@@ -188,18 +195,18 @@ impl Host {
 
     pub fn fd_sync(&mut self, _: &mut Guest, fd: u32) -> Call {
         let node = self.descriptor(fd)?.node;
-        if matches!(self.fs[node].kind, NodeKind::Device(_)) { Err(errno::INVAL) } else { Ok(()) }
+        if matches!(self.form(node), None | Some(Form::File)) { Ok(()) } else { Err(errno::INVAL) }
     }
 
     pub fn fd_datasync(&mut self, guest: &mut Guest, fd: u32) -> Call {
         self.fd_sync(guest, fd)
     }
 
-    /// The node behind a descriptor that is not a pipe.
+    /// The node behind a descriptor that is neither a pipe nor a terminal.
     pub(super) fn seekable(&mut self, fd: u32) -> Call<NodeId> {
         let node = self.descriptor(fd)?.node;
-        match self.fs[node].kind {
-            NodeKind::Device(Device::Stdin | Device::Stdout | Device::Stderr) => Err(errno::SPIPE),
+        match self.form(node) {
+            Some(Form::Pipe | Form::Terminal) => Err(errno::SPIPE),
             _ => Ok(node),
         }
     }

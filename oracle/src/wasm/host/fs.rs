@@ -5,13 +5,21 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use super::abi::{Call, Fail, errno, filetype};
-use super::mounts::{Device, Mounted, MountedKind};
-use crate::{Entry, Limit, Limits, Tree};
+use super::devices::Device;
+use super::mounts::{Mounted, MountedKind};
+use crate::{Case, Entry, Limit, Limits, RelPath, World};
 
 pub(super) type NodeId = usize;
 
-/// The working folder, which the guest also knows as `/`.
+/// The working folder, which a plain WASI module also knows as `/`.
 pub(super) const ROOT: NodeId = 0;
+
+/// The bits of a mode that let a file's owner, who is always the guest, use it.
+pub(super) mod permit {
+    pub const READ: u32 = 0o400;
+    pub const WRITE: u32 = 0o200;
+    pub const SEARCH: u32 = 0o100;
+}
 
 pub(super) struct Node {
     pub kind: NodeKind,
@@ -24,6 +32,9 @@ pub(super) struct Node {
     pub modified: u64,
     /// Whether it belongs to the read-only tree.
     pub mounted: bool,
+    /// Whether it is `/tmp` or was made there. That is another file system.
+    pub temporary: bool,
+    pub mode: u32,
 }
 
 pub(super) enum NodeKind {
@@ -52,8 +63,17 @@ impl NodeKind {
             Self::File(_) | Self::MountedFile(_) => filetype::REGULAR_FILE,
             Self::Link(_) => filetype::SYMBOLIC_LINK,
             Self::Folder(_) => filetype::DIRECTORY,
-            Self::Device(Device::Null) => filetype::CHARACTER_DEVICE,
-            Self::Device(_) => filetype::UNKNOWN,
+            Self::Device(Device::Stdin | Device::Stdout | Device::Stderr) => filetype::UNKNOWN,
+            Self::Device(_) => filetype::CHARACTER_DEVICE,
+        }
+    }
+
+    pub fn usual_mode(&self) -> u32 {
+        match self {
+            Self::File(_) | Self::MountedFile(_) => 0o644,
+            Self::Link(_) => 0o777,
+            Self::Folder(_) => 0o755,
+            Self::Device(_) => 0o666,
         }
     }
 
@@ -98,6 +118,8 @@ pub(super) struct Fs {
     free: Vec<NodeId>,
     /// The nodes that stand for mounted entries, by inode.
     borrowed: BTreeMap<u64, NodeId>,
+    /// The tree that an extended module has for `/`.
+    top: Option<Arc<Mounted>>,
     last_inode: u64,
     bytes: u64,
     names: u64,
@@ -109,14 +131,21 @@ pub(super) struct Fs {
 }
 
 impl Fs {
-    /// Starts again from a case's tree.
-    pub fn load(&mut self, tree: &Tree, under: &Arc<Mounted>, limits: Limits, now: u64) -> Call {
+    /// Starts again with an empty working folder.
+    pub fn begin(&mut self, mounted: &Arc<Mounted>, extended: bool, limits: Limits, now: u64) {
         self.clear();
         (self.last_inode, self.bytes, self.names) = (0, 0, 0);
         (self.limits, self.began, self.touched) = (limits, now, false);
-        let root = self.add(NodeKind::of_mounted(under, ROOT), now);
+        self.top = extended.then(|| mounted.clone());
+        let under = (!extended).then(|| mounted.clone());
+        let root = self.add(NodeKind::Folder(Folder { under, ..Folder::default() }), now);
         self[root].links = 1;
-        let loaded = tree.iter().try_for_each(|(path, entry)| {
+    }
+
+    /// Fills the working folder with a case's files.
+    pub fn load(&mut self, case: &Case) -> Call {
+        let (attributes, now) = (case.attributes.of(&case.files), self.began);
+        let loaded = case.files.iter().try_for_each(|(path, entry)| {
             let mut names = path.as_bytes().split(|&byte| byte == b'/');
             let last = names.next_back().unwrap_or_default();
             let mut at = ROOT;
@@ -126,6 +155,9 @@ impl Fs {
                     None => self.create(at, name, NodeKind::empty_folder(), now)?,
                 };
             }
+            if let Some(first) = attributes.hard_links.get(path) {
+                return self.link(at, last, self.loaded(first)?, now);
+            }
             let kind = match entry {
                 Entry::File(bytes) => NodeKind::File(bytes.clone()),
                 Entry::Link(target) => NodeKind::Link(target.clone()),
@@ -134,7 +166,71 @@ impl Fs {
             self.create(at, last, kind, now).map(drop)
         });
         self.touched = false;
-        loaded
+        loaded?;
+        for (path, &mode) in &attributes.modes {
+            let id = self.loaded(path)?;
+            self[id].mode = mode;
+        }
+        Ok(())
+    }
+
+    fn loaded(&self, path: &RelPath) -> Call<NodeId> {
+        path.as_bytes().split(|&byte| byte == b'/').try_fold(ROOT, |at, name| {
+            self.folder(at)?.entries.get(name).copied().ok_or(errno::NOENT)
+        })
+    }
+
+    /// Whether the module imports our extension, and so has the files laid out as on Linux.
+    pub fn is_extended(&self) -> bool {
+        self.top.is_some()
+    }
+
+    /// The folder `/`.
+    pub fn top(&mut self) -> NodeId {
+        let Some(top) = self.top.clone() else { return ROOT };
+        let id = self.borrow(&top, ROOT);
+        // The tree's own number for it is 0, which a listing takes for a deleted entry.
+        self[id].inode = 1;
+        self.set_parent(id, id);
+        id
+    }
+
+    pub fn is_top(&self, id: NodeId) -> bool {
+        self.top.as_ref().is_some_and(|top| self.borrowed.get(&top.inode) == Some(&id))
+    }
+
+    /// Where `..` leads from a folder.
+    pub fn parent(&mut self, id: NodeId) -> Call<NodeId> {
+        if id == ROOT && self.is_extended() {
+            // Few runs look up there, so the way to the working folder is made only now.
+            let mut at = self.top();
+            for name in World::FOLDER.split('/').skip(1) {
+                at = self.child(at, name.as_bytes())?.ok_or(errno::NOENT)?;
+            }
+        }
+        Ok(self.folder(id)?.parent)
+    }
+
+    fn set_parent(&mut self, id: NodeId, parent: NodeId) {
+        if let NodeKind::Folder(folder) = &mut self[id].kind {
+            folder.parent = parent;
+        }
+    }
+
+    /// The name that a folder has in its parent.
+    pub fn name_in(&self, parent: NodeId, id: NodeId) -> Option<&[u8]> {
+        let folder = self.folder(parent).ok()?;
+        let own = folder.entries.iter().find(|(_, child)| **child == id).map(|(name, _)| name);
+        let mounted = || {
+            let mut children = folder.under.as_ref()?.children()?.iter();
+            children.find(|(_, child)| child.inode == self[id].inode).map(|(name, _)| name)
+        };
+        own.or_else(mounted).map(Vec::as_slice)
+    }
+
+    /// Checks that a node's mode has all of these bits.
+    pub fn permits(&self, id: NodeId, bits: u32) -> Call {
+        if self[id].mode & bits == bits { Ok(()) } else { Err(errno::ACCES) }
     }
 
     /// Lets go of every node.
@@ -147,9 +243,17 @@ impl Fs {
     /// Makes a node that has no name yet.
     pub fn add(&mut self, kind: NodeKind, now: u64) -> NodeId {
         self.last_inode += 1;
-        let inode = self.last_inode;
-        let node =
-            Node { kind, inode, links: 0, opened: 0, accessed: now, modified: now, mounted: false };
+        let node = Node {
+            mode: kind.usual_mode(),
+            kind,
+            inode: self.last_inode,
+            links: 0,
+            opened: 0,
+            accessed: now,
+            modified: now,
+            mounted: false,
+            temporary: false,
+        };
         self.bytes += node.stored();
         if let Some(id) = self.free.pop() {
             self.nodes[id] = node;
@@ -172,27 +276,39 @@ impl Fs {
             return Ok(Some(id));
         }
         let Some(mounted) = self.mounted_child(parent, name) else { return Ok(None) };
-        if let Some(&id) = self.borrowed.get(&mounted.inode) {
-            return Ok(Some(id));
+        if matches!(mounted.kind, MountedKind::Work) {
+            self.set_parent(ROOT, parent);
+            return Ok(Some(ROOT));
         }
-        let id = self.add(NodeKind::of_mounted(&mounted, parent), self.began);
+        Ok(Some(self.borrow(&mounted, parent)))
+    }
+
+    /// The node that stands for an entry of the read-only tree.
+    fn borrow(&mut self, mounted: &Arc<Mounted>, parent: NodeId) -> NodeId {
+        if let Some(&id) = self.borrowed.get(&mounted.inode) {
+            return id;
+        }
+        let id = self.add(NodeKind::of_mounted(mounted, parent), self.began);
         (self[id].inode, self[id].links, self[id].mounted) = (mounted.inode, 1, true);
+        if matches!(mounted.kind, MountedKind::Temporary(_)) {
+            (self[id].mounted, self[id].temporary, self[id].mode) = (false, true, 0o1777);
+        }
         // The new node's `..` must stay valid even if the guest removes that folder.
         self[parent].opened += 1;
         self.borrowed.insert(mounted.inode, id);
-        Ok(Some(id))
+        id
     }
 
     fn mounted_child(&self, parent: NodeId, name: &[u8]) -> Option<Arc<Mounted>> {
         self.folder(parent).ok()?.under.as_ref()?.children()?.get(name).cloned()
     }
 
-    /// Checks that names can be added to a folder.
+    /// Checks that a folder's names can be changed.
     pub fn writable(&self, folder: NodeId) -> Call {
         match &self[folder] {
             Node { mounted: true, .. } => Err(errno::ROFS),
             Node { links: 0, .. } => Err(errno::NOENT),
-            _ => Ok(()),
+            _ => self.permits(folder, permit::WRITE),
         }
     }
 
@@ -205,6 +321,7 @@ impl Fs {
     ) -> Call<NodeId> {
         self.writable(parent)?;
         let id = self.add(kind, now);
+        self[id].temporary = self[parent].temporary;
         self.link(parent, name, id, now)?;
         Ok(id)
     }

@@ -1,11 +1,11 @@
 //! The calls that read, write, seek and resize.
 
 use super::Host;
-use super::abi::{Call, Fail, Guest, Span, errno};
+use super::abi::{Call, Guest, Span, errno};
 use super::descriptors::Descriptor;
+use super::devices::{Device, Form};
 use super::fs::{NodeId, NodeKind};
-use super::mounts::Device;
-use crate::Limit;
+use crate::Source;
 
 /// Linux's `IOV_MAX`.
 const MAX_BUFFERS: u32 = 1024;
@@ -42,7 +42,18 @@ impl Host {
         let (contents, at): (&[u8], u64) = match &self.fs[node].kind {
             NodeKind::File(bytes) => (bytes, at),
             NodeKind::MountedFile(file) => (file.contents()?, at),
-            NodeKind::Device(Device::Stdin) => (&self.stdin, self.stdin_position as u64),
+            NodeKind::Device(Device::Stdin) => match self.streams.stdin {
+                Source::File => (&self.stdin, at),
+                Source::Pipe => (&self.stdin, self.stdin_position as u64),
+                // A terminal hands over one line at a time.
+                Source::Terminal => {
+                    let rest = &self.stdin[self.stdin_position..];
+                    (rest.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default(), 0)
+                }
+            },
+            &NodeKind::Device(device @ (Device::Zero | Device::Full | Device::Random)) => {
+                return self.read_endless(guest, device, (vector, count));
+            }
             NodeKind::Device(_) => (&[], 0),
             NodeKind::Folder(_) | NodeKind::Link(_) => return Err(errno::ISDIR),
         };
@@ -57,10 +68,18 @@ impl Host {
         }
         if from_stdin {
             self.read_stdin = true;
-            self.stdin_position += total as usize;
+            self.stdin_position = self.stdin_position.saturating_add(total as usize);
         }
         self.charge_bytes(total.into())?;
         Ok(total)
+    }
+
+    fn read_endless(&mut self, guest: &mut Guest, device: Device, vector: Span) -> Call<u32> {
+        (0..vector.1).try_fold(0, |total: u32, index| {
+            let buffer @ (_, len) = guest.buffer(vector.0, index)?;
+            self.generate(device, guest.bytes_mut(buffer)?)?;
+            total.checked_add(len).ok_or(errno::INVAL)
+        })
     }
 
     pub fn fd_write(&mut self, guest: &mut Guest, fd: u32, vector: Span, out: u32) -> Call {
@@ -109,9 +128,7 @@ impl Host {
             self.charge_bytes(len.into())?;
             match self.fs[node].kind {
                 _ if len == 0 => {}
-                NodeKind::Device(Device::Null) => {}
-                NodeKind::Device(Device::Stdin) => return Err(errno::PIPE),
-                NodeKind::Device(stream) => self.print(stream, bytes)?,
+                NodeKind::Device(device) => self.write_device(device, bytes)?,
                 _ => {
                     let end = at + u64::from(len);
                     let contents = self.resize(node, end.max(self.fs[node].size()))?;
@@ -128,14 +145,6 @@ impl Host {
             return Err(errno::INVAL);
         }
         self.charge(u64::from(buffers) * FUEL_PER_BUFFER)
-    }
-
-    fn print(&mut self, stream: Device, bytes: &[u8]) -> Call {
-        let room = self.limits.output - (self.stdout.len() + self.stderr.len()) as u64;
-        let kept = &bytes[..room.min(bytes.len() as u64) as usize];
-        let stream = if stream == Device::Stdout { &mut self.stdout } else { &mut self.stderr };
-        stream.extend_from_slice(kept);
-        if kept.len() < bytes.len() { Err(Fail::Limit(Limit::Output)) } else { Ok(()) }
     }
 
     /// Resizes a file, at a price for the bytes that it gains or that may have to move.
@@ -178,11 +187,11 @@ impl Host {
             _ if self.fs[node].is_folder() => return Err(errno::ISDIR),
             0 => 0,
             1 => self.descriptor(fd)?.position,
-            2 => self.fs[node].size(),
+            2 => self.size(node),
             _ => return Err(errno::INVAL),
         };
-        let position = match self.fs[node].kind {
-            NodeKind::Device(_) => Some(0),
+        let position = match self.form(node) {
+            Some(Form::Character) => Some(0),
             _ => base.checked_add_signed(by as i64).filter(|&to| to <= MAX_OFFSET),
         };
         let position = position.ok_or(errno::INVAL)?;

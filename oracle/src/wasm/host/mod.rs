@@ -4,6 +4,8 @@ mod abi;
 mod calls;
 mod changes;
 mod descriptors;
+mod devices;
+mod extension;
 mod fs;
 mod io;
 mod listing;
@@ -17,11 +19,12 @@ use std::mem::take;
 use std::sync::Arc;
 
 pub(super) use abi::{Call, Fail, Guest};
-pub(super) use calls::{MODULE, link, signature};
+pub(super) use calls::{EXTENSION, link, signature};
 
+use self::mounts::{Mounted, View};
 use super::Setup;
 use crate::random::Random;
-use crate::{Case, End, Limit, Limits, Outcome, Result, Run, Usage, World};
+use crate::{Case, End, Limit, Limits, Outcome, Result, Run, Streams, Usage, World};
 
 /// What any host call costs, before its work.
 pub(super) const FUEL_PER_CALL: u64 = 200;
@@ -29,12 +32,19 @@ pub(super) const FUEL_PER_CALL: u64 = 200;
 /// A module's [`Setup`], with its mounts opened.
 pub(super) struct Fixtures {
     setup: Setup,
-    mounted: Arc<mounts::Mounted>,
+    /// Whether the module imports our extension.
+    extended: bool,
+    mounted: Arc<Mounted>,
+    /// What it sees instead in a world of host version 1.
+    mounted_in_version_1: Arc<Mounted>,
 }
 
 impl Fixtures {
-    pub fn new(setup: Setup) -> Result<Self> {
-        Ok(Self { mounted: mounts::Mounted::root(&setup.mounts)?, setup })
+    pub fn new(setup: Setup, extended: bool) -> Result<Self> {
+        let root = |view| Mounted::root(&setup.mounts, view);
+        let mounted = root(if extended { View::Linux } else { View::Wasi })?;
+        let mounted_in_version_1 = if extended { mounted.clone() } else { root(View::Version1)? };
+        Ok(Self { setup, extended, mounted, mounted_in_version_1 })
     }
 }
 
@@ -43,6 +53,7 @@ impl Fixtures {
 pub(super) struct Host {
     args: process::Strings,
     env: process::Strings,
+    streams: Streams,
     stdin: Vec<u8>,
     stdin_position: usize,
     stdout: Vec<u8>,
@@ -53,7 +64,13 @@ pub(super) struct Host {
     began: u64,
     now: u64,
     slept: u64,
+    /// How far readings of the other clocks have moved them beyond the time of day.
+    ahead: u64,
     random: Random,
+    runtime_random: Random,
+    random_bytes: devices::RandomBytes,
+    umask: u32,
+    next_mode: Option<u32>,
     usage: Usage,
     pub limits: Limits,
     /// The fuel that host calls have cost.
@@ -65,7 +82,7 @@ pub(super) struct Host {
 impl Host {
     /// Forgets the last run and sets up the next. Fails if the case's own files pass a limit.
     pub fn begin(&mut self, fixtures: &Fixtures, case: &Case, world: &World) -> Call {
-        let Fixtures { setup, mounted } = fixtures;
+        let setup = &fixtures.setup;
         self.args.clear();
         self.args.push(&[world.name.as_bytes()]);
         for arg in setup.leading_args.iter().chain(&case.args) {
@@ -76,26 +93,34 @@ impl Host {
             self.env.push(&[key, b"=", value]);
         }
         self.stdin.clone_from(&case.stdin);
-        (self.stdin_position, self.read_stdin) = (0, false);
+        (self.streams, self.stdin_position, self.read_stdin) = (case.streams, 0, false);
         self.missing_paths.clear();
         self.began = world.clock_for(case).saturating_mul(1_000_000_000);
-        (self.now, self.slept, self.random) = (self.began, 0, Random::of_calls(world.random));
+        (self.now, self.slept, self.ahead) = (self.began, 0, 0);
+        self.random = Random::of_calls(world.random);
+        self.runtime_random = Random::of_runtime(world.random);
+        self.random_bytes = devices::RandomBytes::new(world.random);
+        (self.umask, self.next_mode) = (World::UMASK, None);
         (self.limits, self.charged) = (world.limits, 0);
-        self.fs.load(&case.files, mounted, world.limits, self.now)?;
+        let mounted =
+            if world.host < 2 { &fixtures.mounted_in_version_1 } else { &fixtures.mounted };
+        self.fs.begin(mounted, fixtures.extended, world.limits, self.now);
+        self.fs.load(case)?;
         self.open_standard();
         Ok(())
     }
 
     /// Hands over what the run did. Its fuel and memory are for the caller to fill in.
     pub fn finish(&mut self, case: &Case, end: End) -> Run {
-        let (changes, end) = match changes::changes(&self.fs, &case.files) {
-            Some(changes) => (changes, end),
+        let ((changes, attributes), end) = match changes::changes(&self.fs, case) {
+            Some(left) => (left, end),
             None => (Default::default(), End::Limit(Limit::FileBytes)),
         };
+        let attributes = self.fs.is_extended().then_some(attributes);
         self.fs.clear();
         let (stdout, stderr) = (take(&mut self.stdout), take(&mut self.stderr));
         Run {
-            outcome: Outcome { stdout, stderr, changes, attributes: None, end },
+            outcome: Outcome { stdout, stderr, changes, attributes, end },
             usage: take(&mut self.usage),
         }
     }

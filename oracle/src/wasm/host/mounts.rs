@@ -1,4 +1,4 @@
-//! What lies under the working folder, unlisted and read-only: `/dev` and a program's mounts.
+//! The read-only tree outside the working folder: `/dev`, a program's mounts, and the way to `/tmp`.
 //!
 //! Real files are read on first use and kept, so that all runs of a module see the same bytes.
 
@@ -11,15 +11,18 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
 use super::abi::{Call, errno};
-use crate::{Error, RelPath, Result};
+use super::devices::Device;
+use crate::{Error, RelPath, Result, World};
 
-/// A file that is not stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Device {
-    Null,
-    Stdin,
-    Stdout,
-    Stderr,
+/// How the tree is laid out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    /// As `Wasi`, but with what host version 1 had.
+    Version1,
+    /// The working folder is `/`, and the tree lies under it, unlisted.
+    Wasi,
+    /// The tree is `/`, and holds the working folder.
+    Linux,
 }
 
 type Children = BTreeMap<Vec<u8>, Arc<Mounted>>;
@@ -43,6 +46,10 @@ pub(super) enum MountedKind {
     },
     /// A folder of ours on the way to a device or a mount.
     Passage(Children),
+    /// `/tmp`, of which each run gets a writable one, with any mounts that lie in it.
+    Temporary(Children),
+    /// The place of the working folder.
+    Work,
 }
 
 /// A real path, which cannot leave the folder that was mounted.
@@ -53,7 +60,7 @@ pub(super) struct Source {
 
 impl Mounted {
     /// The root of the tree that holds the devices and these mounts.
-    pub fn root(mounts: &[(String, PathBuf)]) -> Result<Arc<Self>> {
+    pub(super) fn root(mounts: &[(String, PathBuf)], view: View) -> Result<Arc<Self>> {
         let mut root = Self { inode: 0, kind: MountedKind::Passage(Children::new()) };
         for (path, device) in [
             ("dev/null", Device::Null),
@@ -62,6 +69,9 @@ impl Mounted {
             ("dev/stderr", Device::Stderr),
         ] {
             root.attach(path.as_bytes(), MountedKind::Device(device));
+        }
+        if view == View::Linux {
+            root.attach(&World::FOLDER.as_bytes()[1..], MountedKind::Work);
         }
         for (guest, real) in mounts {
             let refuse = |why: &dyn std::fmt::Display| {
@@ -72,10 +82,37 @@ impl Mounted {
             let kind = open(real).map_err(|error| refuse(&error))?;
             root.attach(path.as_bytes(), kind).ok_or_else(|| refuse(&"mounts may not overlap"))?;
         }
+        if view != View::Version1 {
+            root.add_where_free();
+        }
         Ok(Arc::new(root))
     }
 
+    /// Adds `/tmp` and more devices, unless the program's own mounts have taken their places.
+    fn add_where_free(&mut self) {
+        for (path, device) in [
+            ("dev/full", Device::Full),
+            ("dev/random", Device::Random),
+            ("dev/urandom", Device::Random),
+            ("dev/zero", Device::Zero),
+        ] {
+            self.attach(path.as_bytes(), MountedKind::Device(device));
+        }
+        if let Some(tmp) = self.reach(b"tmp")
+            && let MountedKind::Passage(mounts) = &mut tmp.kind
+        {
+            tmp.kind = MountedKind::Temporary(std::mem::take(mounts));
+        }
+    }
+
     fn attach(&mut self, path: &[u8], kind: MountedKind) -> Option<()> {
+        let at = self.reach(path)?;
+        let vacant = matches!(&at.kind, MountedKind::Passage(children) if children.is_empty());
+        vacant.then(|| at.kind = kind)
+    }
+
+    /// The entry at a path, with passages made for what is missing.
+    fn reach(&mut self, path: &[u8]) -> Option<&mut Self> {
         let mut at = self;
         for name in path.split(|&byte| byte == b'/') {
             let inode = inode_below(at.inode, name);
@@ -83,13 +120,12 @@ impl Mounted {
             let passage = || Arc::new(Self { inode, kind: MountedKind::Passage(Children::new()) });
             at = Arc::get_mut(children.entry(name.to_vec()).or_insert_with(passage))?;
         }
-        let vacant = matches!(&at.kind, MountedKind::Passage(children) if children.is_empty());
-        vacant.then(|| at.kind = kind)
+        Some(at)
     }
 
     pub(super) fn children(&self) -> Option<&Children> {
         match &self.kind {
-            MountedKind::Passage(children) => Some(children),
+            MountedKind::Passage(children) | MountedKind::Temporary(children) => Some(children),
             MountedKind::Folder { source, children } => {
                 Some(children.get_or_init(|| source.list(self.inode)))
             }

@@ -3,9 +3,9 @@
 use super::Host;
 use super::abi::{Call, Guest, Span, errno, rights};
 use super::descriptors::{Descriptor, NewTimes};
-use super::fs::{NodeId, NodeKind, ROOT};
-use super::mounts::Device;
-use super::resolve::{Last, check_path};
+use super::devices::{Device, Form};
+use super::fs::{NodeId, NodeKind, ROOT, permit};
+use super::resolve::{Last, Place};
 
 const CREATE: u32 = 1;
 const DIRECTORY: u32 = 2;
@@ -26,10 +26,10 @@ impl Host {
         flags: u32,
         out: u32,
     ) -> Call {
-        let path = guest.bytes(path)?;
+        let (path, mode) = (guest.bytes(path)?, self.take_mode(0o666));
         let number = self.vacant_descriptor()?;
-        let node = match how & (CREATE | DIRECTORY) {
-            0 | DIRECTORY => self.existing(fd, path, Last::from_flags(lookup))?.1,
+        let (node, is_new) = match how & (CREATE | DIRECTORY) {
+            0 | DIRECTORY => (self.existing(fd, path, Last::from_flags(lookup))?.1, false),
             CREATE => self.open_or_create(fd, path, lookup, how & EXCLUSIVE != 0)?,
             _ => return Err(errno::INVAL),
         };
@@ -42,8 +42,19 @@ impl Host {
             _ if how & DIRECTORY != 0 => return Err(errno::NOTDIR),
             NodeKind::Link(_) => return Err(errno::LOOP),
             NodeKind::MountedFile(_) if changes => return Err(errno::ROFS),
-            NodeKind::File(_) if how & TRUNCATE != 0 => drop(self.fs.resize(node, 0, self.now)?),
+            _ if changes && self.form(node) == Some(Form::File) => return Err(errno::ACCES),
             _ => {}
+        }
+        // A folder that is opened only to start paths from needs no permission.
+        let looks =
+            read && (wanted & (rights::READ | rights::LIST) != 0 || !self.fs[node].is_folder());
+        let needed = if looks { permit::READ } else { 0 } | if changes { permit::WRITE } else { 0 };
+        self.fs.permits(node, needed)?;
+        if is_new {
+            self.fs[node].mode = mode;
+        }
+        if how & TRUNCATE != 0 && matches!(self.fs[node].kind, NodeKind::File(_)) {
+            self.fs.resize(node, 0, self.now)?;
         }
         // Each standard stream is one end of a pipe, whatever was asked for.
         let (read, write) = match self.fs[node].kind {
@@ -54,21 +65,43 @@ impl Host {
         guest.put_u32(out, number)
     }
 
-    fn open_or_create(&mut self, fd: u32, path: &[u8], lookup: u32, only: bool) -> Call<NodeId> {
+    /// Gives the file, and whether it is new.
+    fn open_or_create(
+        &mut self,
+        fd: u32,
+        path: &[u8],
+        lookup: u32,
+        only: bool,
+    ) -> Call<(NodeId, bool)> {
         let last = if only || lookup & 1 == 0 { Last::Name } else { Last::Create };
         let place = self.place(fd, path, last)?;
         match self.occupant(&place) {
             _ if place.slash && !place.is_dots() => Err(errno::ISDIR),
             Some(_) if only => Err(errno::EXIST),
             Some(id) if self.fs[id].is_folder() => Err(errno::ISDIR),
-            Some(id) => Ok(id),
-            None => self.fs.create(place.parent, &place.name, NodeKind::File(Vec::new()), self.now),
+            Some(id) => Ok((id, false)),
+            None => {
+                let file = NodeKind::File(Vec::new());
+                Ok((self.fs.create(place.parent, &place.name, file, self.now)?, true))
+            }
         }
     }
 
     pub fn path_create_directory(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
+        let mode = self.take_mode(0o777);
         let place = self.vacant(fd, guest.bytes(path)?)?;
-        self.fs.create(place.parent, &place.name, NodeKind::empty_folder(), self.now).map(drop)
+        let id = self.fs.create(place.parent, &place.name, NodeKind::empty_folder(), self.now)?;
+        self.fs[id].mode = mode;
+        Ok(())
+    }
+
+    /// Checks that the name of the node `id` can be taken out of its folder.
+    fn removable(&self, place: &Place, id: NodeId) -> Call {
+        // `/tmp` and the working folder are writable, but their names are not.
+        if self.fs.folder(place.parent)?.entries.get(&place.name) != Some(&id) {
+            return Err(errno::ROFS);
+        }
+        self.fs.writable(place.parent)
     }
 
     pub fn path_remove_directory(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
@@ -76,9 +109,11 @@ impl Host {
         match place.name.as_slice() {
             b"." => Err(errno::INVAL),
             b".." => Err(errno::NOTEMPTY),
-            _ if self.fs[id].mounted => Err(errno::ROFS),
-            _ if !self.fs.folder(id)?.entries.is_empty() => Err(errno::NOTEMPTY),
             name => {
+                self.removable(&place, id)?;
+                if !self.fs.folder(id)?.entries.is_empty() {
+                    return Err(errno::NOTEMPTY);
+                }
                 self.fs.unlink(place.parent, name, self.now);
                 Ok(())
             }
@@ -87,12 +122,13 @@ impl Host {
 
     pub fn path_unlink_file(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
         let (place, id) = self.existing(fd, guest.bytes(path)?, Last::Name)?;
+        if !place.is_dots() {
+            self.fs.permits(place.parent, permit::WRITE)?;
+        }
         if self.fs[id].is_folder() {
             return Err(errno::ISDIR);
         }
-        if self.fs[id].mounted {
-            return Err(errno::ROFS);
-        }
+        self.removable(&place, id)?;
         self.fs.unlink(place.parent, &place.name, self.now);
         Ok(())
     }
@@ -112,11 +148,16 @@ impl Host {
         }
         let id = from.node.ok_or(errno::NOENT)?;
         let replaced = self.occupant(&to);
-        if self.fs[id].mounted || replaced.is_some_and(|other| self.fs[other].mounted) {
-            return Err(errno::ROFS);
+        self.removable(&from, id)?;
+        replaced.map_or_else(|| self.fs.writable(to.parent), |other| self.removable(&to, other))?;
+        if self.fs[from.parent].temporary != self.fs[to.parent].temporary {
+            return Err(errno::XDEV);
         }
-        self.fs.writable(to.parent)?;
         let is_folder = self.fs[id].is_folder();
+        // Moving a folder changes its `..`.
+        if is_folder && from.parent != to.parent {
+            self.fs.permits(id, permit::WRITE)?;
+        }
         if !is_folder && (from.slash || to.slash) {
             return Err(errno::NOTDIR);
         }
@@ -139,7 +180,7 @@ impl Host {
 
     /// Whether the folder `inner`, which has a name, is `outer` or lies below it.
     fn lies_within(&mut self, mut inner: NodeId, outer: NodeId) -> Call<bool> {
-        while inner != outer && inner != ROOT {
+        while inner != outer && inner != ROOT && !self.fs.is_top(inner) {
             self.charge(10)?;
             inner = self.fs.folder(inner)?.parent;
         }
@@ -156,14 +197,16 @@ impl Host {
         to: Span,
     ) -> Call {
         // The conformance suite demands this refusal, although Linux would follow the link.
-        if lookup & 1 != 0 {
+        if lookup & 1 != 0 && !self.fs.is_extended() {
             return Err(errno::INVAL);
         }
-        let (_, id) = self.existing(from_fd, guest.bytes(from)?, Last::Examine)?;
+        let (_, id) = self.existing(from_fd, guest.bytes(from)?, Last::from_flags(lookup))?;
         let to = self.vacant(to_fd, guest.bytes(to)?)?;
         match &self.fs[id] {
             _ if to.slash => Err(errno::NOENT),
-            node if node.mounted => Err(errno::XDEV),
+            node if node.mounted || node.temporary != self.fs[to.parent].temporary => {
+                Err(errno::XDEV)
+            }
             node if node.is_folder() => Err(errno::PERM),
             _ => self.fs.link(to.parent, &to.name, id, self.now),
         }
@@ -171,7 +214,7 @@ impl Host {
 
     pub fn path_symlink(&mut self, guest: &mut Guest, target: Span, fd: u32, path: Span) -> Call {
         let target = guest.bytes(target)?;
-        check_path(target)?;
+        self.check_path(target)?;
         let place = self.vacant(fd, guest.bytes(path)?)?;
         if place.slash {
             return Err(errno::NOENT);

@@ -2,8 +2,8 @@
 
 use super::Host;
 use super::abi::{Call, errno};
-use super::fs::{NodeId, NodeKind, ROOT};
-use crate::RelPath;
+use super::fs::{NodeId, NodeKind, ROOT, permit};
+use crate::{RelPath, World};
 
 const MAX_PATH: usize = 4095;
 const MAX_LINKS: u32 = 40;
@@ -45,25 +45,27 @@ impl Last {
     }
 }
 
-/// Refuses what can be neither a path nor the target of a new link.
-pub(super) fn check_path(path: &[u8]) -> Call {
-    match path {
-        [] => Err(errno::NOENT),
-        _ if path.len() > MAX_PATH => Err(errno::NAMETOOLONG),
-        _ if path.contains(&0) => Err(errno::INVAL),
-        // A guest's libc has made an absolute path relative to the preopened root by now.
-        [b'/', ..] => Err(errno::PERM),
-        _ => Ok(()),
-    }
-}
-
 impl Host {
+    /// Refuses what can be neither a path nor the target of a new link.
+    pub(super) fn check_path(&self, path: &[u8]) -> Call {
+        match path {
+            [] => Err(errno::NOENT),
+            _ if path.len() > MAX_PATH => Err(errno::NAMETOOLONG),
+            _ if path.contains(&0) => Err(errno::INVAL),
+            // A plain module's libc has made an absolute path relative to the preopened root by now.
+            [b'/', ..] if !self.fs.is_extended() => Err(errno::PERM),
+            _ => Ok(()),
+        }
+    }
+
     /// Resolves `path` from the folder open as `fd`. Only its last name may be missing.
     pub(super) fn place(&mut self, fd: u32, path: &[u8], last: Last) -> Call<Place> {
-        let base = self.descriptor(fd)?.node;
+        let is_plain = !self.fs.is_extended();
+        let is_absolute = !is_plain && path.starts_with(b"/");
+        let base = if is_absolute { self.fs.top() } else { self.descriptor(fd)?.node };
         let mut at = base;
         self.fs.folder(at)?;
-        check_path(path)?;
+        self.check_path(path)?;
         let mut rest = path.to_vec();
         let (mut start, mut links) = (0, 0);
         loop {
@@ -71,15 +73,19 @@ impl Host {
             let end = memchr::memchr(b'/', &rest[start..]).map_or(rest.len(), |len| start + len);
             let next = end + rest[end..].iter().take_while(|&&byte| byte == b'/').count();
             let (name, is_last, slash) = (&rest[start..end], next == rest.len(), next > end);
-            let parent = self.fs.folder(at)?.parent;
+            self.fs.folder(at)?;
+            self.fs.permits(at, permit::SEARCH)?;
             let node = match name {
                 b"" | b"." => Some(at),
                 // In WASI no path leads above the folder from which it starts.
-                b".." if at == base || at == ROOT => return Err(errno::PERM),
-                b".." => Some(parent),
+                b".." if is_plain && (at == base || at == ROOT) => return Err(errno::PERM),
+                b".." => Some(self.fs.parent(at)?),
                 _ if name.len() > RelPath::MAX_NAME => return Err(errno::NAMETOOLONG),
                 // `dev` and `/dev` reach us alike, and a native program has no `dev` beside it.
                 b"dev" if is_last && at == ROOT => self.fs.folder(at)?.entries.get(name).copied(),
+                b"tmp" if is_last && at == ROOT => {
+                    self.fs.child(at, name)?.filter(|&id| !self.is_unused_temporary(id))
+                }
                 _ => self.fs.child(at, name)?,
             };
             let follow = match last {
@@ -95,10 +101,10 @@ impl Host {
                     if links > MAX_LINKS {
                         return Err(errno::LOOP);
                     }
-                    if target.starts_with(b"/") {
-                        at = ROOT;
-                    }
                     (rest, start) = ([target, &rest[end..]].concat(), 0);
+                    if rest.starts_with(b"/") {
+                        at = self.fs.top();
+                    }
                     self.charge(rest.len() as u64)?;
                 }
                 _ if is_last => {
@@ -111,6 +117,11 @@ impl Host {
         }
     }
 
+    /// Whether a node is `/tmp` and empty. A plain module then takes it that no `tmp` lies beside it.
+    fn is_unused_temporary(&self, id: NodeId) -> bool {
+        self.fs[id].temporary && self.fs.folder(id).is_ok_and(|folder| folder.entries.is_empty())
+    }
+
     /// Resolves a path that must exist, and notes it if it does not.
     pub(super) fn existing(&mut self, fd: u32, path: &[u8], last: Last) -> Call<(Place, NodeId)> {
         let found = self.place(fd, path, last).and_then(|place| match place.node {
@@ -120,13 +131,20 @@ impl Host {
         });
         if matches!(found, Err(errno::NOENT))
             && self.missing_paths.len() < MAX_MISSING_PATHS
-            && self.descriptor(fd)?.node == ROOT
-            && let Ok(path) = RelPath::new(path)
+            && let Some(path) = self.within_working_folder(fd, path)
             && !self.missing_paths.iter().any(|known| known == path.as_bytes())
         {
             self.missing_paths.push(path.as_bytes().to_vec());
         }
         found
+    }
+
+    fn within_working_folder(&mut self, fd: u32, path: &[u8]) -> Option<RelPath> {
+        let inside = match path.strip_prefix(World::FOLDER.as_bytes()) {
+            Some(rest) => rest.strip_prefix(b"/")?,
+            None => (self.descriptor(fd).ok()?.node == ROOT).then_some(path)?,
+        };
+        RelPath::new(inside).ok()
     }
 
     /// Resolves a path at which something is about to be made.

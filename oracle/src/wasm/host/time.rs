@@ -2,8 +2,9 @@
 
 use super::Host;
 use super::abi::{Call, Fail, Guest, errno, word};
+use super::devices::Device;
 use super::fs::NodeKind;
-use super::mounts::Device;
+use crate::Source;
 
 /// How far each reading moves the clock, in nanoseconds, so that a busy wait ends.
 const TICK: u64 = 1_000;
@@ -28,7 +29,7 @@ struct Pending {
 
 impl Host {
     fn reading(&self, clock: u32) -> Call<u64> {
-        let elapsed = self.now - self.began;
+        let elapsed = (self.now - self.began).saturating_add(self.ahead);
         match clock {
             0 => Ok(self.now),
             1 => Ok(elapsed.saturating_add(UPTIME)),
@@ -45,7 +46,9 @@ impl Host {
     pub fn clock_time_get(&mut self, guest: &mut Guest, id: u32, _: u64, out: u32) -> Call {
         let reading = self.reading(id)?;
         self.usage.clock = true;
-        self.now = self.now.saturating_add(TICK);
+        // For a native program only readings of the time of day move it, and Go's runtime makes many others.
+        let moved = if id != 0 && self.fs.is_extended() { &mut self.ahead } else { &mut self.now };
+        *moved = moved.saturating_add(TICK);
         guest.put_u64(out, reading)
     }
 
@@ -106,8 +109,10 @@ impl Host {
         let descriptor = self.descriptor(fd)?;
         let (node, position) = (descriptor.node, descriptor.position);
         Ok(match self.fs[node].kind {
-            NodeKind::Device(Device::Stdin) => (self.stdin.len() - self.stdin_position) as u64,
-            _ => self.fs[node].size().saturating_sub(position),
+            NodeKind::Device(Device::Stdin) if self.streams.stdin != Source::File => {
+                (self.stdin.len() - self.stdin_position) as u64
+            }
+            _ => self.size(node).saturating_sub(position),
         })
     }
 }

@@ -8,7 +8,6 @@ WEAK int dup(int fd) { return unsupported(); }
 WEAK int dup2(int from, int to) { return from == to ? to : unsupported(); }
 WEAK int pipe(int ends[2]) { return unsupported(); }
 WEAK int mkfifo(const char *path, mode_t mode) { return unsupported(); }
-WEAK int fchdir(int fd) { return unsupported(); }
 WEAK int pause(void) { return unsupported(); }
 WEAK pid_t fork(void) { return unsupported(); }
 WEAK int execl(const char *path, const char *arg, ...) { return unsupported(); }

@@ -12,7 +12,7 @@ use mirrorfuzz_suite::Result;
 use mirrorfuzz_suite::text::shell;
 
 use super::clang::{self, Clang};
-use super::shim::Shim;
+use super::shim::{Part, Shim};
 use super::{Flags, STACK_BYTES, Target, missing, output_of, pinned, which};
 use crate::catalogue::doctor::install;
 use crate::catalogue::folders;
@@ -37,6 +37,8 @@ pub struct Tools {
     target: Target,
     /// A digest of all that decides what `configure` finds.
     pub identity: String,
+    /// The shim that they link, if any.
+    pub shim: Option<Shim>,
 }
 
 impl Tools {
@@ -57,11 +59,11 @@ impl Tools {
         } else {
             format!(" -ffile-prefix-map={}=.", quote(source))
         };
-        let identity = match target {
+        let (identity, shim) = match target {
             Target::Module => write_module_tools(&folder, needs, flags.lines, &last, log)?,
-            Target::Native => write_native_tools(&folder, flags.lines, &last)?,
+            Target::Native => (write_native_tools(&folder, flags.lines, &last)?, None),
         };
-        Ok(Self { folder, target, identity })
+        Ok(Self { folder, target, identity, shim })
     }
 
     /// The tools go by fixed names, which a kept `config.cache` depends on.
@@ -97,7 +99,7 @@ fn write_module_tools(
     lines: bool,
     last: &str,
     log: &Log,
-) -> Result<String> {
+) -> Result<(String, Option<Shim>)> {
     let oldest = if needs.setjmp { clang::OLDEST_FOR_SETJMP } else { clang::OLDEST };
     let clang = Clang::set_up(oldest, log)?;
     let package = |name: &str| pinned(name, log).map(Option::unwrap_or_default);
@@ -116,17 +118,17 @@ fn write_module_tools(
         quote_all(&clang.compiler)
     );
     let headers = format!("-isystem {}", quote(libc.join("include/wasm32-wasi")));
-    let shim = if needs.no_shim {
-        Shim::default()
-    } else {
-        Shim::set_up(&format!("{compiler} {headers}"), clang.major, &archiver, log)?
-    };
+    let shim = (!needs.no_shim)
+        .then(|| Shim::set_up(&format!("{compiler} {headers}"), clang.major, &archiver, log))
+        .transpose()?;
+    let shim_args = shim.iter().flat_map(|shim| shim.linker_args(Part::C));
+    let shim_args: String = shim_args.map(|arg| format!(" -Xlinker {}", quote(arg))).collect();
     let libraries = libc.join("lib/wasm32-wasi");
     let (start, builtins) =
         (libraries.join("crt1-command.o"), runtime.join("libclang_rt.builtins-wasm32.a"));
     let link = [
         format!("-nostdlib -fuse-ld={} -B{}", quote(&linker), quote(folder.join("clang-tools"))),
-        format!("{} -L{} {}", quote(start), quote(&libraries), shim.link),
+        format!("{} -L{}{shim_args}", quote(start), quote(&libraries)),
         format!("-lsetjmp -lc {}", quote(builtins)),
         // With the stack first, an overflow traps instead of running into the data.
         format!("-Wl,-z,stack-size={STACK_BYTES},--stack-first,--keep-section=name"),
@@ -136,7 +138,8 @@ fn write_module_tools(
     let debug = if lines { "-gline-tables-only" } else { "-g0" };
     let setjmp =
         if needs.setjmp { "-mllvm -wasm-enable-sjlj -mllvm -wasm-use-legacy-eh=false" } else { "" };
-    let compile = format!("{} {headers} {setjmp}", shim.compile);
+    let shim_flags = shim.as_ref().map(Shim::compile_flags).unwrap_or_default();
+    let compile = format!("{shim_flags} {headers} {setjmp}");
     let wrapper = |first: &str, libraries: &str| {
         format!(
             "{LINKS}\n[ $links = no ] || set -- \"$@\" -x none {libraries} {link}\n\
@@ -154,7 +157,7 @@ fn write_module_tools(
         cpp = wrapper(&first, &format!("-L{library} -L{abi} -lc++ -lc++abi"));
     }
     write_tool(folder, "c++", &cpp)?;
-    Ok(digest([compiler, compile, format!("{} {}", clang.major, needs.cpp)]))
+    Ok((digest([compiler, compile, format!("{} {}", clang.major, needs.cpp)]), shim))
 }
 
 fn write_tool(folder: &Path, tool: &str, script: &str) -> Result<()> {

@@ -1,15 +1,17 @@
 //! Go: the installed one if it knows WASI, or else a private one.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use mirrorfuzz_suite::Result;
-use mirrorfuzz_suite::text::{self, pattern};
+use mirrorfuzz_suite::text::pattern;
 use regex::Captures;
 
+use super::shim::{ERRORS, LinuxError, Part};
 use super::{
-    Flags, Target, for_this_machine, isolate, jobs, missing, output_of, pinned, pinned_folder,
-    private_only, shim, which,
+    Flags, Target, for_this_machine, isolate, jobs, library, missing, note_plain, output_of,
+    pinned, pinned_folder, private_only, which,
 };
 use crate::catalogue::doctor::install;
 use crate::catalogue::folders;
@@ -17,7 +19,7 @@ use crate::catalogue::log::Log;
 use crate::catalogue::shelf::Shelf;
 
 /// Go 1.21 was the first with `GOOS=wasip1`, and with this file.
-const ERROR_TABLE: &str = "src/syscall/tables_wasip1.go";
+const ERROR_TABLE: &str = "syscall/tables_wasip1.go";
 
 pub struct Go {
     pub program: PathBuf,
@@ -54,7 +56,7 @@ impl Go {
         let about = output_of(go.command().args(["env", "GOVERSION", "GOROOT"]).current_dir("/"))?;
         let (version, root) = about.split_once('\n')?;
         (go.version, go.root) = (version.to_owned(), root.into());
-        go.root.join(ERROR_TABLE).is_file().then_some(go)
+        go.root.join("src").join(ERROR_TABLE).is_file().then_some(go)
     }
 
     pub fn command(&self) -> Command {
@@ -74,6 +76,7 @@ impl Go {
         source: &Path,
         out: &Path,
         bench: &Path,
+        log: &Log,
     ) -> Result<Command> {
         let mut command = self.command();
         command
@@ -84,29 +87,46 @@ impl Go {
         command.args((flags.opt_level.as_deref() == Some("0")).then_some("-gcflags=all=-N -l"));
         if target == Target::Module {
             command.env("GOOS", "wasip1").env("GOARCH", "wasm");
-            // The overlay shows the compiler another error table, and leaves Go's own files alone.
-            let table = self.root.join(ERROR_TABLE);
-            let (reworded, overlay) = (bench.join("tables_wasip1.go"), bench.join("overlay.json"));
-            folders::write(&reworded, with_linux_wording(&text::read_text(&table)?))?;
-            let replace = serde_json::json!({ "Replace": { table.to_string_lossy(): reworded.to_string_lossy() } });
-            folders::write(&overlay, replace.to_string())?;
-            // Go refuses an overlay on a toolchain that it downloaded as a module.
-            if !self.root.to_string_lossy().contains("golang.org/toolchain@") {
-                command.arg("-overlay").arg(overlay);
+            match self.overlay(bench)? {
+                Some(overlay) => drop(command.arg("-overlay").arg(overlay)),
+                None => note_plain(log, &format!("the shim cannot change this {}", self.version)),
             }
         }
         Ok(command)
     }
+
+    /// Writes what shows the compiler the shim's edits, and leaves Go's own files alone.
+    fn overlay(&self, bench: &Path) -> Result<Option<PathBuf>> {
+        let library = self.root.join("src");
+        let edited = library::edited(&Part::Go.text("edits.toml"), &library);
+        // Go refuses an overlay on a toolchain that it downloaded as a module.
+        let is_download = self.root.to_string_lossy().contains("golang.org/toolchain@");
+        let Some(mut files) = edited.filter(|_| !is_download) else { return Ok(None) };
+        files.entry(ERROR_TABLE.into()).and_modify(|table| *table = with_linux_errors(table));
+        files.insert("syscall/host_wasip1.go".into(), Part::Go.text("syscall.go"));
+        let mut replaced = BTreeMap::new();
+        for (file, text) in files {
+            let ours = bench.join("overlay").join(&file);
+            folders::write(&ours, text)?;
+            replaced.insert(library.join(file).display().to_string(), ours.display().to_string());
+        }
+        let overlay = bench.join("overlay.json");
+        folders::write(&overlay, serde_json::json!({ "Replace": replaced }).to_string())?;
+        Ok(Some(overlay))
+    }
 }
 
-/// On Linux, Go words each error as glibc does, but with a small first letter.
-fn with_linux_wording(table: &str) -> String {
-    let row = pattern(r#"(?m)^\t(E[A-Z0-9]+): +".*",$"#);
-    let reword = |row: &Captures| match shim::wording(&row[1]) {
-        Some(text) => format!("\t{}: \"{}{}\",", &row[1], text[..1].to_lowercase(), &text[1..]),
+/// Gives each error its number on Linux, where Go words it as glibc does, but with a small first letter.
+fn with_linux_errors(table: &str) -> String {
+    let row = pattern(r#"(?m)^\t(E[A-Z0-9]+)(?:(: +".*",)| +Errno = \d+)$"#);
+    let rewrite = |row: &Captures| match ERRORS.iter().find(|error| error.name == &row[1]) {
+        Some(LinuxError { name, words, .. }) if row.get(2).is_some() => {
+            format!("\t{name}: \"{}{}\",", words[..1].to_lowercase(), &words[1..])
+        }
+        Some(LinuxError { name, number, .. }) => format!("\t{name} Errno = {number}"),
         None => row[0].to_owned(),
     };
-    row.replace_all(table, reword).into_owned()
+    row.replace_all(table, rewrite).into_owned()
 }
 
 #[cfg(test)]
@@ -114,9 +134,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn errors_get_the_words_that_go_has_on_linux() {
-        let table = "\tEBADF:  \"Bad file number\",\n\tEODD: \"Odd\",\n\tEBADF Errno = 8\n";
-        let reworded = "\tEBADF: \"bad file descriptor\",\n\tEODD: \"Odd\",\n\tEBADF Errno = 8\n";
-        assert_eq!(with_linux_wording(table), reworded);
+    fn errors_get_the_numbers_and_words_that_go_has_on_linux() {
+        let table = "\tEBADF:  \"Bad file number\",\n\tEODD: \"Odd\",\n\tEBADF  Errno = 8\n";
+        let linuxs = "\tEBADF: \"bad file descriptor\",\n\tEODD: \"Odd\",\n\tEBADF Errno = 9\n";
+        assert_eq!(with_linux_errors(table), linuxs);
     }
 }

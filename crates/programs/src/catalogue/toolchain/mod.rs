@@ -3,6 +3,7 @@
 pub(super) mod c;
 pub(super) mod clang;
 pub(super) mod go;
+mod library;
 pub(super) mod rust;
 pub(super) mod shim;
 
@@ -143,6 +144,14 @@ fn pinned(name: &str, log: &Log) -> Result<Option<PathBuf>> {
         source.unpack(new, log)
     };
     log.shelf.toolchain_once(&folder, log.watch, fill).map(Some)
+}
+
+/// Tells the user that a module is built without the shim, and what follows from that.
+fn note_plain(log: &Log, cause: &str) {
+    log.note(&format!(
+        "{cause}, so this is a plain WASI module: it has WASI's error numbers, no modes, and / for \
+         its working folder"
+    ));
 }
 
 fn missing(what: &str, remedy: &str) -> Error {

@@ -1,5 +1,7 @@
-//! Rust: the installed `wasm32-wasip1` target, or else a standard library compiled into the cache.
+//! Rust: a standard library with the shim's edits, compiled into the cache, or else the installed
+//! `wasm32-wasip1` target.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,18 +9,22 @@ use std::process::Command;
 use mirrorfuzz_suite::input::has_extension;
 use mirrorfuzz_suite::{Error, Result};
 
-use super::{Flags, STACK_BYTES, Target, c, isolate, jobs, missing, output_of, pin, pinned};
+use super::shim::Part;
+use super::{
+    Flags, STACK_BYTES, Target, c, isolate, jobs, library, missing, note_plain, output_of, pin,
+    pinned,
+};
 use crate::catalogue::doctor::install;
 use crate::catalogue::log::Log;
 use crate::catalogue::shelf::digest;
 use crate::catalogue::{folders, mirrors};
 
 const WASI: &str = "wasm32-wasip1";
-pub const ADD_TARGET: &str = "rustup target add wasm32-wasip1";
+const ADD_TARGET: &str = "rustup target add wasm32-wasip1";
+const ADD_SOURCE: &str = "rustup component add rust-src";
 
-/// wasi-libc's stand-in answers EAGAIN, on which rayon panics. On ENOTSUP it stays on one thread.
-const NO_THREADS: &str = "#![no_std]\n#[unsafe(no_mangle)]\n\
-    pub extern \"C\" fn pthread_create(_: usize, _: usize, _: usize, _: usize) -> i32 { 58 }\n";
+/// The script through which Cargo runs rustc, below the private sysroot.
+const WRAPPER: &str = "shim/rustc.sh";
 
 pub struct Rustc {
     pub release: String,
@@ -36,7 +42,7 @@ impl Rustc {
         Some(Self {
             release: field("release: ")?,
             host: field("host: ")?,
-            identity: digest([&about, &sysroot, NO_THREADS]),
+            identity: digest([&about, &sysroot, &Part::Rust.digest()]),
             sysroot: sysroot.into(),
         })
     }
@@ -49,8 +55,21 @@ impl Rustc {
         format!("rust-{}-{}", self.release, self.identity)
     }
 
+    /// Whether the standard library's source is to be had, and the shim's edits fit it.
     pub fn can_make_target(&self) -> bool {
-        self.own_library().is_some() || pin(&self.library_pin()).is_some()
+        match self.own_library() {
+            Some(source) => edited(&source).is_some(),
+            None => pin(&self.library_pin()).is_some(),
+        }
+    }
+
+    /// The command that lets it build modules, where [`Self::can_make_target`] is false.
+    pub fn remedy(rustc: Option<&Self>) -> &'static str {
+        if rustc.is_some_and(|rustc| rustc.own_library().is_some()) {
+            ADD_TARGET
+        } else {
+            ADD_SOURCE
+        }
     }
 
     fn own_library(&self) -> Option<PathBuf> {
@@ -64,14 +83,21 @@ impl Rustc {
 
     fn private_sysroot(&self, log: &Log) -> Result<PathBuf> {
         log.shelf.toolchain_once(&self.private_folder(), log.watch, |new| {
-            let source = self
+            let original = self
                 .own_library()
                 .map_or_else(|| pinned(&self.library_pin(), log), |own| Ok(Some(own)))?;
-            let source = source.ok_or_else(|| missing("Rust's WASI target", ADD_TARGET))?;
+            let edits = original.as_deref().and_then(edited);
+            let (original, edits) = (original.zip(edits))
+                .ok_or_else(|| missing("Rust's WASI target", Self::remedy(Some(self))))?;
+            let source = new.with_file_name("source");
+            folders::copy_tree(&original, &source, |_| true)?;
+            for (file, text) in edits {
+                folders::write(&source.join("library").join(file), text)?;
+            }
+            folders::write_all(&new.join("shim"), &Part::Rust.files())?;
+            folders::write_script(&new.join(WRAPPER), &Part::Rust.text("rustc.sh"))?;
             let libc = pinned("wasi-libc", log)?.unwrap_or_default().join("lib/wasm32-wasi");
-            log.note(&format!(
-                "compiling Rust's standard library for WASI, once; `{ADD_TARGET}` would spare this"
-            ));
+            log.note("compiling Rust's standard library for WASI, once");
             let (built, rustc) = (new.with_file_name("target"), self.sysroot.join("bin/rustc"));
             let mut cargo = Command::new("cargo");
             isolate(&mut cargo)
@@ -80,6 +106,7 @@ impl Rustc {
                 .arg(&built)
                 .current_dir(source.join("library/sysroot"))
                 .env("RUSTC", &rustc)
+                .env("RUSTC_WRAPPER", new.join(WRAPPER))
                 .env("RUSTC_BOOTSTRAP", "1")
                 // Keeps the library's own dependencies distinct from a program's copies of them.
                 .env("__CARGO_DEFAULT_LIB_METADATA", "wasi-sysroot");
@@ -94,14 +121,13 @@ impl Rustc {
             // rustc looks for its linker below the sysroot.
             let host_tools = Path::new("lib/rustlib").join(&self.host);
             std::os::unix::fs::symlink(self.sysroot.join(&host_tools), new.join(&host_tools))
-                .map_err(|cause| Error::io("write in", new, &cause))?;
-            folders::write(&new.join("no_threads.rs"), NO_THREADS)?;
-            let mut stub = Command::new(&rustc);
-            stub.args(["no_threads.rs", "--edition=2021", "--crate-type=lib", "--emit=obj", "-O"]);
-            stub.args(["--target", WASI, "--sysroot"]).arg(new).current_dir(new);
-            log.run("compile the stand-in for threads", &mut stub)
+                .map_err(|cause| Error::io("write in", new, &cause))
         })
     }
+}
+
+fn edited(source: &Path) -> Option<BTreeMap<PathBuf, String>> {
+    library::edited(&Part::Rust.text("edits.toml"), &source.join("library"))
 }
 
 /// `cargo build` in `source`, with function names kept and with no path of this machine in the result.
@@ -138,14 +164,23 @@ pub fn cargo(
     }
     if target == Target::Module {
         rust.push(format!("-Clink-arg=-zstack-size={STACK_BYTES}"));
-        if !rustc.has_target() {
+        let no_shim = rustc.has_target() && !rustc.can_make_target();
+        if no_shim {
+            let cause = match rustc.own_library() {
+                Some(_) => format!("the shim cannot change Rust {}", rustc.release),
+                None => format!("`{ADD_SOURCE}` has not been run"),
+            };
+            note_plain(log, &cause);
+        } else {
             let sysroot = rustc.private_sysroot(log)?;
             rust.push(format!("--sysroot={}", sysroot.display()));
-            rust.push(format!("-Clink-arg={}", sysroot.join("no_threads.o").display()));
-            rust.push("-Clink-arg=-lwasi-emulated-pthread".to_owned());
+            cargo.env("RUSTC_WRAPPER", sysroot.join(WRAPPER));
         }
-        if compiles_c(source) {
-            let tools = c::Tools::set_up(target, c::Needs::default(), flags, bench, source, log)?;
+        if !no_shim || compiles_c(source) {
+            let needs = c::Needs { no_shim, ..c::Needs::default() };
+            let tools = c::Tools::set_up(target, needs, flags, bench, source, log)?;
+            let shim_args = tools.shim.iter().flat_map(|shim| shim.linker_args(Part::Rust));
+            rust.extend(shim_args.map(|arg| format!("-Clink-arg={arg}")));
             cargo.env("CC_wasm32_wasip1", tools.folder.join("target-cc"));
             cargo.env("AR_wasm32_wasip1", tools.folder.join("target-ar"));
         }

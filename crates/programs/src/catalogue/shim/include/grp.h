@@ -1,4 +1,4 @@
-/* The group database, which is empty. */
+/* The group database, which has one entry. */
 #ifndef MIRRORFUZZ_GRP_H
 #define MIRRORFUZZ_GRP_H
 #include <sys/types.h>

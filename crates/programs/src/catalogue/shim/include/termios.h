@@ -1,4 +1,4 @@
-/* Enough for a program to learn that it has no terminal. */
+/* A terminal's settings. */
 #ifndef MIRRORFUZZ_TERMIOS_H
 #define MIRRORFUZZ_TERMIOS_H
 #ifdef __cplusplus

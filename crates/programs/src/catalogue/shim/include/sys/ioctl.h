@@ -1,4 +1,4 @@
-/* The size of a terminal, which a module never has. */
+/* The size of a terminal. */
 #include_next <sys/ioctl.h>
 #ifndef MIRRORFUZZ_SYS_IOCTL_H
 #define MIRRORFUZZ_SYS_IOCTL_H

@@ -1,0 +1,3 @@
+# Linux's error numbers, in place of WASI's.
+/^pub const E/!b
+@ERROR_SUBSTITUTIONS@
