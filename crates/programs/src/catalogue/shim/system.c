@@ -1,10 +1,11 @@
-/* One ordinary user, on a machine with no other users and no time zones. */
+/* One ordinary user, on a machine with no time zones. */
 #include "shim.h"
 #include <arpa/inet.h>
 #include <grp.h>
 #include <math.h>
 #include <pwd.h>
 #include <sys/random.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 WEAK uid_t getuid(void) { return USER; }
@@ -18,20 +19,45 @@ WEAK pid_t getppid(void) { return 1; }
 WEAK char *getlogin(void) { return NULL; }
 WEAK char *secure_getenv(const char *name) { return getenv(name); }
 
-static struct passwd user = {"@USER@", "x", USER, USER, "", "@HOME@", "/bin/sh"};
-static struct group group = {"@USER@", "x", USER, (char *[]){NULL}};
-static int users_read, groups_read;
+/* As in the host's /etc/passwd and /etc/group. */
+enum { NOBODY = 65534, ROWS = 3 };
+static struct passwd users[ROWS] = {
+    {"@USER@", "x", USER, USER, "", "@HOME@", "/bin/sh"},
+    {"root", "x", 0, 0, "", "/root", "/bin/sh"},
+    {"nobody", "x", NOBODY, NOBODY, "", "@HOME@", "/bin/false"},
+};
+static char *no_members[1];
+static struct group groups[ROWS] = {
+    {"@USER@", "x", USER, no_members},
+    {"root", "x", 0, no_members},
+    {"nogroup", "x", NOBODY, no_members},
+};
+static int next_user, next_group;
 
-WEAK struct passwd *getpwuid(uid_t id) { return id == USER ? &user : NULL; }
-WEAK struct passwd *getpwnam(const char *name) { return strcmp(name, user.pw_name) ? NULL : &user; }
-WEAK struct passwd *getpwent(void) { return users_read++ ? NULL : &user; }
-WEAK void setpwent(void) { users_read = 0; }
-WEAK void endpwent(void) { users_read = 0; }
-WEAK struct group *getgrgid(gid_t id) { return id == USER ? &group : NULL; }
-WEAK struct group *getgrnam(const char *name) { return strcmp(name, group.gr_name) ? NULL : &group; }
-WEAK struct group *getgrent(void) { return groups_read++ ? NULL : &group; }
-WEAK void setgrent(void) { groups_read = 0; }
-WEAK void endgrent(void) { groups_read = 0; }
+#define RETURN_FIRST(table, test) \
+    for (int row = 0; row < ROWS; row++) \
+        if (test) return &table[row]; \
+    return NULL
+
+WEAK struct passwd *getpwuid(uid_t id) { RETURN_FIRST(users, users[row].pw_uid == id); }
+WEAK struct passwd *getpwnam(const char *name) { RETURN_FIRST(users, !strcmp(users[row].pw_name, name)); }
+WEAK struct passwd *getpwent(void) { return next_user < ROWS ? &users[next_user++] : NULL; }
+WEAK void setpwent(void) { next_user = 0; }
+WEAK void endpwent(void) { next_user = 0; }
+WEAK struct group *getgrgid(gid_t id) { RETURN_FIRST(groups, groups[row].gr_gid == id); }
+WEAK struct group *getgrnam(const char *name) { RETURN_FIRST(groups, !strcmp(groups[row].gr_name, name)); }
+WEAK struct group *getgrent(void) { return next_group < ROWS ? &groups[next_group++] : NULL; }
+WEAK void setgrent(void) { next_group = 0; }
+WEAK void endgrent(void) { next_group = 0; }
+
+int __real_uname(struct utsname *);
+
+int __wrap_uname(struct utsname *names) {
+    if (__real_uname(names)) return -1;
+    strcpy(names->sysname, "Linux");
+    strcpy(names->nodename, "@HOST_NAME@");
+    return 0;
+}
 
 /* Runtimes seed themselves with these flags, which must not shift the bytes that a program draws. */
 WEAK ssize_t getrandom(void *buffer, size_t length, unsigned flags) {

@@ -6,7 +6,7 @@
 
 static struct termios settings = {
     .c_cflag = B38400 | CS8 | CREAD,
-    .c_lflag = ICANON,
+    .c_lflag = ICANON | IEXTEN,
     .c_cc = {[VEOF] = 4, [VMIN] = 1},
 };
 

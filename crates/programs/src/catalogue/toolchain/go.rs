@@ -88,7 +88,9 @@ impl Go {
         if target == Target::Module {
             command.env("GOOS", "wasip1").env("GOARCH", "wasm");
             match self.overlay(bench)? {
-                Some(overlay) => drop(command.arg("-overlay").arg(overlay)),
+                Some(overlay) => {
+                    command.arg("-overlay").arg(overlay).args(package_edits(bench)?);
+                }
                 None => note_plain(log, &format!("the shim cannot change this {}", self.version)),
             }
         }
@@ -114,6 +116,17 @@ impl Go {
         folders::write(&overlay, serde_json::json!({ "Replace": replaced }).to_string())?;
         Ok(Some(overlay))
     }
+}
+
+/// The flags that put the shim's `tool.sh` in front of the compiler.
+fn package_edits(bench: &Path) -> Result<Vec<String>> {
+    let folder = bench.join("shim");
+    folders::write_all(&folder, &Part::Go.files())?;
+    let mut flags = vec![format!("-toolexec=sh \"{}\"", folder.join("tool.sh").display())];
+    // Go's cache knows nothing of the edits. A flag that changes nothing keeps their results apart.
+    let apart = |package| format!("-gcflags={package}=-D=shim{}", Part::Go.digest());
+    flags.extend(["github.com/mattn/go-isatty", "golang.org/x/term"].map(apart));
+    Ok(flags)
 }
 
 /// Gives each error its number on Linux, where Go words it as glibc does, but with a small first letter.

@@ -1,4 +1,4 @@
-/* The group database, which has one entry. */
+/* The group database. */
 #ifndef MIRRORFUZZ_GRP_H
 #define MIRRORFUZZ_GRP_H
 #include <sys/types.h>

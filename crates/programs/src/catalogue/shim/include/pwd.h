@@ -1,4 +1,4 @@
-/* The user database, which has one entry. */
+/* The user database. */
 #ifndef MIRRORFUZZ_PWD_H
 #define MIRRORFUZZ_PWD_H
 #include <sys/types.h>
