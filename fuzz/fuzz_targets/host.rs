@@ -10,18 +10,20 @@ use std::sync::LazyLock;
 use arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
 use mirrorfuzz_oracle::wasm::{Module, Runtime, Setup};
-use mirrorfuzz_oracle::{Case, Entry, RelPath, World, apply_changes};
+use mirrorfuzz_oracle::{Case, Entry, RelPath, World};
 
-use crate::script::{IMAGE, Script, driver, signatures};
+use crate::script::{IMAGE, Script, driver, extended_driver, extended_signatures};
 
 const MAX_CALLS: usize = 48;
 const MAX_FILES: u64 = 12;
 /// The end of the guest's memory is the fuzzer's own, for calls to point at.
 const BAIT: usize = IMAGE - 256;
 
-static DRIVER: LazyLock<Module> = LazyLock::new(|| {
-    let wasm = wat::parse_str(driver()).unwrap();
-    Module::new(&Runtime::new(None).unwrap(), wasm, Setup::default()).unwrap()
+/// A plain guest, which passes over the calls of the extension, and one that makes them.
+static DRIVERS: LazyLock<[Module; 2]> = LazyLock::new(|| {
+    let runtime = Runtime::new(None).unwrap();
+    [driver(), extended_driver()]
+        .map(|text| Module::new(&runtime, wat::parse_str(text).unwrap(), Setup::default()).unwrap())
 });
 
 fuzz_target!(|input: &[u8]| {
@@ -42,10 +44,14 @@ fuzz_target!(|input: &[u8]| {
     let limits = &mut world.limits;
     (limits.file_bytes, limits.files, limits.fuel) = (20_000, MAX_FILES, 5_000_000);
 
-    let run = DRIVER.run(&case, &world).unwrap();
-    assert!(DRIVER.run(&case, &world).unwrap() == run, "two runs differ: {calls:#?}");
-    apply_changes(&mut case.files, &run.outcome.changes);
-    assert!(case.validate().is_ok() && case.files.len() as u64 <= MAX_FILES, "{calls:#?}");
+    for driver in DRIVERS.iter() {
+        let run = driver.run(&case, &world).unwrap();
+        assert!(driver.run(&case, &world).unwrap() == run, "two runs differ: {calls:#?}");
+        let mut left = case.clone();
+        left.apply(&run.outcome);
+        assert!(left.validate().is_ok() && left.files.len() as u64 <= MAX_FILES, "{calls:#?}");
+        assert!(run.outcome.attributes.is_none_or(|all| all == left.attributes), "{calls:#?}");
+    }
 });
 
 /// A line of a script: most often one that makes sense, so that the rest meet open and deleted things.
@@ -54,7 +60,7 @@ fn call(bytes: &mut Unstructured<'_>) -> Result<String> {
     Ok(match bytes.int_in_range(0..=7)? {
         0 => format!("open x {} {}", path(bytes)?, bytes.choose(&["r", "rwc", "wct", "rn", "wa"])?),
         1 => {
-            let verbs = ["mkdir", "rmdir", "unlink", "stat", "lstat", "readlink"];
+            let verbs = ["mkdir", "rmdir", "unlink", "stat", "lstat", "readlink", "cd", "chmod 500"];
             format!("{} {}", bytes.choose(&verbs)?, path(bytes)?)
         }
         2 => {
@@ -64,7 +70,7 @@ fn call(bytes: &mut Unstructured<'_>) -> Result<String> {
         3 => format!("write {fd} text {}", number(bytes)?),
         4 => format!("list {fd} {} {}", bytes.int_in_range(0..=99)?, number(bytes)?),
         _ => {
-            let (name, widths) = bytes.choose_iter(signatures().collect::<Vec<_>>())?;
+            let (name, widths) = bytes.choose_iter(extended_signatures().collect::<Vec<_>>())?;
             let arguments = widths.chars().map(|_| Ok(format!(" {}", number(bytes)?)));
             format!("{name}{}", arguments.collect::<Result<String>>()?)
         }
@@ -72,10 +78,10 @@ fn call(bytes: &mut Unstructured<'_>) -> Result<String> {
 }
 
 fn path(bytes: &mut Unstructured<'_>) -> Result<String> {
-    let mut path = bytes.choose(&["", "", "4:", "5:"])?.to_string();
+    let mut path = bytes.choose(&["", "", "4:", "5:", "/"])?.to_string();
     for separator in ["", "/", "/"].into_iter().take(bytes.int_in_range(1..=3)?) {
         path += separator;
-        path += bytes.choose(&["a", "d", "l", "new", "dev", "null", ".", ".."])?;
+        path += bytes.choose(&["a", "d", "l", "new", "dev", "null", "tmp", "work", ".", ".."])?;
     }
     Ok(path + bytes.choose(&["", "", "", "/"])?)
 }

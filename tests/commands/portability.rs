@@ -63,3 +63,25 @@ fn the_digests_do_not_depend_on_the_locale_the_time_zone_or_the_user() {
         }
     });
 }
+
+#[test]
+fn a_suite_keeps_its_hosts_version_until_it_is_recorded_again() {
+    let scratch = Scratch::new();
+    let exits_with_the_error_of_mkdir = r#"(module
+      (import "wasi_snapshot_preview1" "path_create_directory" (func $mkdir (param i32 i32 i32) (result i32)))
+      (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+      (memory (export "memory") 1) (data (i32.const 0) "tmp/x")
+      (func (export "_start") (call $exit (call $mkdir (i32.const 3) (i32.const 0) (i32.const 5)))))"#;
+    scratch.write("m.wasm", wat::parse_str(exits_with_the_error_of_mkdir).unwrap());
+    scratch.write("rows.jsonl", r#"{"expect": {"exit": 44}}"#);
+    scratch.words("import rows.jsonl --name m -o s").exits(0);
+    scratch.words("score s m.wasm").exits(1);
+
+    scratch.write("s/suite.toml", scratch.read("s/suite.toml").replace("host = 2", "host = 1"));
+    scratch.words("suite seal s").exits(0);
+    assert_eq!(scratch.words("score s m.wasm --json").exits(0).json()["suite"]["host"], 1);
+
+    scratch.words("suite rerecord s --oracle m.wasm").exits(0);
+    assert!(scratch.read("s/suite.toml").contains("host = 2"));
+    assert!(!scratch.read("s/visible.jsonl").contains(r#""exit":44"#));
+}

@@ -4,13 +4,16 @@ use std::sync::LazyLock;
 
 use mirrorfuzz_oracle::component::{Component, is_component};
 use mirrorfuzz_oracle::wasm::Setup;
-use mirrorfuzz_oracle::{Case, Changes, End, Entry, Limit, Outcome, RelPath, World};
+use mirrorfuzz_oracle::{
+    Case, Changes, End, Entry, Error, Limit, Outcome, RelPath, Sink, Source, World,
+};
 
 const GUEST: &[u8] = include_bytes!("../component/guest.wasm");
 
+static COMPONENT: LazyLock<Component> =
+    LazyLock::new(|| Component::new(GUEST, Setup::default(), None).unwrap());
+
 fn run(word: &[u8], change: impl FnOnce(&mut World)) -> Outcome {
-    static COMPONENT: LazyLock<Component> =
-        LazyLock::new(|| Component::new(GUEST, Setup::default(), None).unwrap());
     let mut world = World::new("guest");
     change(&mut world);
     COMPONENT.run(&Case::with_args([word]), &world).unwrap().outcome
@@ -27,6 +30,19 @@ fn the_clock_and_the_random_stream_are_the_worlds() {
     assert_eq!(seen(1)[8..], 77u64.to_le_bytes());
     assert_eq!(seen(1), seen(1));
     assert_ne!(seen(1), seen(2));
+}
+
+#[test]
+fn a_case_sets_the_clock_and_the_streams_that_a_component_can_have() {
+    let mut case = Case { clock: Some(99), ..Case::with_args(["g"]) };
+    let run = |case: &Case| COMPONENT.run(case, &World::new("guest")).map(|run| run.outcome);
+    assert_eq!(run(&case).unwrap().stdout[8..], 99u64.to_le_bytes());
+    for sink in [Sink::Closed, Sink::Full] {
+        case.streams.stdout = sink;
+        assert_eq!(run(&case).unwrap().stdout, b"");
+    }
+    case.streams.stdin = Source::File;
+    assert!(matches!(run(&case), Err(Error::Lacking(_))));
 }
 
 #[test]

@@ -8,14 +8,18 @@ use mirrorfuzz_oracle::{Case, Changes, End, Limit, RelPath, Run, World};
 use crate::support::script::{Script, driver, signatures};
 use crate::support::{RUNTIME, guest, module, tree, with_stdin, world};
 
-static DRIVER: LazyLock<Module> = LazyLock::new(|| module(&driver()));
+pub static DRIVER: LazyLock<Module> = LazyLock::new(|| module(&driver()));
+
+fn check_in(module: &Module, world: &World, files: &str, text: &str) -> Run {
+    check_case(module, world, Case { files: tree(files), ..Case::default() }, text)
+}
 
 /// Runs calls written as `call => answer; …`, and checks each answer, which is `ok` if not given.
-fn check_in(module: &Module, world: &World, files: &str, text: &str) -> Run {
+pub fn check_case(module: &Module, world: &World, case: Case, text: &str) -> Run {
     let lines: Vec<_> =
         text.split(';').map(|line| line.split_once("=>").unwrap_or((line, "ok"))).collect();
     let script = Script::new(lines.iter().map(|line| line.0));
-    let case = Case { files: tree(files), ..with_stdin(script.image.clone()) };
+    let case = Case { stdin: script.image.clone(), ..case };
     let run = module.run(&case, world).unwrap();
     assert_eq!(run.outcome.end, End::Exit(0));
     for ((call, expected), answer) in lines.iter().zip(script.answers(&run.outcome.stdout)) {
@@ -33,7 +37,7 @@ fn end_in(world: &World, files: &str, text: &str) -> Run {
     DRIVER.run(&case, world).unwrap()
 }
 
-fn changes(made: &str, deleted: &str) -> Changes {
+pub fn changes(made: &str, deleted: &str) -> Changes {
     let made = tree(made).into_iter().map(|(path, entry)| (path, Some(entry)));
     made.chain(deleted.split_whitespace().map(|path| (RelPath::new(path).unwrap(), None))).collect()
 }

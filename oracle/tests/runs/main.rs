@@ -4,6 +4,7 @@ mod component;
 mod conformance_calls;
 mod host_calls;
 mod host_garbage;
+mod host_world;
 mod native;
 mod support;
 mod wasm_guests;

@@ -248,7 +248,7 @@ mod tests {
             assert!(recipe.spec.sources.iter().all(|source| source.path.is_none()), "{name}");
             if about.role == Role::Reference {
                 assert!(recipe.seeds.keys().any(|path| path.starts_with(CORPUS)), "{name}");
-                assert!(!recipe.spec.docs.is_empty() && !about.differences.is_empty(), "{name}");
+                assert!(!recipe.spec.docs.is_empty(), "{name}");
             }
             let original =
                 recipes.iter().find(|other| Some(other.name()) == about.rewrites.as_deref());

@@ -148,6 +148,7 @@ impl Host {
     }
 
     pub(super) fn put_filestat(&mut self, guest: &mut Guest, id: NodeId, out: u32) -> Call {
+        let links = if self.fs.is_extended() { self.linux_links(id)? } else { self.fs[id].links };
         let node = &self.fs[id];
         // A file's times come from the clock, so whoever sees them has read it. A device has none.
         let timed = matches!(self.form(id), None | Some(Form::File));
@@ -157,8 +158,7 @@ impl Host {
         // An extended module finds the mode in the padding after the type.
         let mode = if self.fs.is_extended() { self.linux_mode(id) } else { 0 };
         let kind = u64::from(self.filetype(id)) | u64::from(mode) << 32;
-        let fields =
-            [device, node.inode, kind, node.links, self.size(id), accessed, modified, modified];
+        let fields = [device, node.inode, kind, links, self.size(id), accessed, modified, modified];
         guest.put_words(out, &fields)
     }
 

@@ -11,8 +11,8 @@ use super::fs::{NodeId, ROOT, permit};
 use super::resolve::Last;
 use crate::{Attributes, World};
 
-/// What finding a folder's name costs, for each of its neighbours.
-const FUEL_PER_NEIGHBOUR: u64 = 2;
+/// What looking through a folder costs, for each name in it.
+const FUEL_PER_ENTRY: u64 = 2;
 
 impl Host {
     pub fn fd_chmod(&mut self, _: &mut Guest, fd: u32, mode: u32) -> Call {
@@ -74,6 +74,15 @@ impl Host {
         }
     }
 
+    /// A node's count of links, which on Linux takes in a folder's `.` and each `..` that leads to it.
+    pub(super) fn linux_links(&mut self, id: NodeId) -> Call<u64> {
+        let links = self.fs[id].links;
+        let Some(folder) = self.fs.folder(id).ok().filter(|_| links > 0) else { return Ok(links) };
+        let below = folder.entries.values().filter(|&&child| self.fs[child].is_folder()).count();
+        self.charge(folder.entries.len() as u64 * FUEL_PER_ENTRY)?;
+        Ok(2 + below as u64)
+    }
+
     /// Opens another folder as the current one.
     pub fn path_chdir(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
         let (_, id) = self.existing(fd, guest.bytes(path)?, Last::Follow)?;
@@ -95,7 +104,7 @@ impl Host {
             let parent = self.fs.folder(at)?.parent;
             let neighbours = self.fs.folder(parent)?.entries.len() as u64;
             let name = self.fs.name_in(parent, at).ok_or(errno::NOENT)?.to_vec();
-            self.charge(neighbours * FUEL_PER_NEIGHBOUR + name.len() as u64)?;
+            self.charge(neighbours * FUEL_PER_ENTRY + name.len() as u64)?;
             names.push(name);
             at = parent;
         }

@@ -32,7 +32,7 @@ pub(super) struct Node {
     pub modified: u64,
     /// Whether it belongs to the read-only tree.
     pub mounted: bool,
-    /// Whether it is `/tmp` or was made there. That is another file system.
+    /// Whether it is a folder such as `/tmp`, or was made there. That is another file system.
     pub temporary: bool,
     pub mode: u32,
 }
@@ -80,7 +80,7 @@ impl NodeKind {
     pub fn of_mounted(mounted: &Arc<Mounted>, parent: NodeId) -> Self {
         match mounted.kind {
             MountedKind::Device(device) => Self::Device(device),
-            MountedKind::File { .. } => Self::MountedFile(mounted.clone()),
+            MountedKind::File { .. } | MountedKind::Text(_) => Self::MountedFile(mounted.clone()),
             _ => Self::Folder(Folder { parent, under: Some(mounted.clone()), ..Folder::default() }),
         }
     }
@@ -91,8 +91,9 @@ impl Node {
         match &self.kind {
             NodeKind::File(bytes) | NodeKind::Link(bytes) => bytes.len() as u64,
             NodeKind::Folder(_) => 4096,
-            NodeKind::MountedFile(file) => match file.kind {
-                MountedKind::File { size, .. } => size,
+            NodeKind::MountedFile(file) => match &file.kind {
+                MountedKind::File { size, .. } => *size,
+                MountedKind::Text(text) => text.len() as u64,
                 _ => 0,
             },
             NodeKind::Device(_) => 0,
@@ -276,10 +277,6 @@ impl Fs {
             return Ok(Some(id));
         }
         let Some(mounted) = self.mounted_child(parent, name) else { return Ok(None) };
-        if matches!(mounted.kind, MountedKind::Work) {
-            self.set_parent(ROOT, parent);
-            return Ok(Some(ROOT));
-        }
         Ok(Some(self.borrow(&mounted, parent)))
     }
 
@@ -290,8 +287,13 @@ impl Fs {
         }
         let id = self.add(NodeKind::of_mounted(mounted, parent), self.began);
         (self[id].inode, self[id].links, self[id].mounted) = (mounted.inode, 1, true);
-        if matches!(mounted.kind, MountedKind::Temporary(_)) {
+        if let MountedKind::Temporary(children) = &mounted.kind {
             (self[id].mounted, self[id].temporary, self[id].mode) = (false, true, 0o1777);
+            let work = children.iter().find(|(_, child)| matches!(child.kind, MountedKind::Work));
+            if let (Some((name, _)), NodeKind::Folder(folder)) = (work, &mut self[id].kind) {
+                folder.entries.insert(name.clone(), ROOT);
+                self.set_parent(ROOT, id);
+            }
         }
         // The new node's `..` must stay valid even if the guest removes that folder.
         self[parent].opened += 1;

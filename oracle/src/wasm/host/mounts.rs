@@ -46,7 +46,9 @@ pub(super) enum MountedKind {
     },
     /// A folder of ours on the way to a device or a mount.
     Passage(Children),
-    /// `/tmp`, of which each run gets a writable one, with any mounts that lie in it.
+    /// A file of ours, such as `/etc/passwd`.
+    Text(String),
+    /// A folder such as `/tmp`, of which each run gets a writable one, with what is mounted in it.
     Temporary(Children),
     /// The place of the working folder.
     Work,
@@ -83,13 +85,13 @@ impl Mounted {
             root.attach(path.as_bytes(), kind).ok_or_else(|| refuse(&"mounts may not overlap"))?;
         }
         if view != View::Version1 {
-            root.add_where_free();
+            root.add_where_free(view);
         }
         Ok(Arc::new(root))
     }
 
-    /// Adds `/tmp` and more devices, unless the program's own mounts have taken their places.
-    fn add_where_free(&mut self) {
+    /// Adds `/tmp` and what else a program expects, unless its own mounts have taken their places.
+    fn add_where_free(&mut self, view: View) {
         for (path, device) in [
             ("dev/full", Device::Full),
             ("dev/random", Device::Random),
@@ -98,10 +100,20 @@ impl Mounted {
         ] {
             self.attach(path.as_bytes(), MountedKind::Device(device));
         }
-        if let Some(tmp) = self.reach(b"tmp")
-            && let MountedKind::Passage(mounts) = &mut tmp.kind
-        {
-            tmp.kind = MountedKind::Temporary(std::mem::take(mounts));
+        let mut temporary = vec!["tmp"];
+        if view == View::Linux {
+            temporary.push("var/tmp");
+            for path in ["/etc/group", "/etc/hostname", "/etc/passwd"] {
+                let text = World::name_file(path, World::USER_ID, World::USER_ID);
+                self.attach(&path.as_bytes()[1..], MountedKind::Text(text.unwrap_or_default()));
+            }
+        }
+        for path in temporary {
+            if let Some(folder) = self.reach(path.as_bytes())
+                && let MountedKind::Passage(mounts) = &mut folder.kind
+            {
+                folder.kind = MountedKind::Temporary(std::mem::take(mounts));
+            }
         }
     }
 
@@ -134,10 +146,14 @@ impl Mounted {
     }
 
     pub(super) fn contents(&self) -> Call<&[u8]> {
-        let MountedKind::File { source, contents, .. } = &self.kind else {
-            return Err(errno::ISDIR);
-        };
-        contents.get_or_init(|| source.root.read(&source.path).ok()).as_deref().ok_or(errno::IO)
+        match &self.kind {
+            MountedKind::File { source, contents, .. } => {
+                let read = || source.root.read(&source.path).ok();
+                contents.get_or_init(read).as_deref().ok_or(errno::IO)
+            }
+            MountedKind::Text(text) => Ok(text.as_bytes()),
+            _ => Err(errno::ISDIR),
+        }
     }
 }
 

@@ -97,7 +97,10 @@ impl Host {
 
     /// Checks that the name of the node `id` can be taken out of its folder.
     fn removable(&self, place: &Place, id: NodeId) -> Call {
-        // `/tmp` and the working folder are writable, but their names are not.
+        if id == ROOT {
+            return Err(errno::BUSY);
+        }
+        // `/tmp` is writable, but its name is not.
         if self.fs.folder(place.parent)?.entries.get(&place.name) != Some(&id) {
             return Err(errno::ROFS);
         }

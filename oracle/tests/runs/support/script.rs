@@ -19,8 +19,13 @@ const SIGNATURES: &str = "args_get:ii args_sizes_get:ii environ_get:ii environ_s
     path_unlink_file:iii poll_oneoff:iiii proc_exit:i proc_raise:i sched_yield: random_get:ii \
     sock_accept:iii sock_recv:iiiiii sock_send:iiiii sock_shutdown:ii";
 
+/// The same for the calls that the host adds.
+const EXTENSION: &str = "fd_chmod:ii fd_terminal_size:ii getcwd:iii next_mode:i path_chdir:iii \
+    path_chmod:iiiii proc_die:i random_seed_get:ii umask:ii";
+
 const ERRORS: &str = "2:ACCES 8:BADF 10:BUSY 20:EXIST 22:FBIG 28:INVAL 31:ISDIR 32:LOOP 33:MFILE \
-    37:NAMETOOLONG 44:NOENT 54:NOTDIR 55:NOTEMPTY 57:NOTSOCK 58:NOTSUP 63:PERM 69:ROFS 70:SPIPE 75:XDEV";
+    37:NAMETOOLONG 44:NOENT 51:NOSPC 54:NOTDIR 55:NOTEMPTY 57:NOTSOCK 58:NOTSUP 59:NOTTY 63:PERM \
+    68:RANGE 69:ROFS 70:SPIPE 75:XDEV";
 
 /// A record is the call's number from 1, a mask of the arguments that are to be loaded from the
 /// address they give, nine arguments, and the error number that came back.
@@ -33,21 +38,39 @@ pub fn signatures() -> impl Iterator<Item = (&'static str, &'static str)> {
     SIGNATURES.split_whitespace().filter_map(|entry| entry.split_once(':'))
 }
 
+/// Those of WASI, and then those of the extension.
+pub fn extended_signatures() -> impl Iterator<Item = (&'static str, &'static str)> {
+    signatures().chain(EXTENSION.split_whitespace().filter_map(|entry| entry.split_once(':')))
+}
+
 pub fn imports() -> String {
-    let import = |(name, params): (&str, &str)| {
+    imports_of(&Vec::from_iter(signatures()))
+}
+
+fn imports_of(calls: &[(&str, &str)]) -> String {
+    let import = |&(name, params): &(&str, &str)| {
+        let is_wasi = signatures().any(|(known, _)| known == name);
+        let module = if is_wasi { "wasi_snapshot_preview1" } else { "mirrorfuzz" };
         let params = params.replace('i', " i32").replace('I', " i64");
         let result = if name == "proc_exit" { "" } else { "(result i32)" };
-        format!(
-            r#"(import "wasi_snapshot_preview1" "{name}" (func ${name} (param{params}) {result}))"#
-        )
+        format!(r#"(import "{module}" "{name}" (func ${name} (param{params}) {result}))"#)
     };
-    signatures().map(import).collect()
+    calls.iter().map(import).collect()
 }
 
 /// The text of the guest.
 pub fn driver() -> String {
+    driver_of(&Vec::from_iter(signatures()))
+}
+
+/// The text of a guest that also imports the extension.
+pub fn extended_driver() -> String {
+    driver_of(&Vec::from_iter(extended_signatures()))
+}
+
+fn driver_of(signatures: &[(&str, &str)]) -> String {
     let mut calls = String::new();
-    for (number, (name, params)) in (1..).zip(signatures()) {
+    for (number, &(name, params)) in (1..).zip(signatures) {
         let argument = |(index, width)| {
             let wide = format!("(call $argument (local.get $at) (i32.const {index}))");
             if width == 'I' { wide } else { format!("(i32.wrap_i64 {wide})") }
@@ -89,7 +112,7 @@ pub fn driver() -> String {
             (loop $next {calls}
               (br_if $next (i32.load (local.tee $at (i32.add (local.get $at) (i32.const {RECORD}))))))
             {}))"#,
-        imports(),
+        imports_of(signatures),
         transfer("$fd_read", 0),
         transfer("$fd_write", 1)
     )
@@ -118,6 +141,10 @@ fn value(number: usize) -> Arg {
 
 fn integer(word: &str) -> Arg {
     (word.parse::<i64>().unwrap() as u64, false)
+}
+
+fn octal(word: &str) -> Arg {
+    (u64::from_str_radix(word, 8).unwrap(), false)
 }
 
 fn kind(filetype: u8) -> &'static str {
@@ -268,6 +295,28 @@ impl Script {
                 let rest = [value(buffer), value(64), value(out)];
                 ("path_readlink", [self.path(path), rest].concat(), text())
             }
+            ["mode", path] => {
+                let [fd, at, len] = self.path(path);
+                let show = move |memory: &[u8]| format!("{:o}", number(memory, out + 20, 4));
+                ("path_filestat_get", vec![fd, value(0), at, len, value(out)], Box::new(show))
+            }
+            ["chmod", mode, path] => {
+                let [fd, at, len] = self.path(path);
+                ("path_chmod", vec![fd, value(1), at, len, octal(mode)], ok())
+            }
+            ["next_mode", mode] => ("next_mode", vec![octal(mode)], ok()),
+            ["umask", mask] => ("umask", vec![octal(mask), value(out)], count(4)),
+            ["cd", path] => ("path_chdir", self.path(path).into(), ok()),
+            ["pwd"] => {
+                self.put(&[0; 64]);
+                ("getcwd", vec![value(buffer), value(64), value(out)], text())
+            }
+            ["size", fd] => {
+                let show = move |memory: &[u8]| {
+                    format!("{}x{}", number(memory, out + 2, 2), number(memory, out, 2))
+                };
+                ("fd_terminal_size", vec![self.fd(fd), value(out)], Box::new(show))
+            }
             ["clock", id] => ("clock_time_get", vec![integer(id), value(0), value(out)], count(8)),
             ["random"] => ("random_get", vec![value(out), value(8)], count(8)),
             ["sleep", nanoseconds] => {
@@ -279,7 +328,8 @@ impl Script {
             [name, ref rest @ ..] => (name, rest.iter().map(|word| self.fd(word)).collect(), ok()),
             [] => panic!("a script has an empty line"),
         };
-        let call = signatures().position(|(known, _)| known == name).expect(name) as u64 + 1;
+        let call =
+            extended_signatures().position(|(known, _)| known == name).expect(name) as u64 + 1;
         let mask: u64 = (0..).zip(&arguments).map(|(bit, arg)| u64::from(arg.1) << bit).sum();
         let fields = std::iter::once(mask << 32 | call).chain(arguments.iter().map(|arg| arg.0));
         let record: Vec<u8> = fields.flat_map(u64::to_le_bytes).collect();
