@@ -65,6 +65,20 @@ impl World {
         case.clock.unwrap_or(self.clock)
     }
 
+    /// What the file at `path` holds, if it is one that names the host or the user with these numbers.
+    pub(crate) fn name_file(path: &str, user: u32, group: u32) -> Option<String> {
+        let (name, home) = (Self::USER, Self::NO_HOME);
+        match path {
+            "/etc/passwd" => Some(format!(
+                "{name}:x:{user}:{group}::{home}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
+                 nobody:x:65534:65534::{home}:/bin/false\n"
+            )),
+            "/etc/group" => Some(format!("{name}:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n")),
+            "/etc/hostname" | "/proc/sys/kernel/hostname" => Some(format!("{}\n", Self::HOST_NAME)),
+            _ => None,
+        }
+    }
+
     /// The whole environment that `case` sees, sorted by name.
     pub fn environment<'a>(&'a self, case: &'a Case) -> BTreeMap<&'a [u8], &'a [u8]> {
         let shared = self.env.iter().map(|(key, value)| (key.as_bytes(), value.as_bytes()));

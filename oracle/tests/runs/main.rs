@@ -6,6 +6,7 @@ mod host_calls;
 mod host_garbage;
 mod host_world;
 mod native;
+mod native_world;
 mod support;
 mod wasm_guests;
 mod wasm_loading;
