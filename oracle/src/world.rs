@@ -21,6 +21,8 @@ pub struct World {
     pub clock: u64,
     /// The seed of the random stream.
     pub random: u64,
+    /// The version of the WASI host that modules and components get.
+    pub host: u32,
 }
 
 impl World {
@@ -28,7 +30,7 @@ impl World {
     const DEFAULT_CLOCK: u64 = 1_704_067_200;
 
     /// The default `HOME`.
-    pub(crate) const NO_HOME: &str = "/nonexistent";
+    pub const NO_HOME: &str = "/nonexistent";
 
     /// The path of the working folder. It lies where a native program can be given a folder without
     /// privileges, and without hiding any of its own files.
@@ -54,12 +56,27 @@ impl World {
             limits: Limits::default(),
             clock: Self::DEFAULT_CLOCK,
             random: 0,
+            host: crate::wasm::HOST_VERSION,
         }
     }
 
     /// What the clock shows when `case` starts, in seconds since 1970.
     pub fn clock_for(&self, case: &Case) -> u64 {
         case.clock.unwrap_or(self.clock)
+    }
+
+    /// What the file at `path` holds, if it is one that names the host or the user with these numbers.
+    pub(crate) fn name_file(path: &str, user: u32, group: u32) -> Option<String> {
+        let (name, home) = (Self::USER, Self::NO_HOME);
+        match path {
+            "/etc/passwd" => Some(format!(
+                "{name}:x:{user}:{group}::{home}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
+                 nobody:x:65534:65534::{home}:/bin/false\n"
+            )),
+            "/etc/group" => Some(format!("{name}:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n")),
+            "/etc/hostname" | "/proc/sys/kernel/hostname" => Some(format!("{}\n", Self::HOST_NAME)),
+            _ => None,
+        }
     }
 
     /// The whole environment that `case` sees, sorted by name.

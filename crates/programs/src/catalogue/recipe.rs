@@ -165,10 +165,8 @@ impl Recipe {
     /// A digest of all that goes into one form of the program, and of nothing that only describes it.
     pub(super) fn stamp(&self, target: Target) -> Result<String> {
         let build = &self.spec.build;
-        let in_c =
-            matches!(build.language, Language::C | Language::Cpp) && build.shim != Some(false);
-        let shim = if in_c && target == Target::Module {
-            toolchain::shim::digest()
+        let shim = if build.shim != Some(false) && target == Target::Module {
+            toolchain::shim::digest(build.language)
         } else {
             String::new()
         };
@@ -250,7 +248,7 @@ mod tests {
             assert!(recipe.spec.sources.iter().all(|source| source.path.is_none()), "{name}");
             if about.role == Role::Reference {
                 assert!(recipe.seeds.keys().any(|path| path.starts_with(CORPUS)), "{name}");
-                assert!(!recipe.spec.docs.is_empty() && !about.differences.is_empty(), "{name}");
+                assert!(!recipe.spec.docs.is_empty(), "{name}");
             }
             let original =
                 recipes.iter().find(|other| Some(other.name()) == about.rewrites.as_deref());

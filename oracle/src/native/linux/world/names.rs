@@ -27,18 +27,7 @@ impl Identity {
 
     /// What the file at `path` holds, if it is one that gives names.
     pub(super) fn table(self, path: &Path) -> Option<String> {
-        let (Self { user, group }, name, home) = (self, World::USER, World::NO_HOME);
-        match path.to_str()? {
-            "/etc/passwd" => Some(format!(
-                "{name}:x:{user}:{group}::{home}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n\
-                 nobody:x:65534:65534::{home}:/bin/false\n"
-            )),
-            "/etc/group" => Some(format!("{name}:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n")),
-            "/etc/hostname" | "/proc/sys/kernel/hostname" => {
-                Some(format!("{}\n", World::HOST_NAME))
-            }
-            _ => None,
-        }
+        World::name_file(path.to_str()?, self.user, self.group)
     }
 }
 
