@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 use mirrorfuzz_programs::catalogue::{
-    self, Departure, Flags, Product, Recipe, Role, Target, TreeOptions, twin_path,
+    self, Departure, Flags, Product, Recipe, Role, Target, TreeOptions,
 };
 use mirrorfuzz_suite::store;
 use serde_json::{Value, json};
 
 use super::output::joined;
 use super::{Exit, Ui};
-use crate::{Error, Result, report};
+use crate::{Error, Program, Result, report};
 
 /// Build real programs as WASI modules, each with its native twin
 #[derive(clap::Args)]
@@ -75,7 +75,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         let options = TreeOptions { output: args.output, bin: args.bin, flags, force: args.force };
         let built = catalogue::build_tree(source, target, &options, &ui.watch)?;
         let twin = || {
-            let options = TreeOptions { output: Some(twin_path(&built.path)), ..options };
+            let options = TreeOptions { output: Some(Program::twin_path(&built.path)), ..options };
             catalogue::build_tree(source, Target::Native, &options, &ui.watch)
         };
         let wanted = wants_twin && !store::is_device(&built.path);
@@ -111,7 +111,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         };
         let built = build(target, &departure, output)?;
         let departure = Departure { lone_twin: output.is_file(), ..departure };
-        let twin = || build(Target::Native, &departure, &twin_path(output));
+        let twin = || build(Target::Native, &departure, &Program::twin_path(output));
         return conclude([announce(&built, needs_twin(recipe).then_some(twin), ui)], ui);
     }
     if args.source.is_some() || args.opt_level.is_some() {

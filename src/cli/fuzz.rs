@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz_programs::catalogue::twin_of;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::store::{self, Readers};
 use serde_json::json;
@@ -100,7 +99,7 @@ impl PairFlags {
         let oracle = Program::open(&self.oracle, &trusted)?;
         let native_of = |program: &Program, given: &Option<OsString>, opening| {
             let twin =
-                if self.no_agree || given.is_some() { None } else { twin_of(program, &ui.watch)? };
+                if self.no_agree || given.is_some() { None } else { program.twin(&ui.watch)? };
             given.as_ref().or(twin.as_ref()).map(|spec| Program::open(spec, opening)).transpose()
         };
         let oracle_native = native_of(&oracle, &self.agree_with, &trusted)?;

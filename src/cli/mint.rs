@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use mirrorfuzz_programs::catalogue::twin_of;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::{Suite, docs};
 use serde_json::json;
@@ -66,11 +65,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     Suite::check_target(&args.output, args.force)?;
     let open = |spec: &OsString| Program::open(spec, &args.confinement.opening());
     let oracle = open(&args.oracle)?;
-    let twin = if args.no_agree || args.agree_with.is_some() {
-        None
-    } else {
-        twin_of(&oracle, &ui.watch)?
-    };
+    let twin =
+        if args.no_agree || args.agree_with.is_some() { None } else { oracle.twin(&ui.watch)? };
     let native = args.agree_with.as_ref().or(twin.as_ref()).map(open).transpose()?;
     let guide = args.guide.as_ref().map(open).transpose()?;
     if let Some(guide) = guide.as_ref().filter(|guide| guide.module().is_none()) {

@@ -141,7 +141,7 @@ fn the_stand_in_sends_and_applies_modes_links_streams_and_a_clock() {
 #[test]
 fn a_test_that_asks_for_what_is_lacking_is_invalid_and_the_others_are_judged() {
     let scratch = Scratch::new();
-    let lacking = json!({"args": ["a"], "streams": {"stdout": "full"}, "hidden": true});
+    let lacking = json!({"args": ["a"], "streams": {"stdin": "file"}, "hidden": true});
     scratch.write_rows("rows.jsonl", [lacking.clone(), json!({"args": ["b"]})]);
     let import =
         |file| scratch.run(["import", file, "--oracle", COMPONENT, "-o", "s", "--force", "--json"]);

@@ -25,7 +25,7 @@ fn open(spec: impl AsRef<OsStr>) -> Program {
 }
 
 #[test]
-#[ignore = "needs `mirrorfuzz build hexyl jq gron gojq`, also with --native"]
+#[ignore = "needs `mirrorfuzz build hexyl jq gron gojq`"]
 fn modules_and_twins_agree_on_the_seeds() {
     for (name, seeds_of) in [("hexyl", "hexyl"), ("jq", "jq"), ("gron", "gron"), ("gojq", "jq")] {
         let corpus = catalogue::find(seeds_of).unwrap().unwrap().corpus.unwrap();

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mirrorfuzz_programs::catalogue::twin_of;
 use mirrorfuzz_programs::{Opening, score};
 use mirrorfuzz_suite::results::Scorecard;
 use mirrorfuzz_suite::{Suite, Test};
@@ -56,7 +55,8 @@ impl ProbeFlags {
         start.corpus = suite.visible().flat_map(Test::cases).cloned().collect();
         (start.time, start.runs, start.seed) =
             (Some(time), self.runs, self.seed.unwrap_or(start.seed));
-        let twin = twin_of(&oracle, &ui.watch)?
+        let twin = oracle
+            .twin(&ui.watch)?
             .map(|twin| Program::open_for(suite, &twin, opening))
             .transpose()?;
         Ok(Some(Probe { oracle, twin, start, folder: self.probe_output.clone() }))

@@ -16,18 +16,16 @@ mod shelf;
 mod source;
 mod toolchain;
 mod tree;
-mod twin;
 
 use std::path::{Path, PathBuf};
 
 pub use doctor::{Need, Readiness, doctor};
 pub use entry::{Departure, Product, build, build_apart, state, unpack};
 pub use format::{About, Role};
-use mirrorfuzz_suite::{Error, Result};
+use mirrorfuzz_suite::{Error, Result, store};
 pub use recipe::Recipe;
 pub use toolchain::{Flags, Target};
 pub use tree::{TreeOptions, build_tree};
-pub use twin::{twin_of, twin_path};
 
 use self::shelf::Shelf;
 
@@ -95,6 +93,13 @@ pub(crate) fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
         corpus: existing(&seeds.join(recipe::CORPUS)),
         scope: existing(&seeds.join(recipe::SCOPE)),
     }))
+}
+
+/// The entry whose module is at `path`, which is what [`build`] gives.
+pub(crate) fn entry_at(path: &Path) -> Option<String> {
+    let folder = store::resolve(store::folder_of(path));
+    let name = folder.parent()?.file_name()?.to_str()?;
+    store::is_same(&Shelf::open().ok()?.product(name, Target::Module), &folder).then(|| name.into())
 }
 
 /// How far one form of an entry is built.

@@ -7,6 +7,7 @@ mod manifest;
 mod secrets;
 mod submission;
 mod suites;
+mod twin;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -40,7 +40,12 @@ pub(super) fn run_reference(server: &Address, token: Option<&str>, case: &Case) 
             (200, _) => return wire::read_outcome(&query["files"], &reply).ok_or_else(strange),
             (429, _) if retries < RETRIES => std::thread::sleep(PAUSE),
             (_, Some(cause)) => {
-                return Err(Error::no_verdict(format!("the reference was not run: {cause}")));
+                let is_for_a_stream = status == 422 && case.streams != Default::default();
+                let advice =
+                    if is_for_a_stream { "; use pipes for its input and output" } else { "" };
+                return Err(Error::no_verdict(format!(
+                    "the reference was not run: {cause}{advice}"
+                )));
             }
             (_, None) => return Err(strange()),
         }

@@ -129,8 +129,10 @@ pub(super) fn apply(mut case: Case, outcome: &Outcome, outside: &Outside) -> Res
         let path = place(name);
         fs::remove_file(&path).map_err(|cause| Error::io("write", &path, &cause))?;
         changes.insert(name.clone(), case.files.get(name).cloned());
-        open.modes.remove(name);
     }
+    // What is made anew gets its mode again.
+    open.modes
+        .retain(|name, _| !changes.contains_key(name) || !case.attributes.modes.contains_key(name));
     let deletions = changes.iter().rev().filter(|(_, entry)| entry.is_none());
     for (name, entry) in deletions.chain(changes.iter().filter(|(_, entry)| entry.is_some())) {
         let path = place(name);
