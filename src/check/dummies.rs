@@ -67,7 +67,13 @@ fn judge(
     let (mut hidden, mut all) = (Share::default(), Share::default());
     for test in suite.tests.iter().filter(|test| test.tier != Tier::Preference) {
         let passes = test.steps.iter().enumerate().all(|(at, step)| {
-            suite.manifest.policy.failure(test.tier, &step.expected, &answer(test, at)).is_none()
+            let mut answer = answer(test, at);
+            // A dummy that does not give modes leaves them as they were.
+            let before =
+                at.checked_sub(1).and_then(|at| test.steps[at].expected.attributes.clone());
+            let own = || Some(step.case.attributes.of(&step.case.files));
+            answer.attributes = answer.attributes.or(before).or_else(own);
+            suite.manifest.policy.failure(test.tier, &step.expected, &answer).is_none()
         });
         all.add(passes);
         if test.hidden {

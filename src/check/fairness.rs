@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use bstr::ByteSlice;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::interface::Interface;
+use mirrorfuzz_engine::outcomes::acts_alike;
 use mirrorfuzz_engine::reference::{Screen, edit_texts};
 use mirrorfuzz_engine::shown::{Shown, spelled_options};
 use mirrorfuzz_engine::syntax::replace_word;
@@ -14,7 +15,7 @@ use mirrorfuzz_engine::wording::wording;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::text::{inputs, one_line};
-use mirrorfuzz_suite::{Step, Suite, Test, Tier};
+use mirrorfuzz_suite::{Circumstance, Step, Suite, Test, Tier};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -49,6 +50,8 @@ pub enum Unfairness {
     Keyword,
     /// It sets a variable that matters and is never shown.
     Variable,
+    /// It depends on a clock, a kind of stream, a mode or a hard link, and no visible test has one.
+    Circumstance,
     /// It demands a message that is never shown.
     Message,
     /// It demands an exit code that is never shown.
@@ -70,6 +73,7 @@ impl fmt::Display for Unfair {
             Unfairness::Variable => {
                 write!(f, "depends on the variable {subject}, which is never shown")
             }
+            Unfairness::Circumstance => write!(f, "has {subject}, which is never shown"),
             Unfairness::Message => write!(f, "demands a message that is never shown: {subject}"),
             Unfairness::ExitCode => write!(f, "demands exit code {subject}, which is never shown"),
             Unfairness::Chance => f.write_str("changes with the clock or the random stream"),
@@ -211,6 +215,17 @@ impl Reviewer<'_> {
             without.env.remove(name);
             if !is_data && identifiers(name).count() == 1 && fails(&without)? {
                 found.insert((Unfairness::Variable, one_line(name)));
+            }
+        }
+        // Whoever opens a file follows a symbolic link unawares.
+        let is_new = |it: &Circumstance| {
+            *it != Circumstance::Symlinks && !self.shown.circumstances.contains(it)
+        };
+        for circumstance in Circumstance::of(&step.case).filter(is_new) {
+            let plainer = circumstance.taken_from(&step.case);
+            let outcome = self.reference.run(&plainer)?.outcome;
+            if !acts_alike(self.policy, (&step.case, step.expected), (&plainer, &outcome)) {
+                found.insert((Unfairness::Circumstance, circumstance.phrase().into()));
             }
         }
         if step.expected.end.is_success() {

@@ -186,7 +186,8 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
     let witnesses = own::run(&mut search, &start, suite.tests.len(), options, watch)?;
     let (reference, ordinary) = (search.reference(), Ordinary::learn(&search)?);
     let chart = Chart::of(reference, filter)?;
-    let (passed, oracle_failures) = replay::all(suite, reference, watch)?;
+    let replay::Replay { passed, failures: oracle_failures, lacking } =
+        replay::all(suite, reference, watch)?;
     let is_text = |test: &Test| test.cases().flat_map(inputs).all(is_readable);
     let mut report = Report {
         format: FORMAT,
@@ -225,6 +226,9 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
     let recorded_from = manifest.oracle_digest.as_deref();
     report.problems = report.find_problems(recorded_from.is_some_and(|it| it != oracle.digest()));
     report.shortfalls = report.find_shortfalls(options.omissions == 0);
+    report.shortfalls.extend(lacking.first().map(|reason| {
+        format!("{} could not be run on this machine: {reason}", counted(lacking.len(), "test"))
+    }));
     report.publishable = report.problems.is_empty() && report.shortfalls.is_empty();
     Ok(report)
 }

@@ -92,12 +92,9 @@ impl<'a> Measure<'a> {
                 steps.filter(|step| step.tier != Tier::Preference).map(|step| step.trial()),
             )
         };
-        let (visible, interface) = (side(false), search.reference().interface());
-        let is_fair = |trial: &&Trial| {
-            interface.conventions.ending(trial.case, trial.expected) != Ending::Usage
-                && !interface.describes_itself(&trial.expected.stdout)
-                && !search.reference().uses_private(trial.case)
-        };
+        let visible = side(false);
+        let is_fair =
+            |trial: &&Trial| search.reference().could_be_hidden(trial.case, trial.expected);
         let own = visible
             .iter()
             .filter(is_fair)

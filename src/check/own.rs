@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use mirrorfuzz_engine::Reference;
-use mirrorfuzz_engine::search::{Feedback, Review, Search, Traits, Tried};
+use mirrorfuzz_engine::search::{Feedback, Review, Search, Tried};
 use mirrorfuzz_suite::text::inputs;
 use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::{Step, Suite, Test, Tier};
@@ -39,10 +39,7 @@ impl Feedback for Witnesses {
         Tried { search, case, seen, gain, screened }: &Tried<'_>,
         _: &mut Rng,
     ) -> Result<Review<Witness>> {
-        let is_fair = || {
-            let traits = Traits::of(case, seen, search);
-            !traits.usage_error && !traits.undocumented
-        };
+        let is_fair = || search.reference().could_be_hidden(case, &seen.run.outcome);
         let is_wanted =
             gain.is_some() && screened.is_none() && search.probed().is_some() && is_fair();
         let report = is_wanted.then(|| Witness {

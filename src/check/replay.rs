@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::reference::what_is_lacking;
 use mirrorfuzz_oracle::Usage;
 use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_suite::compare::Policy;
@@ -44,12 +45,26 @@ impl Replayed<'_> {
     }
 }
 
-/// The tests that the oracle passes and those that it fails, each in the suite's order.
+/// What became of the tests, each list in the suite's order.
+#[derive(Default)]
+pub(super) struct Replay<'a> {
+    pub passed: Vec<Passed<'a>>,
+    pub failures: Vec<Failure>,
+    /// For each test that this machine cannot run, what it lacks.
+    pub lacking: Vec<String>,
+}
+
+enum Fate<'a> {
+    Passed(Passed<'a>),
+    Failed(Failure),
+    NotRun(String),
+}
+
 pub(super) fn all<'a>(
     suite: &'a Suite,
     reference: &Reference,
     watch: &Watch,
-) -> Result<(Vec<Passed<'a>>, Vec<Failure>)> {
+) -> Result<Replay<'a>> {
     let done = AtomicUsize::new(0);
     let replay = |test| {
         watch.go_on("the check")?;
@@ -57,28 +72,31 @@ pub(super) fn all<'a>(
         one(test, &suite.manifest.policy, reference)
             .map_err(|error| error.at(format_args!("test {}", test.id)))
     };
-    let (mut passed, mut failures) = (Vec::new(), Vec::new());
+    let mut all = Replay::default();
     for result in suite.tests.par_iter().map(replay).collect::<Vec<_>>() {
         match result? {
-            Ok(test) => passed.push(test),
-            Err(failure) => failures.push(failure),
+            Fate::Passed(test) => all.passed.push(test),
+            Fate::Failed(failure) => all.failures.push(failure),
+            Fate::NotRun(reason) => all.lacking.push(reason),
         }
     }
-    Ok((passed, failures))
+    Ok(all)
 }
 
-fn one<'a>(
-    test: &'a Test,
-    policy: &Policy,
-    reference: &Reference,
-) -> Result<Result<Passed<'a>, Failure>> {
+fn one<'a>(test: &'a Test, policy: &Policy, reference: &Reference) -> Result<Fate<'a>> {
     let (mut steps, mut left) = (Vec::new(), WorkingFolder::default());
     for (index, step) in test.steps.iter().enumerate() {
         let case = left.start(&step.case);
         let mut trace = Trace::default();
         let mut run = reference.trace(&case, reference.world(), &mut trace)?;
+        if let Some(reason) = what_is_lacking(&run.outcome) {
+            return Ok(Fate::NotRun(reason.to_owned()));
+        }
         if let Some(mismatch) = policy.failure(test.tier, &step.expected, &run.outcome) {
-            return Ok(Err(Failure { id: test.id.clone(), differs: mismatch.parts().collect() }));
+            return Ok(Fate::Failed(Failure {
+                id: test.id.clone(),
+                differs: mismatch.parts().collect(),
+            }));
         }
         if index + 1 < test.steps.len() {
             run.outcome.attributes.take_if(|_| step.expected.attributes.is_none());
@@ -95,5 +113,5 @@ fn one<'a>(
             printed: (run.outcome.stdout.len() + run.outcome.stderr.len()) as u64,
         });
     }
-    Ok(Ok(Passed { test, steps }))
+    Ok(Fate::Passed(Passed { test, steps }))
 }

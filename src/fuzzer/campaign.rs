@@ -60,11 +60,11 @@ impl Campaign<'_> {
         self.watch.status(&format!("rechecking {}", counted(records.len(), "finding")));
         let check = |case: &Case, kind: Kind| {
             for _ in 1..if kind == Kind::Flaky { FLAKY_CHECKS } else { 1 } {
-                if let found @ Triaged::Differs(_) = self.task().confirm(case, None)? {
+                if let found @ Triaged::Differs(_) = self.task().confirm_unchanged(case, None)? {
                     return Ok(found);
                 }
             }
-            self.task().confirm(case, None)
+            self.task().confirm_unchanged(case, None)
         };
         let results = records.par_iter().map(|Record { finding, .. }| {
             let triaged = check(&finding.example.case, finding.example.kind)?;

@@ -84,6 +84,9 @@ impl Reproducer {
     /// The rule by which its cause accounts for a difference of the same kind, shrunk or not.
     pub fn explains(&self, signature: &Signature, spectrum: &Spectrum) -> Option<Rule> {
         let (own, score) = (&self.difference.signature, self.cause.score_in(spectrum));
+        if own.is_apart_from(signature) {
+            return None;
+        }
         if own != signature {
             let needed = if own.is_decisive() { PROVEN } else { LIKELY };
             return (score >= needed).then_some(Rule::StrongSuspect);
@@ -109,7 +112,7 @@ impl Reproducer {
             same_features && suspect.score > 0.0 && other.spectrum.has(suspect.element)
         };
         // A crash is never listed under a finding in which the candidate ends in order.
-        if its.kind.is_breakdown() && !own.kind.is_breakdown() {
+        if its.kind.is_breakdown() && !own.kind.is_breakdown() || own.is_apart_from(its) {
             return None;
         }
         if site.is_some() && site == other.cause.site {
@@ -183,6 +186,14 @@ mod tests {
             first.cause = Cause { top: suspect, feature: suspect, site: None };
             assert_eq!(first.shares_cause(&second, 0.2), rule, "{kinds:?} {messages:?} {score}");
         }
+    }
+
+    #[test]
+    fn a_difference_that_needs_a_circumstance_has_a_cause_of_its_own() {
+        let [first, mut second] = [1, 1].map(|option| reproducer(Crash, "bad value", option));
+        second.difference.signature.circumstances = vec![mirrorfuzz_suite::Circumstance::Modes];
+        assert_eq!(first.shares_cause(&second, 0.2), None);
+        assert_eq!(first.explains(&second.difference.signature, &second.spectrum), None);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use mirrorfuzz_engine::search::Search;
 use mirrorfuzz_oracle::wasm::Probed;
 use mirrorfuzz_suite::compare::Diff;
 use mirrorfuzz_suite::text::{one_line, percent, shell};
-use mirrorfuzz_suite::{Step, Test};
+use mirrorfuzz_suite::{Circumstance, Step, Test};
 
 use super::features::features;
 use super::groups::Group;
@@ -125,6 +125,7 @@ pub(super) fn test_of(finding: &Finding, expected: Outcome) -> Test {
     test.name = format!("{kind}: {summary}");
     test.labels =
         features.iter().filter(|feature| looks_like_an_option(feature)).cloned().collect();
+    test.labels.extend(Circumstance::of(case).map(|it| it.name().into()));
     test.labels.insert(kind.name().into());
     test.labels.extend((finding.status == Status::Fixed).then(|| "fixed".into()));
     test

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::compare::{Mismatch, common_prefix};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ const MAX_SCAN: usize = 1 << 16;
 #[serde(rename_all = "kebab-case")]
 pub(super) enum DiffShape {
     Files,
+    Modes,
+    Links,
     Missing,
     Extra,
     Space,
@@ -34,8 +37,31 @@ impl DiffShape {
         if mismatch.stdout {
             Some(Self::between(&expected.stdout, &actual.stdout))
         } else {
-            mismatch.files.then_some(Self::Files)
+            mismatch.files.then(|| Self::of_files(expected, actual))
         }
+    }
+
+    fn of_files(expected: &Outcome, actual: &Outcome) -> Self {
+        let is_link = |change: &Option<Entry>| matches!(change, Some(Entry::Link(_)));
+        let [own, other] = [expected, actual]
+            .map(|it| Vec::from_iter(it.changes.iter().filter(|(_, change)| is_link(change))));
+        let [own_modes, other_modes] =
+            [expected, actual].map(|it| it.attributes.as_ref().map(|it| &it.modes));
+        match (expected.changes == actual.changes, own_modes == other_modes) {
+            (true, false) => Self::Modes,
+            (false, _) if own == other => Self::Files,
+            _ => Self::Links,
+        }
+    }
+
+    /// Whether only the modes or the links of files differ, which is a cause of its own.
+    pub fn is_of_attributes(self) -> bool {
+        matches!(self, Self::Modes | Self::Links)
+    }
+
+    /// Whether a known difference of this shape is about one of the shape `found`.
+    pub fn covers(self, found: Self) -> bool {
+        self == found || self == Self::Files && found.is_of_attributes()
     }
 
     fn between(expected: &[u8], actual: &[u8]) -> Self {
@@ -81,6 +107,8 @@ impl fmt::Display for DiffShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Files => "the files differ",
+            Self::Modes => "a file's mode differs",
+            Self::Links => "links differ",
             Self::Missing => "output is missing",
             Self::Extra => "there is extra output",
             Self::Space => "white space differs",
@@ -127,6 +155,29 @@ fn in_escape(text: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn contents_modes_and_links_are_different_shapes() {
+        use mirrorfuzz_oracle::{Attributes, RelPath};
+        let [a, b] = ["a", "b"].map(|name| RelPath::new(name).unwrap());
+        let writing = |entry: Entry, attributes| Outcome {
+            changes: [(b.clone(), Some(entry))].into(),
+            attributes: Some(attributes),
+            ..Outcome::default()
+        };
+        let (file, usual) = (Entry::File(Vec::new()), Attributes::default);
+        let private = Attributes { modes: [(b.clone(), 0o600)].into(), ..usual() };
+        let linked = Attributes { hard_links: [(b.clone(), a)].into(), ..usual() };
+        for (actual, shape) in [
+            (writing(Entry::Dir, private.clone()), DiffShape::Files),
+            (writing(file.clone(), private), DiffShape::Modes),
+            (writing(file.clone(), linked), DiffShape::Links),
+            (writing(Entry::Link(b"a".to_vec()), usual()), DiffShape::Links),
+        ] {
+            assert_eq!(DiffShape::of_files(&writing(file.clone(), usual()), &actual), shape);
+            assert!(DiffShape::Files.covers(shape) && !shape.covers(DiffShape::Text));
+        }
+    }
 
     #[test]
     fn each_way_of_differing_has_its_shape() {

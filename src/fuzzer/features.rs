@@ -8,6 +8,8 @@ use mirrorfuzz_engine::interface::{Feature, Interface, Name, Part, Slot};
 use mirrorfuzz_engine::syntax::whole_words;
 use mirrorfuzz_engine::wording::all_text;
 
+use mirrorfuzz_suite::Circumstance;
+
 use crate::Case;
 
 /// The options that a case uses, and then the words in it that the program or its docs know.
@@ -20,6 +22,12 @@ pub(super) fn features(case: &Case, reference: &Reference) -> Vec<String> {
         Feature::Variable(_) => None,
     }));
     names.into_iter().map(|(_is_word, name)| String::from_utf8_lossy(name).into_owned()).collect()
+}
+
+/// The circumstances of a case. A clock at the world's own time only says that the outcome may show it.
+pub(super) fn circumstances(case: &Case, reference: &Reference) -> Vec<Circumstance> {
+    let is_usual_time = case.clock == Some(reference.world().clock);
+    Circumstance::of(case).filter(|&it| it != Circumstance::Clock || !is_usual_time).collect()
 }
 
 /// The option or keyword that a line of a refusal names. One that names several singles nothing out.

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::interface::{Ending, has_output};
+use mirrorfuzz_engine::reference::or_lacking;
 use mirrorfuzz_engine::search::{Feedback, Review, Tried};
 use mirrorfuzz_engine::wording::wording;
 
@@ -10,7 +11,7 @@ use super::Kind;
 use super::features::features;
 use super::limits::FUEL_PER_MS;
 use super::localize::Spectrum;
-use super::pair::Comparison;
+use super::pair::{Comparison, was_given};
 use super::queue::Bucket;
 use super::triage::Triage;
 use crate::Result;
@@ -29,12 +30,16 @@ impl Feedback for Triage<'_> {
             _ if tried.screened.is_some() => return Ok(review),
             Some(run) => &run.outcome,
             None if self.deserves_native_run(tried, rng) => {
-                &self.pair.candidate.run(case, &self.pair.search_world)?.outcome
+                &or_lacking(self.pair.candidate.run(case, &self.pair.search_world))?.outcome
             }
             None => return Ok(review),
         };
+        if !was_given(case, actual) {
+            return Ok(review);
+        }
         let comparison =
             self.pair.compare(search, case, [expected, actual], [&seen.trace, &seen.guide_trace]);
+        let (plainest, comparison) = self.pair.plainest(search, case, comparison)?;
         match &comparison.difference {
             // Its mutations would hang too, and use up the time.
             Some(difference) if difference.kind() == Kind::Hang => review.is_dead_end = true,
@@ -49,7 +54,7 @@ impl Feedback for Triage<'_> {
             }
             None => {}
         }
-        review.report = Some(self.with_bucket(case, comparison));
+        review.report = Some(self.with_bucket(&plainest, comparison));
         Ok(review)
     }
 }

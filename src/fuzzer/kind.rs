@@ -3,7 +3,7 @@
 use std::fmt;
 
 use mirrorfuzz_oracle::Limit;
-use mirrorfuzz_suite::compare::Mismatch;
+use mirrorfuzz_suite::compare::{Mismatch, is_orderly};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
@@ -30,7 +30,7 @@ use crate::{End, Outcome};
 pub enum Kind {
     /// Both succeed, with other output or other files.
     WrongAnswer,
-    /// The candidate traps, dies of a signal, or runs out of memory or stack.
+    /// The candidate traps, dies of a signal other than `SIGPIPE`, or runs out of memory or stack.
     Crash,
     /// The candidate does not stop running, or writing.
     Hang,
@@ -50,15 +50,14 @@ impl Kind {
     /// The kind of a mismatch. One run of each program cannot show [`Kind::Flaky`].
     pub(super) fn of(expected: &Outcome, actual: &Outcome, mismatch: Mismatch) -> Self {
         match (&actual.end, expected.end.is_success()) {
-            (End::Trap(_) | End::Signal(_) | End::Limit(Limit::Depth | Limit::Memory), _) => {
-                Self::Crash
-            }
+            (End::Limit(Limit::Depth | Limit::Memory), _) => Self::Crash,
             (End::Limit(_), _) => Self::Hang,
+            (end, _) if !is_orderly(end) => Self::Crash,
             _ if mismatch.is_wording() => Self::Wording,
             (End::Exit(0), true) => Self::WrongAnswer,
             (End::Exit(0), false) => Self::Accepted,
-            (End::Exit(_), true) => Self::Rejected,
-            (End::Exit(_), false) => Self::Failure,
+            (_, true) => Self::Rejected,
+            (_, false) => Self::Failure,
         }
     }
 

@@ -1,6 +1,8 @@
 //! The two programs, and what one case shows of them.
 
+use mirrorfuzz_engine::reference::{is_beyond_wasi, or_lacking, what_is_lacking};
 use mirrorfuzz_engine::search::Search;
+use mirrorfuzz_engine::shrink::drop_circumstances;
 use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_programs::Life;
 use mirrorfuzz_suite::compare::Mismatch;
@@ -69,7 +71,7 @@ impl<'a> Pair<'a> {
                 "the candidate counts as hung after {fuel} fuel, and as crashed above {mib} MiB"
             );
         } else {
-            let usual = candidate.run(search.plain_case(), &confirm_world)?;
+            let usual = or_lacking(candidate.run(search.plain_case(), &confirm_world))?;
             let usual = usual.outcome.end.exit_code().map_or(0, |_| usual.usage.time.as_millis());
             let wait = limits::native_wait_ms(usual as u64, tight.time_ms);
             (tight.time_ms, full.time_ms) = (wait, full.time_ms.max(wait));
@@ -80,8 +82,8 @@ impl<'a> Pair<'a> {
         Ok(Self { candidate, options, confirm_world, search_world })
     }
 
-    /// Runs both programs as the search does, unless the oracle's run is screened, or rules out the
-    /// kind of difference that is `wanted`.
+    /// Runs both programs as the search does, unless the oracle's run is screened or rules out the
+    /// kind of difference that is `wanted`, or the candidate cannot be given the case.
     pub fn run(
         &self,
         search: &Search<'_>,
@@ -95,11 +97,36 @@ impl<'a> Pair<'a> {
             return Ok(None);
         }
         let actual = match search.guide() {
-            Some(probed) => probed.run(case, &self.search_world, &mut trace)?,
-            None => self.candidate.run(case, &self.search_world)?,
+            Some(probed) => or_lacking(probed.run(case, &self.search_world, &mut trace))?,
+            None => or_lacking(self.candidate.run(case, &self.search_world))?,
         };
+        if !was_given(case, &actual.outcome) {
+            return Ok(None);
+        }
         let outcomes = [&expected.outcome, &actual.outcome];
         Ok(Some(self.compare(search, case, outcomes, [&oracle_trace, &trace])))
+    }
+
+    /// A case and its comparison, without the circumstances that its difference does not need.
+    pub fn plainest(
+        &self,
+        search: &Search<'_>,
+        case: &Case,
+        mut seen: Comparison,
+    ) -> Result<(Case, Comparison)> {
+        let plainest = drop_circumstances(case, |plainer| {
+            let Some(Difference { signature, .. }) = &seen.difference else { return Ok(false) };
+            let shows_it = |other: &Comparison| {
+                let other = other.difference.as_ref();
+                other.is_some_and(|it| signature.survives_in(&it.signature, it.outcomes.each_ref()))
+            };
+            // Each hang has to be waited out.
+            let is_tried = signature.kind != Kind::Hang && search.admits(plainer);
+            let other =
+                if is_tried { self.run(search, plainer, Some(signature.kind))? } else { None };
+            Ok(other.filter(shows_it).map(|other| seen = other).is_some())
+        })?;
+        Ok((plainest, seen))
     }
 
     /// Compares the outcomes of the oracle and the candidate, and notes what they touched.
@@ -138,6 +165,11 @@ impl<'a> Pair<'a> {
         });
         (difference, remainder.used)
     }
+}
+
+/// Whether the candidate could be given all that a case has. If not, its outcome is the sandbox's doing.
+pub(super) fn was_given(case: &Case, actual: &Outcome) -> bool {
+    what_is_lacking(actual).is_none() && !is_beyond_wasi(case, actual)
 }
 
 #[cfg(test)]

@@ -4,21 +4,26 @@ use std::collections::VecDeque;
 
 use mirrorfuzz_engine::generate::Parent;
 use mirrorfuzz_engine::hash::hash;
-use mirrorfuzz_engine::reference::Screen;
+use mirrorfuzz_engine::reference::{Screen, or_lacking, what_is_lacking};
 use mirrorfuzz_engine::search::Search;
 use mirrorfuzz_engine::shrink::{Effort, shrink};
 use mirrorfuzz_oracle::Run;
 
 use super::budget::{Deadline, ShrinkBudget};
 use super::cause::Cause;
+use super::diff_shape::DiffShape;
 use super::localize::{Agreement, Spectrum};
-use super::pair::{Difference, Pair};
+use super::pair::{Difference, Pair, was_given};
 use super::signature::Signature;
 use super::{Kind, Status};
 use crate::{Case, End, Outcome, Result};
 
 /// How often the candidate must give one outcome to be believed, unless it is a module that cannot vary.
 const REPEATS: u64 = 4;
+/// How often an oracle that draws random bytes must, and one whose order the candidate does not
+/// keep. Two keys of a hash table stay in one order for four runs one time in eight.
+const REPEATS_IF_RANDOM: u64 = 10;
+const REPEATS_IF_REORDERED: u64 = 24;
 /// How many cases close to a reproducer are run, to learn what its difference depends on.
 const NEIGHBOURS: usize = 20;
 /// A run that ends at the search's limit costs about as much as this many others, and one at the full limit as this.
@@ -104,7 +109,7 @@ impl<'a> TriageTask<'a> {
         Ok(triaged)
     }
 
-    /// Shrinks a reproducer whose smallest form was set aside, as when it lost the date that it gave.
+    /// Shrinks a reproducer whose smallest form was set aside, as when it lost the seed that it gave.
     fn shrink_within_screens(
         &mut self,
         large: Box<Reproducer>,
@@ -118,7 +123,19 @@ impl<'a> TriageTask<'a> {
     }
 
     /// Runs a case without probes and under the full limits, and makes sure that what it shows is stable.
+    ///
+    /// A case whose outcome shows the time is given the world's as its own, and is then a fair test.
     pub fn confirm(&mut self, case: &Case, seen: Option<&Difference>) -> Result<Triaged> {
+        let triaged = self.confirm_unchanged(case, seen)?;
+        if case.clock.is_some() || !matches!(triaged, Triaged::SetAside(Screen::Clock)) {
+            return Ok(triaged);
+        }
+        let dated = Case { clock: Some(self.search.world().clock), ..case.clone() };
+        if self.search.admits(&dated) { self.confirm_unchanged(&dated, seen) } else { Ok(triaged) }
+    }
+
+    /// The same for a finding of an earlier run, which is known by its case.
+    pub fn confirm_unchanged(&mut self, case: &Case, seen: Option<&Difference>) -> Result<Triaged> {
         let Self { search, pair, .. } = *self;
         let run = search.reference().run(case)?;
         self.runs += 2 + REPEATS;
@@ -128,7 +145,10 @@ impl<'a> TriageTask<'a> {
         if let Some(screen) = search.screen_by_rerunning(case, &run, 0..REPEATS - 1)? {
             return Ok(Triaged::SetAside(screen));
         }
-        let actual = pair.candidate.run(case, &pair.confirm_world)?;
+        let actual = or_lacking(pair.candidate.run(case, &pair.confirm_world))?;
+        if !was_given(case, &actual.outcome) {
+            return Ok(Triaged::SetAside(Screen::Unsupported));
+        }
         let hit_limit = matches!(actual.outcome.end, End::Limit(_));
         self.runs += if hit_limit { LONG_HANG_COST } else { 0 };
         let (mut found, known) = pair.difference(search, case, [&run.outcome, &actual.outcome]);
@@ -142,6 +162,15 @@ impl<'a> TriageTask<'a> {
         };
         if actual.usage.unsupported {
             return Ok(Triaged::SetAside(Screen::Unsupported));
+        }
+        let repeats = match (difference.signature.shape, run.usage.random) {
+            (Some(DiffShape::Order), _) => REPEATS_IF_REORDERED,
+            (_, true) => REPEATS_IF_RANDOM,
+            (_, false) => REPEATS,
+        };
+        self.runs += repeats - REPEATS;
+        if let Some(screen) = search.screen_by_rerunning(case, &run, REPEATS - 1..repeats - 1)? {
+            return Ok(Triaged::SetAside(screen));
         }
         if self.is_only_under_wasi(case, &run, difference.kind())? {
             return Ok(Triaged::SetAside(Screen::Native));
@@ -198,7 +227,10 @@ impl<'a> TriageTask<'a> {
             // The module has been waited for already, and a native build is faster.
             world.limits.time_ms /= 4;
         }
-        let actual = native.run(case, &world)?.outcome;
+        let actual = or_lacking(native.run(case, &world))?.outcome;
+        if what_is_lacking(&actual).is_some() {
+            return Ok(true);
+        }
         let (natively, _) = pair.difference(search, case, [&run.outcome, &actual]);
         // A panic is a trap in a module, and an exit code in a native program.
         let may_change = matches!(kind, Kind::Crash | Kind::Flaky);

@@ -5,11 +5,12 @@ use std::fmt;
 use bstr::ByteSlice;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::wording::wording;
+use mirrorfuzz_suite::Circumstance;
 use mirrorfuzz_suite::compare::{Mismatch, common_prefix};
 
 use super::Kind;
 use super::diff_shape::DiffShape;
-use super::features::refused;
+use super::features::{circumstances, refused};
 use crate::{Case, End, Outcome};
 
 /// Differences with one cause tend to have one signature, as crashes with one cause have one stack.
@@ -23,6 +24,8 @@ pub(super) struct Signature {
     pub words: Vec<String>,
     /// The option or keyword of the case that the message objects to.
     pub named: Option<String>,
+    /// Those of its case, which has lost any that the difference does not need.
+    pub circumstances: Vec<Circumstance>,
 }
 
 impl Signature {
@@ -34,13 +37,16 @@ impl Signature {
     ) -> Self {
         let [expected, actual] = outcomes;
         let mut signature = Self::bare(Kind::of(expected, actual, mismatch));
+        signature.circumstances = circumstances(case, reference);
         let ends = || Some([expected.end.clone(), actual.end.clone()]);
         let went_well = |outcome: &Outcome| {
             outcome.end.is_success() && reference.interface().conventions.answers(case, outcome)
         };
-        // Both report an error and only one says so by its code, whatever the error is.
+        // Both report an error and only one says so by its code, whatever the error is. Or one
+        // dies of a closed pipe, and has no message.
+        let has_died = outcomes.iter().any(|outcome| matches!(outcome.end, End::Signal(_)));
         if matches!(signature.kind, Kind::Accepted | Kind::Rejected)
-            && !outcomes.into_iter().any(went_well)
+            && (has_died || !outcomes.into_iter().any(went_well))
         {
             return Self { ends: ends(), ..signature };
         }
@@ -59,7 +65,24 @@ impl Signature {
     }
 
     pub fn bare(kind: Kind) -> Self {
-        Self { kind, shape: None, ends: None, words: Vec::new(), named: None }
+        Self {
+            kind,
+            shape: None,
+            ends: None,
+            words: Vec::new(),
+            named: None,
+            circumstances: Vec::new(),
+        }
+    }
+
+    /// Whether two differences cannot have one cause: they need other circumstances, or only one of
+    /// them is in modes, or in links.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        self.circumstances != other.circumstances || self.attributes() != other.attributes()
+    }
+
+    fn attributes(&self) -> Option<DiffShape> {
+        self.shape.filter(|shape| shape.is_of_attributes())
     }
 
     /// The part of an outcome that says what went wrong.
@@ -88,6 +111,7 @@ impl Signature {
         let may_go = |named: &String| !named.starts_with('-') && smaller.named.is_none();
         self.kind == smaller.kind
             && self.ends == smaller.ends
+            && self.attributes() == smaller.attributes()
             && (self.named == smaller.named || self.named.as_ref().is_none_or(may_go))
             && self.words.iter().all(|word| message.contains_str(word))
     }
@@ -127,7 +151,9 @@ impl fmt::Display for Signature {
             (Kind::Accepted, ..) => f.write_str("only the oracle fails"),
             (Kind::Rejected, ..) => f.write_str("only the candidate fails"),
             _ => f.write_str("standard error differs"),
-        }
+        }?;
+        let phrases = Vec::from_iter(self.circumstances.iter().map(|it| it.phrase()));
+        if phrases.is_empty() { Ok(()) } else { write!(f, ", with {}", phrases.join(" and ")) }
     }
 }
 

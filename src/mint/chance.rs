@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use fastrand::Rng;
 use mirrorfuzz_engine::reference::Screen;
 use mirrorfuzz_engine::search::{Feedback, Review, Tried};
+use mirrorfuzz_oracle::Run;
 use mirrorfuzz_suite::text::words::identifiers;
 use rayon::prelude::*;
 use tracing::debug;
@@ -60,12 +61,13 @@ impl Minter<'_> {
     }
 
     /// How often a case must be run again before it is believed.
-    pub(super) fn reruns(&self, case: &Case) -> u64 {
-        match (self.has_label(case, &self.chance.suspects), self.search.probed().is_some()) {
+    pub(super) fn reruns(&self, case: &Case, run: &Run) -> u64 {
+        let may_vary = self.search.probed().is_some() || run.usage.random;
+        match (self.has_label(case, &self.chance.suspects), may_vary) {
             (true, _) => RERUNS_FOR_SUSPECTS,
             (false, true) => RERUNS,
-            // A native oracle has just been run twice.
-            (false, false) => 0,
+            // A native run costs more, and one in another world shows its addresses and the time.
+            (false, false) => 1,
         }
     }
 
@@ -103,7 +105,7 @@ impl Minter<'_> {
         for (which, first) in [(Which::Hidden, 0), (Which::Visible, given)] {
             let varies = |Proven { first: step, .. }: &Proven| -> Result<bool> {
                 Ok(self.has_label(&step.case, &new)
-                    && !self.prove(&step.case)?.is_ok_and(|again| again.first == *step))
+                    && !self.prove_unchanged(&step.case)?.is_ok_and(|again| again.first == *step))
             };
             let verdicts: Vec<bool> =
                 self.side(which).tests[first..].par_iter().map(varies).collect::<Result<_>>()?;
@@ -166,7 +168,55 @@ fn suspects(counts: BTreeMap<String, [usize; 2]>) -> BTreeSet<String> {
 
 #[cfg(test)]
 mod tests {
+    use mirrorfuzz_engine::search::Search;
+
     use super::*;
+    use crate::mint::Options;
+    use crate::{Program, Start, Watch};
+
+    /// Prints the first byte of its input. If that is `!`, it prints nothing on one random stream in 16.
+    const SELDOM_SILENT: &str = r#"(module
+        (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+        (memory (export "memory") 1)
+        (data (i32.const 0) "\40\00\00\00\01\00\00\00")
+        (func (export "_start")
+            (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))
+            (drop (call $random (i32.const 16) (i32.const 1)))
+            (br_if 0 (i32.and (i32.eq (i32.load8_u (i32.const 64)) (i32.const 33))
+                (i32.lt_u (i32.load8_u (i32.const 16)) (i32.const 16))))
+            (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"#;
+
+    #[test]
+    fn a_test_that_passed_by_luck_is_dropped_and_the_others_keep_their_duals() -> Result<()> {
+        let oracle = Program::from_bytes("tool", wat::parse_str(SELDOM_SILENT).unwrap())?;
+        let (start, options, watch) = (Start::new(&oracle)?, Options::default(), Watch::default());
+        let mut reference = start.reference(&oracle, None, &options.policy)?;
+        let search = Search::new(&mut reference, None, &start, &watch)?;
+        let mut minter = Minter::new(search, &start, &options, &watch)?;
+        let input = |text: &str| Case { stdin: text.into(), ..Case::default() };
+        for (which, text, dual) in [
+            (Which::Visible, "!given", None),
+            (Which::Visible, "!", None),
+            (Which::Visible, "a", None),
+            (Which::Hidden, "!hidden", Some(2)),
+            (Which::Hidden, "b", Some(1)),
+            (Which::Hidden, "c", Some(2)),
+        ] {
+            let test = minter.prove(&input(text))?.expect("two reruns miss the chance");
+            minter.sides[which as usize].push(Proven { dual, ..test });
+        }
+        minter.note_unstable(&input("!seen"));
+        minter.drop_unstable(1)?;
+        let left = minter.sides.iter().flat_map(|side| &side.tests);
+        assert_eq!(
+            Vec::from_iter(left.map(|test| (test.first.case.stdin[0], test.dual))),
+            [(b'!', None), (b'a', None), (b'b', None), (b'c', Some(1))]
+        );
+        assert_eq!(minter.screened.by_name()["random"], 2);
+        Ok(())
+    }
 
     #[test]
     fn a_label_that_only_comes_along_with_chance_is_no_suspect() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use mirrorfuzz_engine::outcomes::identity;
 use mirrorfuzz_engine::reference::{Duals, Reference};
 use mirrorfuzz_suite::text::shell;
 use mirrorfuzz_suite::{Test, Tier};
@@ -102,7 +103,7 @@ impl Minter<'_> {
         let visible =
             Vec::from_iter(self.side(Which::Visible).tests.iter().map(|test| held[&test.id()]));
         let shown = tests.iter().filter(|test| !test.hidden).flat_map(|test| &test.steps);
-        let commonest = commonest(shown.map(|step| &step.expected));
+        let commonest = commonest(shown.map(|step| identity(&step.expected)));
         let mut is_used = vec![false; visible.len()];
         self.side(Which::Hidden)
             .tests
@@ -127,7 +128,8 @@ impl Minter<'_> {
             let dual = proven.dual.filter(differs).or_else(|| {
                 alike.max_by_key(|&index| likeness(&test, visible[index], is_used[index]))
             });
-            if let Some(dual) = dual.filter(|_| Some(&proven.first.expected) != commonest) {
+            if let Some(dual) = dual.filter(|_| Some(identity(&proven.first.expected)) != commonest)
+            {
                 is_used[dual] = true;
                 (test.hidden, test.duals) = (true, vec![visible[dual].id.clone()]);
                 hidden.push(test);

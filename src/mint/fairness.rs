@@ -8,7 +8,7 @@ use mirrorfuzz_engine::shown::spelled_options;
 use mirrorfuzz_engine::wording::wording;
 use mirrorfuzz_suite::text::inputs;
 use mirrorfuzz_suite::text::words::identifiers;
-use mirrorfuzz_suite::{Test, Tier};
+use mirrorfuzz_suite::{Circumstance, Test, Tier};
 
 use super::prove::Proven;
 use super::side::Which;
@@ -53,7 +53,10 @@ impl Minter<'_> {
         if test.is_neighbour {
             return Some(test.tier);
         }
+        // Proving it may have changed its circumstances since it was welcomed.
         self.fair_tier(&test.first.case, &test.first.expected)
+            .filter(|_| self.is_code_shown(test.edges.iter().copied()))
+            .filter(|_| !self.public.contains(&test.id()))
             .filter(|_| self.has_room_for(Which::Hidden, &test.traits))
             .map(|tier| tier.max(test.tier))
     }
@@ -94,6 +97,7 @@ impl Minter<'_> {
             && spelled_options(case, interface)
                 .iter()
                 .all(|(spelling, _)| shown.has_option(spelling))
+            && Circumstance::of(case).all(|it| shown.circumstances.contains(&it))
             && case.env.keys().all(|name| shown.has_identifier(name))
             && inputs(case).all(|text| identifiers(&text[..text.len().min(REACH)]).all(is_known));
         let alike = self.sides.iter().map(|side| side.expecting(outcome));

@@ -29,7 +29,7 @@ impl Minter<'_> {
         }
         let doubt = |test: &Test| -> Result<Option<String>> {
             let screen = if test.cases().all(|case| self.reference().is_in_scope(case)) {
-                self.prove(&test.steps[0].case)?.err()
+                self.prove_unchanged(&test.steps[0].case)?.err()
             } else {
                 Some(Screen::Scope)
             };

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::search::read_rows;
-use mirrorfuzz_suite::{Draft, Step, Suite, Test, Tier};
+use mirrorfuzz_suite::compare::is_orderly;
+use mirrorfuzz_suite::{Draft, ErrorKind, Step, Suite, Test, Tier};
 use rayon::prelude::*;
 
 use super::Options;
-use crate::{Error, Result, Start};
+use crate::{Error, Result, Start, Watch};
 
 /// Reads the tests of a suite, such as a campaign's findings, or a file of cases.
 fn read_kept(path: &Path) -> Result<Vec<Draft>> {
@@ -35,11 +36,21 @@ impl Options<'_> {
 }
 
 /// The kept cases with the oracle's outcomes, each once and under an id of its own. One that ends
-/// badly is refused before any long work.
-pub(super) fn record(reference: &Reference, options: &Options<'_>) -> Result<Vec<Test>> {
+/// badly is refused before any long work, and one that this machine cannot run is left out.
+pub(super) fn record(
+    reference: &Reference,
+    options: &Options<'_>,
+    watch: &Watch,
+) -> Result<Vec<Test>> {
     let record = |Kept { mut draft, number }: Kept| {
-        let runs = reference.run_plan(draft.cases())?;
-        if let Some(run) = runs.iter().find(|run| run.outcome.end.exit_code().is_none()) {
+        let runs = match reference.run_plan(draft.cases()) {
+            Err(error) if error.kind() == ErrorKind::Lacking => {
+                watch.note(&format!("warning: kept case {number} is left out: {error}"));
+                return Ok(None);
+            }
+            runs => runs?,
+        };
+        if let Some(run) = runs.iter().find(|run| !is_orderly(&run.outcome.end)) {
             return Err(Error::bad_input(format!(
                 "kept case {number} cannot be a test: the oracle ends with {}; take it out",
                 run.outcome.end
@@ -51,11 +62,16 @@ pub(super) fn record(reference: &Reference, options: &Options<'_>) -> Result<Vec
         test.id = draft.id.unwrap_or(test.id);
         (test.name, test.labels, test.duals) = (draft.name, draft.labels, draft.duals);
         (test.hidden, test.tier) = (draft.hidden, draft.tier);
-        Ok(test)
+        Ok(Some(test))
     };
-    let tests: Vec<Result<Test>> =
+    let tests: Vec<Result<Option<Test>>> =
         merged(&options.keep, options.leaked).into_par_iter().map(record).collect();
-    tests.into_iter().collect()
+    let mut tests: Vec<Test> =
+        tests.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+    let old = options.leaked.iter().flat_map(|suite| &suite.tests);
+    let ids = BTreeSet::from_iter(tests.iter().chain(old).map(|test| test.id.clone()));
+    tests.iter_mut().for_each(|test| test.duals.retain(|dual| ids.contains(dual)));
+    Ok(tests)
 }
 
 /// One test, and the place in the user's list at which it first stands.

@@ -22,6 +22,7 @@
 
 mod budget;
 mod chance;
+mod circumstances;
 mod defects;
 mod duals;
 mod effects;
@@ -155,7 +156,7 @@ pub fn mint(
         )));
     }
     let mut reference = start.reference(oracle, options.agree_with, &options.policy)?;
-    let kept = kept::record(&reference, options)?;
+    let kept = kept::record(&reference, options, watch)?;
     let start = &with_given_tests(start, options, &kept);
     let limits = headroom::limits_for(&kept, oracle, &start.world, watch)?;
     let mut search = Search::new(&mut reference, options.guide, start, watch)?;

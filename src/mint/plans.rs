@@ -33,7 +33,8 @@ impl Minter<'_> {
             for attempt in 0..TRIES {
                 let next = match attempt {
                     0 if rng.bool() => {
-                        Some(Case { files: Default::default(), ..writer.first.case.clone() })
+                        let (files, attributes) = Default::default();
+                        Some(Case { files, attributes, ..writer.first.case.clone() })
                     }
                     _ => self.reading(&readers[rng.usize(..readers.len())].first.case, writer),
                 };
@@ -42,9 +43,8 @@ impl Minter<'_> {
                 let Some(second) = proof.as_ref().ok().and_then(|plan| plan.second.as_ref()) else {
                     return Ok(Some(proof));
                 };
-                let alone = self
-                    .reference()
-                    .run(&Case { files: writer.first.case.files.clone(), ..next })?;
+                let Case { files, attributes, .. } = writer.first.case.clone();
+                let alone = self.reference().run(&Case { files, attributes, ..next })?;
                 if second.expected.end.is_success() && alone.outcome != second.expected {
                     return Ok(Some(proof));
                 }
@@ -62,7 +62,7 @@ impl Minter<'_> {
 
     /// The plan in which `next`, which brings no files of its own, follows `first`.
     pub(super) fn follow(&self, first: &Proven, next: &Case) -> Result<Proof> {
-        let proof = self.prove(&Case { files: first.files_left(), ..next.clone() })?;
+        let proof = self.prove_unchanged(&first.after_first(next))?;
         Ok(proof.map(|mut second| {
             second.first.case = next.clone();
             let mut edges = [first.edges.as_slice(), &second.edges].concat();

@@ -1,8 +1,8 @@
 //! Confirms a case on the untouched oracle, and passes it through every screen.
 
+use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::reference::Screen;
 use mirrorfuzz_engine::search::{Observation, Point, Traits};
-use mirrorfuzz_oracle::{Tree, apply_changes};
 use mirrorfuzz_suite::{Step, Test, Tier};
 use tracing::debug;
 
@@ -43,11 +43,11 @@ pub(super) struct Proven {
 pub(super) type Proof = std::result::Result<Proven, Screen>;
 
 impl Proven {
-    /// The files after the first step.
-    pub fn files_left(&self) -> Tree {
-        let mut files = self.first.case.files.clone();
-        apply_changes(&mut files, &self.first.expected.changes);
-        files
+    /// `next`, which brings no files of its own, on those that the first step leaves.
+    pub fn after_first(&self, next: &Case) -> Case {
+        let mut left = self.first.case.clone();
+        left.apply(&self.first.expected);
+        Case { files: left.files, attributes: left.attributes, ..next.clone() }
     }
 
     pub fn trial(&self) -> Trial<'_> {
@@ -67,13 +67,39 @@ impl Proven {
 impl Minter<'_> {
     /// Observes a case and proves it.
     pub(super) fn prove(&self, case: &Case) -> Result<Proof> {
-        let mut seen = Observation::default();
-        self.search.observe_sized(case, &mut seen)?;
-        self.prove_seen(case, &seen)
+        self.prove_seen(case, &self.observed(case)?)
     }
 
-    /// Proves a case that has just been observed.
+    /// Proves a case that has just been observed. It loses the circumstances that have no effect,
+    /// unless it is a seed, and is given a clock if it depends on the time.
     pub(super) fn prove_seen(&self, case: &Case, seen: &Observation) -> Result<Proof> {
+        let mut plainer = self.search.without_idle_circumstances(case, &seen.run.outcome)?;
+        let proof = if plainer == *case || self.public.contains(&Test::id_of([case])) {
+            plainer.clone_from(case);
+            self.screened_proof(case, seen)?
+        } else {
+            self.prove_unchanged(&plainer)?
+        };
+        // A case that is drawn again, as for the hidden side, gets another time.
+        let mut rng = self.search.rng("clock", hash((&plainer, self.jobs)));
+        match self.search.dated(&plainer, proof.as_ref().err().copied(), &mut rng) {
+            Some(dated) => self.prove_unchanged(&dated),
+            None => Ok(proof),
+        }
+    }
+
+    /// Proves a case just as it is.
+    pub(super) fn prove_unchanged(&self, case: &Case) -> Result<Proof> {
+        self.screened_proof(case, &self.observed(case)?)
+    }
+
+    fn observed(&self, case: &Case) -> Result<Observation> {
+        let mut seen = Observation::default();
+        self.search.observe_sized(case, &mut seen)?;
+        Ok(seen)
+    }
+
+    fn screened_proof(&self, case: &Case, seen: &Observation) -> Result<Proof> {
         if let Some(screen) = self.refusal(case, seen)? {
             self.reference().log_refusal(case, screen);
             if casts_doubt(Some(screen), &seen.run.outcome) {
@@ -96,7 +122,11 @@ impl Minter<'_> {
             debug!("an accident: {}", accident.reason());
             return Ok(Some(Screen::Accident));
         }
-        match self.search.screen_by_rerunning(case, &seen.run, 1..1 + self.reruns(case))? {
+        match self.search.screen_by_rerunning(
+            case,
+            &seen.run,
+            1..1 + self.reruns(case, &seen.run),
+        )? {
             None => Ok(self.search.twin_mismatch(case, &seen.run)?.map(|_| Screen::Native)),
             unsteady => Ok(unsteady),
         }

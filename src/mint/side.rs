@@ -1,7 +1,7 @@
 //! The tests of one side of a suite as they are gathered, and the one loop that gathers them.
 
-use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::ordinary::Trier;
+use mirrorfuzz_engine::outcomes::identity;
 use mirrorfuzz_engine::search::{Observation, Point, Rank};
 use mirrorfuzz_suite::Tier;
 use rayon::prelude::*;
@@ -74,7 +74,7 @@ impl Side {
 
     /// How many of its tests expect this outcome.
     pub fn expecting(&self, outcome: &crate::Outcome) -> usize {
-        self.outcomes.get(&hash(outcome)).copied().unwrap_or(0)
+        self.outcomes.get(&identity(outcome)).copied().unwrap_or(0)
     }
 
     /// Adds a test, which keeps only the points that it is the first to show.
@@ -83,7 +83,7 @@ impl Side {
         test.points.shrink_to_fit();
         test.edges.iter().for_each(|&edge| self.takers[edge as usize] += 1);
         test.shows.iter().for_each(|&item| self.showing[item].push(self.tests.len()));
-        *self.outcomes.entry(hash(&test.first.expected)).or_default() += 1;
+        *self.outcomes.entry(identity(&test.first.expected)).or_default() += 1;
         self.tests.push(test);
     }
 

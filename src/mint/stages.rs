@@ -3,9 +3,11 @@
 //! What every suite needs comes first, then what reaches the most code, then what planted defects
 //! call for. Ordinary commands fill the rest.
 
+use mirrorfuzz_engine::generate::Twist;
 use mirrorfuzz_engine::inventory::Item;
 use mirrorfuzz_engine::search::Rank;
 use mirrorfuzz_suite::Test;
+use strum::VariantArray;
 
 use super::Minter;
 use super::defects::Tally;
@@ -41,6 +43,7 @@ impl Minter<'_> {
             self.add_seeds(seeds)?;
         }
         self.add_basics(Visible)?;
+        let twists = self.add_twists(Visible, Twist::VARIANTS)?;
         self.add_effects(Visible, (1, self.side(Visible).share(FIRST_EFFECTS)), any)?;
         let free = self.side(Visible).free().saturating_sub(self.held_back(Visible));
         self.add_finds(&mut cover, Rank::Word, free, self.budget.shrink_runs)?;
@@ -48,6 +51,7 @@ impl Minter<'_> {
 
         self.add_neighbours(given)?;
         self.add_basics(Hidden)?;
+        self.add_twists(Hidden, &twists)?;
         // Cases that reach much code use most keywords anyway.
         let first: fn(&Item) -> bool =
             if self.origins.is_empty() { any } else { |item| !matches!(item, Item::Keyword(_)) };

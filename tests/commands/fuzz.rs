@@ -349,3 +349,47 @@ fn a_suites_own_oracle_is_refused_once_it_has_lost_a_library() {
     let ran = scratch.words("suite add s --oracle ./p -- new").exits(3);
     assert!(ran.stderr.contains("does not seem to start") && ran.stderr.contains("libgone"));
 }
+
+/// Fuzzes two scripts from one seed, and returns the report.
+#[cfg(target_os = "linux")]
+fn on_scripts(scratch: &Scratch, scripts: [&str; 2], seed: Value, flags: &str) -> Value {
+    for (name, script) in ["a/tool", "b/tool"].into_iter().zip(scripts) {
+        scratch.write_script(name, &format!("#!/bin/sh\n{script}\n"));
+    }
+    scratch.write("seed.jsonl", seed.to_string());
+    let words = format!("a/tool b/tool -o d --corpus seed.jsonl --seed 1 --runs 520 {flags}");
+    fuzz(scratch, words.trim_end()).json()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lost_mode_and_a_fault_on_a_terminal_are_findings_of_their_own_that_can_be_known() {
+    let scratch = Scratch::new();
+    let scripts = [
+        "[ -f \"$1\" ] && [ -r \"$1\" ] && cp -- \"$1\" out",
+        "[ -t 1 ] && echo hello\n[ -f \"$1\" ] && [ -r \"$1\" ] && cp --no-preserve=mode -- \"$1\" out",
+    ];
+    let seed = json!({"args": ["f"], "files": {"f": "x"}});
+    let report = on_scripts(&scratch, scripts, seed.clone(), "");
+    let summaries = texts(&report, "summary");
+    for wanted in [
+        "a file's mode differs, with an unusual mode",
+        "there is extra output, with output to a terminal",
+    ] {
+        assert!(summaries.contains(&wanted), "{summaries:?}");
+    }
+    for id in texts(&report, "id") {
+        scratch.run(["known", "add", "d", id, "--reason", "meant"]).exits(0);
+    }
+    assert!(scratch.read("known.toml").contains(r#"circumstances = ["stdout-terminal"]"#));
+    let again = on_scripts(&scratch, scripts, seed, "--known known.toml");
+    assert_eq!(again["dormant"].as_array().unwrap().len(), summaries.len());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_fault_that_shows_only_on_some_days_is_found_with_its_clock() {
+    let report = on_scripts(&Scratch::new(), ["exec date +%Y", "exec date +%G"], json!({}), "");
+    assert_eq!(texts(&report, "summary"), ["a number differs, with the clock at a certain time"]);
+    assert!(findings(&report)[0]["case"]["clock"].is_string());
+}

@@ -9,6 +9,7 @@ pub mod interface;
 pub mod inventory;
 pub mod ordinary;
 pub mod origin;
+pub mod outcomes;
 pub mod reference;
 pub mod search;
 pub mod shown;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use mirrorfuzz_suite::text::words::{identifiers, letter_runs, words};
 use mirrorfuzz_suite::text::{inputs, outputs, pattern, without_roff_escapes};
-use mirrorfuzz_suite::{Case, End, Outcome, Suite};
+use mirrorfuzz_suite::{Case, Circumstance, End, Outcome, Suite};
 use regex::{Regex, bytes};
 use rustc_hash::FxHashSet;
 
@@ -22,6 +22,8 @@ pub struct Shown {
     pub docs: Vec<String>,
     /// The ways in which a run may end.
     pub ends: FxHashSet<End>,
+    /// What the cases have beyond their texts.
+    pub circumstances: FxHashSet<Circumstance>,
     /// The hash of each identifier, as it is spelled.
     identifiers: FxHashSet<u64>,
     /// The hash of each word in lower case, and of each pair of neighbours.
@@ -72,6 +74,7 @@ impl Shown {
     pub fn add_case(&mut self, case: &Case, interface: &Interface) {
         let options = spelled_options(case, interface).into_iter();
         self.options.extend(options.map(|(spelling, _)| spelling.into()));
+        self.circumstances.extend(Circumstance::of(case));
         self.add_words(&bstr::join("\n", inputs(case)));
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here runs a program. This crate is a part of `mirrorfuzz`, and promises nothing of its own.
 
+mod circumstance;
 pub mod compare;
 pub mod docs;
 mod error;
@@ -18,6 +19,7 @@ pub mod text;
 pub mod tree;
 pub mod turn;
 
+pub use circumstance::Circumstance;
 pub use compare::Tier;
 pub use error::{Error, ErrorKind, Result};
 pub use mirrorfuzz_oracle::{Case, End, Limits, Outcome, World};

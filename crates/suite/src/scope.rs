@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{self, keys};
-use crate::{Case, Error, Outcome, Result};
+use crate::{Case, Circumstance, Error, Outcome, Result};
 
 /// Allowed and denied options, words and outputs. The default allows all but version banners.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub struct Scope {
     /// None of these matches what the oracle prints.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deny_outputs: Vec<Pattern>,
+    /// A case has none of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deny_circumstances: Vec<Circumstance>,
     /// Whether version banners are under test.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allow_version: bool,

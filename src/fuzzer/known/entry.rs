@@ -6,8 +6,8 @@ use std::fmt::Write;
 use bstr::ByteSlice;
 use mirrorfuzz_engine::interface::{Interface, Role};
 use mirrorfuzz_engine::syntax::whole_words;
-use mirrorfuzz_suite::Pattern;
 use mirrorfuzz_suite::compare::Mismatch;
+use mirrorfuzz_suite::{Circumstance, Pattern};
 use serde::{Deserialize, Serialize};
 
 use super::json;
@@ -32,6 +32,8 @@ pub struct Entry {
     pub(super) options: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) words: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) circumstances: Vec<Circumstance>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) args: Option<Pattern>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,6 +87,7 @@ pub(super) enum Part {
     Stdout,
     Stderr,
     Files,
+    Modes,
 }
 
 impl Entry {
@@ -116,6 +119,7 @@ impl Entry {
         let is_bare = (self.kind, self.shape) == (None, None)
             && self.options.is_empty()
             && self.words.is_empty()
+            && self.circumstances.is_empty()
             && patterns.flatten().next().is_none();
         let fault = if self.reason.trim().is_empty() {
             "the entry needs a `reason`".to_owned()
@@ -159,12 +163,15 @@ impl Entry {
         let streams = [&expected.stdout, &expected.stderr, &actual.stdout, &actual.stderr];
         self.kind.is_none_or(|own| own == kind)
             && self.words.iter().all(has_word)
+            && self.circumstances.iter().all(|it| it.is_in(case))
             && self.options.iter().all(|option| uses(case, interface, option))
             && finds(&self.args, &mut args())
             && finds(&self.input, &mut inputs())
             && (self.output_patterns().into_iter().zip(streams))
                 .all(|(pattern, stream)| finds(pattern, &mut [stream.as_slice()].into_iter()))
-            && (self.shape.is_none() || self.shape == DiffShape::of(expected, actual, mismatch))
+            && self.shape.is_none_or(|own| {
+                DiffShape::of(expected, actual, mismatch).is_some_and(|it| own.covers(it))
+            })
     }
 
     pub(super) fn transform(&self, outcomes: &mut [Outcome; 2]) {
@@ -183,7 +190,8 @@ impl Entry {
                 match part {
                     Part::Stdout => outcome.stdout.clear(),
                     Part::Stderr => outcome.stderr.clear(),
-                    Part::Files => outcome.changes.clear(),
+                    Part::Files => (outcome.changes, outcome.attributes) = Default::default(),
+                    Part::Modes => outcome.attributes.iter_mut().for_each(|it| it.modes.clear()),
                 }
             }
         }

@@ -236,6 +236,29 @@ mod tests {
     }
 
     #[test]
+    fn modes_are_left_out_alone_or_with_the_files() {
+        let mut outcomes = [(); 2].map(|()| Outcome::default());
+        let modes = [(mirrorfuzz_oracle::RelPath::new("f").unwrap(), 0o600)].into();
+        outcomes[0].attributes = Some(Default::default());
+        outcomes[1].attributes =
+            Some(mirrorfuzz_oracle::Attributes { modes, ..Default::default() });
+        for (entry, is_known) in [
+            ("ignore = ['modes']", true),
+            ("ignore = ['files']", true),
+            ("shape = 'files'", true),
+            ("shape = 'links'", false),
+            ("circumstances = ['clock']", true),
+            ("circumstances = ['clock', 'stdin-file']", false),
+        ] {
+            let file = format!("known = [{{ reason = 'a', {entry} }}]");
+            let known = Known { entries: toml::from_str::<File<Entry>>(&file).unwrap().known };
+            let case = Case { clock: Some(1), ..Case::default() };
+            let rest = known.compare(&case, &Policy::EXACT, &outcomes[0], &outcomes[1]);
+            assert_eq!(rest.is_none(), is_known, "{entry}");
+        }
+    }
+
+    #[test]
     fn an_entry_matches_only_if_all_its_conditions_hold() {
         let is_known = |conditions: &str| {
             subtract(&format!("known = [{{ reason = 'a', {conditions} }}]"), (0, "1"), (0, "2"))

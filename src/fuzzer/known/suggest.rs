@@ -1,6 +1,7 @@
 //! Words a finding as entries of a file of known differences, each as narrow as its case allows.
 
 use mirrorfuzz_engine::Reference;
+use mirrorfuzz_oracle::Sink;
 use mirrorfuzz_suite::Pattern;
 use mirrorfuzz_suite::compare::Policy;
 
@@ -42,10 +43,14 @@ impl Entry {
 fn transforms(reproducer: &Reproducer) -> impl Iterator<Item = Entry> {
     let key_order = Entry { json: Some(Equality::KeyOrder), ..Entry::default() };
     let codes = reproducer.difference.outcomes.each_ref().map(|outcome| outcome.end.exit_code());
+    let circumstances = reproducer.difference.signature.circumstances.clone();
     let mapped = match codes {
         [Some(expected @ 1..), Some(actual @ 1..)] if expected != actual => {
-            let entry =
-                Entry { exit_codes: [(expected.to_string(), actual)].into(), ..Entry::default() };
+            let entry = Entry {
+                exit_codes: [(expected.to_string(), actual)].into(),
+                circumstances,
+                ..Entry::default()
+            };
             vec![
                 entry.clone(),
                 Entry { kind: Some(Kind::Failure), ignore: vec![Part::Stderr], ..entry },
@@ -62,6 +67,8 @@ fn matcher(Reproducer { case, difference, .. }: &Reproducer, reference: &Referen
     // One run cannot show flakiness, so no run would match that kind.
     let mut entry = Entry {
         kind: Some(signature.kind).filter(|&kind| kind != Kind::Flaky),
+        circumstances: signature.circumstances.clone(),
+        shape: signature.shape.filter(|shape| shape.is_of_attributes()),
         ..Entry::default()
     };
     let message = pattern(signature.words.iter().map(|word| regex::escape(word)), ".*");
@@ -80,7 +87,11 @@ fn matcher(Reproducer { case, difference, .. }: &Reproducer, reference: &Referen
     let is_bare = features.is_empty() && !is_named_by_message;
     (entry.options, entry.words) =
         features.into_iter().partition(|feature| options.contains(feature));
-    if is_bare {
+    // How a program meets a failed write seldom depends on what it was writing.
+    let loses_output = matches!(case.streams.stdout, Sink::Closed | Sink::Full);
+    if loses_output {
+        (entry.options, entry.words) = Default::default();
+    } else if is_bare {
         entry.shape = signature.shape;
         if !signature.shape.is_some_and(|shape| shape.is_distinctive()) {
             entry.args =

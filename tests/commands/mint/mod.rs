@@ -1,5 +1,7 @@
 //! `mint`, on the embedded sample and on small modules that misbehave.
 
+#[cfg(target_os = "linux")]
+mod circumstances;
 mod docs;
 mod heavy;
 mod programs;

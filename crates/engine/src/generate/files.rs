@@ -25,6 +25,13 @@ impl CaseEditor<'_, '_> {
         Some(())
     }
 
+    pub(super) fn input_to_file(&mut self) -> Option<()> {
+        let input = Some(std::mem::take(&mut self.case.stdin)).filter(|input| !input.is_empty())?;
+        let name = self.new_file(input)?;
+        self.case.args.push(name);
+        Some(())
+    }
+
     /// Takes a file away, or makes it a folder.
     pub(super) fn break_file(&mut self) -> Option<()> {
         let path = self.any_file()?;

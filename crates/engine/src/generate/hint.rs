@@ -36,6 +36,7 @@ impl Hint {
             .missing_paths
             .iter()
             .filter_map(|path| RelPath::new(path).ok())
+            .filter(|path| !is_the_systems(path))
             .map(Self::File)
             .collect();
         let mut replace = |from: &[u8], to: &[u8]| {
@@ -155,6 +156,13 @@ impl Hint {
     }
 }
 
+/// Whether a path is one that a native program finds on its machine. A plain module's folder is its
+/// root, so it looks for `/dev/urandom` as `dev/urandom`, and a file there would be a fake.
+fn is_the_systems(path: &RelPath) -> bool {
+    let top = path.as_bytes().split(|&byte| byte == b'/').next().unwrap_or_default();
+    matches!(top, b"dev" | b"etc" | b"proc" | b"sys" | b"tmp" | b"usr" | b"var")
+}
+
 /// Replaces `from` in one place of a case, where it is a whole word if there is such a place.
 fn replace_somewhere(case: &mut Case, from: &[u8], to: &[u8], rng: &mut Rng) -> Option<()> {
     let files = case
@@ -179,4 +187,17 @@ fn replace_somewhere(case: &mut Case, from: &[u8], to: &[u8], rng: &mut Rng) -> 
     let &(index, start) = pick(&found, rng)?;
     *texts[index] = spliced(texts[index], start..start + from.len(), to);
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_file_is_a_hint_unless_the_system_should_have_it() {
+        let mut trace = Trace::default();
+        trace.missing_paths = ["dev/urandom", "tmp", "devices.txt"].map(Vec::from).into();
+        let hints = Hint::from_trace(&Case::default(), &trace);
+        assert_eq!(hints, [Hint::File(RelPath::new("devices.txt").unwrap())].into());
+    }
 }

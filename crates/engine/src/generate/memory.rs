@@ -22,6 +22,8 @@ pub struct Memory {
     pub(super) accepted: Vec<usize>,
     /// The extensions of the seeds' files.
     pub(super) extensions: Vec<Vec<u8>>,
+    /// Whether a case that works has needed a clock of its own.
+    pub(super) heeds_clock: bool,
 }
 
 impl Memory {
@@ -54,6 +56,7 @@ impl Memory {
             other_words,
             accepted: Vec::new(),
             extensions,
+            heeds_clock: false,
         }
     }
 
@@ -86,6 +89,7 @@ impl Memory {
     /// Learns from a case on which the program succeeded: its pieces, and any option that no text described.
     pub fn learn_from(&mut self, interface: &mut Interface, case: &Case) {
         self.harvest(interface, case);
+        self.heeds_clock |= case.clock.is_some();
         for part in interface.parse(&case.args) {
             for flag in part.flags() {
                 if !self.accepted.contains(&flag) {

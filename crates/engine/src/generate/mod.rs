@@ -2,6 +2,7 @@
 
 mod bytes;
 mod combine;
+mod dates;
 mod files;
 mod form;
 mod hint;
@@ -12,16 +13,20 @@ mod pool;
 mod structure;
 mod sweep;
 mod text;
+mod twist;
 mod values;
 
+pub use dates::any_time;
 use fastrand::Rng;
 pub use form::Frame;
 pub use hint::Hint;
 pub use memory::Memory;
+use mirrorfuzz_oracle::Sink;
 use mirrorfuzz_suite::Case;
 pub use odds::draw;
 use strum::VariantArray;
 pub use sweep::{Attempt, blind_seeds, cases_for_file};
+pub use twist::{Twist, any_terminal};
 pub use values::{WORDS, pick};
 
 use self::pool::Shelf;
@@ -66,6 +71,10 @@ impl<'a> Generator<'a> {
     /// A new case, one or a few edits away from `parent`. `other` is a case to borrow from.
     pub fn mutate(&self, parent: Parent<'_>, other: &Case, rng: &mut Rng) -> (Case, Lineage) {
         let mut case = parent.case.clone();
+        // Where nothing can be printed, most edits would change nothing.
+        if matches!(case.streams.stdout, Sink::Closed | Sink::Full) && rng.bool() {
+            case.streams.stdout = Sink::Pipe;
+        }
         let mut lineage = Lineage::default();
         let wanted = [1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4][rng.usize(..11)];
         let mut made = 0;
@@ -80,6 +89,7 @@ impl<'a> Generator<'a> {
             }
         }
         case.args.truncate(MAX_ARGS.max(parent.case.args.len()));
+        case.attributes = case.attributes.of(&case.files);
         (case, lineage)
     }
 

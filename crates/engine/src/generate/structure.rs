@@ -9,7 +9,7 @@ use strum::VariantArray;
 use super::pool::Shelf;
 use super::text::TextEditor;
 use super::values::{self, pick};
-use super::{Field, Generator, Slot};
+use super::{Field, Generator, Slot, Twist};
 use crate::interface::{LOCALE, Name, Part, Role, Takes, UTF8_LOCALE};
 use crate::syntax::spliced;
 
@@ -37,6 +37,10 @@ pub(super) enum CaseEdit {
     Variable,
     Accent,
     Locale,
+    Clock,
+    Stream,
+    /// A mode, a link, or a folder in the place of a file.
+    KindOfFile,
 }
 
 pub(super) struct CaseEditor<'a, 'r> {
@@ -95,12 +99,7 @@ impl CaseEditor<'_, '_> {
             CaseEdit::BorrowInput => {
                 self.case.stdin = Some(other.stdin.clone()).filter(|input| !input.is_empty())?
             }
-            CaseEdit::InputToFile => {
-                let input =
-                    Some(std::mem::take(&mut self.case.stdin)).filter(|input| !input.is_empty())?;
-                let name = self.new_file(input)?;
-                self.case.args.push(name);
-            }
+            CaseEdit::InputToFile => self.input_to_file()?,
             CaseEdit::OperandToFile => self.operand_to_file(Part::command(&parts))?,
             CaseEdit::OperandToInput => {
                 let operand = parts.iter().rfind(|part| part.role == Role::Operand)?;
@@ -119,6 +118,10 @@ impl CaseEditor<'_, '_> {
             CaseEdit::BreakFile => self.break_file()?,
             CaseEdit::LinkFile => self.link_file()?,
             CaseEdit::NestFile => self.nest_file()?,
+            CaseEdit::Clock if !self.generator.memory.heeds_clock => return None,
+            CaseEdit::Clock => self.any_twist(Twist::is_of_clock)?,
+            CaseEdit::Stream => self.any_twist(Twist::is_of_streams)?,
+            CaseEdit::KindOfFile => self.any_twist(Twist::is_of_files)?,
             CaseEdit::Accent => self.accent()?,
             CaseEdit::Locale => self.choose_utf8()?,
             CaseEdit::Variable => {

@@ -12,7 +12,7 @@ use super::library::{self, Kind};
 use super::structure::CaseEditor;
 use super::text::TextEditor;
 use super::values::Format;
-use super::{Field, Frame, Generator, Hint, Slot, pick};
+use super::{Field, Frame, Generator, Hint, Slot, Twist, pick};
 use crate::interface::{Interface, Role, Takes};
 
 /// The most snippets of the docs that are each tried as an argument and as input.
@@ -45,6 +45,8 @@ pub enum Attempt {
     Settings(RelPath, Vec<u8>),
     /// A change that a run of this case suggested.
     Hint(Case, Hint),
+    /// A case that worked before it was given this twist.
+    Twist(Twist, Case),
 }
 
 /// Cases for a program of which nothing is known: nothing, and each common format as input and as a file.
@@ -166,6 +168,7 @@ impl Generator<'_> {
                     .idiom(field.get(&case), *index);
                 field.set(&mut case, text);
             }
+            Attempt::Twist(_, twisted) => return Some(twisted.clone()),
             Attempt::Frame(frame, candidate) => return self.in_frame(frame, candidate, rng),
             Attempt::Example(example) => return self.on_other_data(example, base, rng),
             Attempt::Settings(name, text) => {

@@ -147,7 +147,8 @@ impl Conventions {
 
 /// Whether a run printed or wrote something, other than on standard error.
 pub fn has_output(outcome: &Outcome) -> bool {
-    !outcome.stdout.is_empty() || !outcome.changes.is_empty()
+    let has_modes = outcome.attributes.as_ref().is_some_and(|it| !it.is_empty());
+    !outcome.stdout.is_empty() || !outcome.changes.is_empty() || has_modes
 }
 
 /// Where a program says what is wrong.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use mirrorfuzz_suite::text::words::letter_runs;
 use mirrorfuzz_suite::text::{inputs, outputs, pattern};
-use mirrorfuzz_suite::{Case, Outcome, Result};
+use mirrorfuzz_suite::{Case, Outcome, Result, World};
 use regex::Regex;
 
 use super::{Reference, edit_texts};
@@ -27,6 +27,7 @@ pub enum Accident {
     HashOrder,
     MountPath,
     Traceback,
+    Misformat,
     UnicodeVersion,
 }
 
@@ -38,6 +39,7 @@ impl Accident {
             Self::HashOrder => "its order is that of a hash table",
             Self::MountPath => "it names the oracle's own files",
             Self::Traceback => "it prints a trace of the oracle's own code",
+            Self::Misformat => "its runtime prints a stand-in for a value that is missing",
             Self::UnicodeVersion => "it has a character on which versions of Unicode differ",
         }
     }
@@ -56,9 +58,15 @@ impl Reference {
                 r#"(?m)^ +File "/|panicked at |^goroutine \d+ \[|^Exception in thread |^\s+at .*\(/.*:\d+|Assertion .*failed"#,
             )
         });
+        // What C's `printf` makes of a null pointer, and Go's of a wrong argument.
+        static MISFORMAT: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"(?-u)\(null\)|%!\w?\((MISSING|EXTRA |NOVERB|BAD|[\w.*]+=|<nil>)")
+        });
         // Unicode 6.1 is older than any runtime in use, and has the common emoji.
         static RECENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\P{Age=6.1}"));
-        let (given, printed) = (starts(inputs(case)), starts(outputs(outcome)));
+        // The working folder is the same for every program, so a path in it is no accident.
+        let own = |text: &str| text.replace(World::FOLDER, ".");
+        let (given, printed) = (starts(inputs(case)), own(&starts(outputs(outcome))));
         let has_new = |pattern: &Regex, text: &str| {
             pattern.find_iter(text).any(|found| !given.contains(found.as_str()))
         };
@@ -68,10 +76,12 @@ impl Reference {
                 && printed.contains(&folder)
                 && !given.contains(&folder[1..folder.len() - 1])
         };
-        Ok(if has_new(&TRACEBACK, &start(&outcome.stderr).to_str_lossy()) {
+        Ok(if has_new(&TRACEBACK, &own(&start(&outcome.stderr).to_str_lossy())) {
             Some(Accident::Traceback)
         } else if has_new(&ADDRESS, &printed) && !given.contains("0x") {
             Some(Accident::Address)
+        } else if has_new(&MISFORMAT, &printed) && !given.contains("null") {
+            Some(Accident::Misformat)
         } else if self.oracle.mount_paths().iter().any(is_mount) {
             Some(Accident::MountPath)
         } else if inputs(case)

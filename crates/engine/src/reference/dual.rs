@@ -6,8 +6,8 @@ use mirrorfuzz_suite::{Case, Outcome, Result, Step, Test, Tier, World};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Reference;
-use crate::hash::hash;
 use crate::interface::{Ending, has_output};
+use crate::outcomes::{identity, touches_files};
 use crate::wording::wording;
 
 /// What the visible tests of a suite reach, and the cases and outcomes that are taken.
@@ -32,7 +32,7 @@ impl Duals {
 
     /// Keeps later duals from having a test's cases, or its outcome, which could be copied.
     pub fn exclude(&mut self, test: &Test) {
-        self.outcomes.insert(hash(&test.steps[0].expected));
+        self.outcomes.insert(identity(&test.steps[0].expected));
         self.claim(test.cases());
     }
 
@@ -86,7 +86,7 @@ impl Reference {
                 && on_topic * 2 >= about.len()
                 && (has_output(&outcome) || same_wording);
             let is_telling = self.policy.compare(&model.expected, &outcome).is_some()
-                && !duals.outcomes.contains(&hash(&outcome))
+                && !duals.outcomes.contains(&identity(&outcome))
                 && !suits_a_dummy(&case, &outcome, same_wording);
             if is_fair && is_telling {
                 return Ok(Some(case));
@@ -115,7 +115,7 @@ pub fn suits_a_dummy(case: &Case, outcome: &Outcome, message_counts: bool) -> bo
         .iter()
         .any(|given| given.trim_ascii_end() == outcome.stdout.trim_ascii_end());
     (outcome.stderr.is_empty() || !message_counts)
-        && outcome.changes.is_empty()
+        && !touches_files(case, outcome)
         && (echoes || outcome.stdout.is_empty())
 }
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use mirrorfuzz_suite::text::is_readable;
-use mirrorfuzz_suite::{Case, Test};
+use mirrorfuzz_suite::{Case, Circumstance, Outcome, Test};
 
 use super::Reference;
 use crate::interface::{Ending, Feature, Field, MAX_SCAN, Slot};
+use crate::outcomes::touches_files;
 use crate::syntax::Syntax;
 use crate::wording::{all_text, wording};
 
@@ -69,6 +70,19 @@ impl Reference {
             || texts.into_iter().any(|text| Syntax::new(text).words().any(is_private))
     }
 
+    /// Whether the program described itself, other than by passing on a help text that it was given.
+    pub fn prints_help(&self, case: &Case, outcome: &Outcome) -> bool {
+        [&outcome.stdout, &outcome.stderr].iter().any(|text| self.interface.describes_itself(text))
+            && !self.interface.describes_itself(&all_text(case))
+    }
+
+    /// Whether a step is about what a rewrite owes: no usage error, no help, and nothing private.
+    pub fn could_be_hidden(&self, case: &Case, outcome: &Outcome) -> bool {
+        self.interface.conventions.ending(case, outcome) != Ending::Usage
+            && !self.prints_help(case, outcome)
+            && !self.uses_private(case)
+    }
+
     /// Adds a test's labels, and gives it a name if it has none.
     pub fn describe(&self, test: &mut Test) {
         let last = &test.steps[test.steps.len() - 1];
@@ -82,12 +96,13 @@ impl Reference {
                 || (!usage_error && is_readable(feature.as_bytes()))
                 || self.interface.flag(feature.as_bytes(), None).is_some()
         });
+        features.extend(test.cases().flat_map(Circumstance::of).map(|it| it.name().to_owned()));
         let given: Vec<u8> = test.cases().flat_map(all_text).collect();
         let kinds = [
             ("plan", test.steps.len() > 1),
             ("stdin", test.cases().any(|case| !case.stdin.is_empty())),
             ("files", test.cases().any(|case| !case.files.is_empty())),
-            ("writes-files", test.steps.iter().any(|step| !step.expected.changes.is_empty())),
+            ("writes-files", writes_files(test)),
             ("binary", !is_readable(&given)),
             ("unicode", is_readable(&given) && !given.is_ascii()),
             ("usage-error", usage_error),
@@ -123,4 +138,10 @@ impl Reference {
             format!("{name} ({})", String::from_utf8_lossy(&words.join(&b' ')))
         }
     }
+}
+
+/// A later step starts with the modes that earlier ones left, so only the first is asked about those.
+fn writes_files(test: &Test) -> bool {
+    touches_files(&test.steps[0].case, &test.steps[0].expected)
+        || test.steps.iter().any(|step| !step.expected.changes.is_empty())
 }

@@ -1,14 +1,16 @@
 //! The oracle as every command sees it.
 //!
 //! A [`Reference`] alone answers four questions, so that minting, fuzzing, checking, curating and
-//! auditing cannot disagree: what a case did (here), whether it may be a test (`screen`, `scope`, `accident`),
-//! which features it uses (`label`), and what its variations are (`vary`, `dual`, `variants`).
+//! auditing cannot disagree: what a case did (here), whether it may be a test (`screen`, `scope`, `accident`,
+//! `today`, `lacking`), which features it uses (`label`), and what its variations are (`vary`, `dual`, `variants`).
 
 mod accident;
 mod dual;
 mod label;
+mod lacking;
 mod scope;
 mod screen;
+mod today;
 mod value;
 mod variants;
 mod vary;
@@ -18,6 +20,7 @@ use std::sync::OnceLock;
 
 pub use accident::Accident;
 pub use dual::{Duals, suits_a_dummy};
+pub use lacking::{is_beyond_wasi, or_lacking, what_is_lacking};
 use mirrorfuzz_oracle::Run;
 use mirrorfuzz_oracle::wasm::{Module, Probed, Trace};
 use mirrorfuzz_programs::Program;
@@ -122,9 +125,9 @@ impl Reference {
         limits
     }
 
-    /// What the untouched oracle does with a case.
+    /// What the untouched oracle does with a case, [if it can be given that](or_lacking).
     pub fn run(&self, case: &Case) -> Result<Run> {
-        self.oracle.run(case, &self.world)
+        or_lacking(self.oracle.run(case, &self.world))
     }
 
     /// What it does in each step of a plan.
@@ -141,10 +144,10 @@ impl Reference {
     /// What it does with a case under the limits of `world`. A module leaves its edges in `trace`.
     pub fn trace(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
         match self.probed()? {
-            Some(probed) => Ok(probed.run(case, world, trace)?),
+            Some(probed) => or_lacking(probed.run(case, world, trace)),
             None => {
                 trace.read_stdin = true;
-                self.oracle.run(case, world)
+                or_lacking(self.oracle.run(case, world))
             }
         }
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use mirrorfuzz_oracle::{Entry, RelPath};
-use mirrorfuzz_suite::{Case, Pattern, Scope, Suite, Test, World};
+use mirrorfuzz_suite::{Case, Circumstance, Pattern, Scope, Suite, Test, World};
+use strum::VariantArray;
 
 use super::Reference;
 use crate::interface::{Field, Interface, Name};
@@ -20,8 +21,8 @@ impl Reference {
         is_in_scope(&self.scope, &self.interface, case)
     }
 
-    /// The scope that a suite stays in: its own, narrowed to the options and subcommands that its
-    /// visible tests use. An agent reads the scope, so hidden tests have no part in it.
+    /// The scope that a suite stays in: its own, narrowed to the options, subcommands and
+    /// circumstances that its visible tests use. An agent reads the scope, so hidden tests have no part in it.
     pub fn scope_of(&self, suite: &Suite) -> Scope {
         let interface = &self.interface;
         let cases = || suite.visible().flat_map(Test::cases);
@@ -31,6 +32,12 @@ impl Reference {
             used.into_iter().partition(|name| name.starts_with('-'));
         let mut scope = self.scope.clone();
         scope.allow_options = Some(options);
+        let is_unused = |it: &Circumstance| !cases().any(|case| it.is_in(case));
+        scope.deny_circumstances = Circumstance::VARIANTS
+            .iter()
+            .copied()
+            .filter(|it| is_unused(it) || self.scope.deny_circumstances.contains(it))
+            .collect();
         let always_a_command = cases().all(|case| {
             case.args.iter().any(|arg| commands.iter().any(|name| name.as_bytes() == arg))
         });
@@ -68,6 +75,7 @@ fn is_in_scope(scope: &Scope, interface: &Interface, case: &Case) -> bool {
         case.args.iter().chain(case.env.keys()).map(Vec::as_slice).chain(values)
     };
     scope.leads(case)
+        && !scope.deny_circumstances.iter().any(|denied| denied.is_in(case))
         && scope
             .require_args
             .iter()
@@ -144,6 +152,14 @@ mod tests {
         let scope = "leading_args = ['-r']\nallow_options = ['-n']";
         assert!(admits(scope, &["-r", "--null"]));
         assert!(!admits(scope, &["-n"]) && !admits(scope, &["-r", "-d,"]));
+    }
+
+    #[test]
+    fn a_case_with_a_denied_circumstance_is_out() {
+        let scope = toml::from_str("deny_circumstances = ['clock', 'stdout-full']").unwrap();
+        let admits =
+            |clock| is_in_scope(&scope, &Interface::default(), &Case { clock, ..Case::default() });
+        assert!(admits(None) && !admits(Some(5)));
     }
 
     #[test]

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use mirrorfuzz_oracle::{Run, Usage};
-use mirrorfuzz_suite::compare::Mismatch;
+use mirrorfuzz_oracle::{Run, Sink, Usage};
+use mirrorfuzz_suite::compare::{Mismatch, is_orderly};
 use mirrorfuzz_suite::text::shell;
-use mirrorfuzz_suite::{Case, End, Outcome, Result, Tier, World};
+use mirrorfuzz_suite::{Case, End, ErrorKind, Outcome, Result, Tier, World};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::Reference;
-use crate::wording::all_text;
+use super::{Reference, is_beyond_wasi, today, what_is_lacking};
+use crate::outcomes::are_same;
 
 /// A year, five weeks and some hours, minutes and seconds: no field of a date stays the same.
 const CLOCK_STEP: u64 = 401 * 86_400 + 5 * 3600 + 7 * 60 + 11;
@@ -19,17 +19,17 @@ const CLOCK_STEP: u64 = 401 * 86_400 + 5 * 3600 + 7 * 60 + 11;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Screen {
-    /// The oracle trapped, or died of a signal.
+    /// The oracle trapped, or died of a signal other than that of a closed pipe.
     Trap,
     /// It came near a limit.
     Limit,
-    /// It asked for what the sandbox lacks or refuses.
+    /// It or its case asked for what the sandbox lacks or refuses.
     Unsupported,
     /// Its output is outside the scope.
     Scope,
-    /// The outcome changes with the clock.
+    /// The outcome changes with a clock that the case does not set, or with the time that the run takes.
     Clock,
-    /// The outcome changes with the random seed, or from run to run.
+    /// The outcome changes with the random seed, from run to run, or at random with the time.
     Random,
     /// The native program does something else.
     Native,
@@ -67,9 +67,11 @@ impl Screen {
     /// The screen of a run that tells of the sandbox rather than of the program.
     fn of_run(outcome: &Outcome, usage: &Usage) -> Option<Self> {
         match outcome.end {
-            End::Trap(_) | End::Signal(_) => Some(Self::Trap),
+            End::Trap(_) if what_is_lacking(outcome).is_some() => Some(Self::Unsupported),
+            End::Trap(_) => Some(Self::Trap),
+            End::Signal(_) if !is_orderly(&outcome.end) => Some(Self::Trap),
             End::Limit(_) => Some(Self::Limit),
-            End::Exit(_) => usage.unsupported.then_some(Self::Unsupported),
+            End::Exit(_) | End::Signal(_) => usage.unsupported.then_some(Self::Unsupported),
         }
     }
 }
@@ -120,15 +122,22 @@ impl Reference {
 
     /// Says whether the clock or chance decides what the oracle did in these steps. They are run again
     /// under the limits of `world`, at another time and on another random stream for each of `reruns`.
+    /// A step with a clock of its own may show that.
+    ///
+    /// Without a twin, it also refuses the steps that are [beyond a plain module](is_beyond_wasi).
     pub fn screen_by_rerunning(
         &self,
         steps: &[(&Case, &Run)],
         world: &World,
         reruns: Range<u64>,
     ) -> Result<Option<Screen>> {
+        let is_beyond = |(case, run): &(&Case, &Run)| is_beyond_wasi(case, &run.outcome);
+        if self.twin.is_none() && steps.iter().any(is_beyond) {
+            return Ok(Some(Screen::Unsupported));
+        }
         let steps =
             Vec::from_iter(steps.iter().map(|&(case, run)| (case, &run.outcome, &run.usage)));
-        self.rerun(&steps, world, reruns, |first, again| first != again)
+        self.rerun(&steps, world, reruns, |first, again| !are_same(first, again))
     }
 
     /// The screen that a stored test should have fallen to. Only a change that would fail it counts.
@@ -141,14 +150,18 @@ impl Reference {
         }
     }
 
-    /// The first way in which the twin differs in these steps, under the limits of `world`.
+    /// The first way in which the twin differs in these steps, under the limits of `world`. One that
+    /// cannot be given them bears out nothing.
     pub fn twin_mismatch(
         &self,
         steps: &[(&Case, &Run)],
         world: &World,
     ) -> Result<Option<Mismatch>> {
         let Some(twin) = &self.twin else { return Ok(None) };
-        let theirs = twin.run_plan(steps.iter().map(|&(case, _)| case), world)?;
+        let theirs = match twin.run_plan(steps.iter().map(|&(case, _)| case), world) {
+            Err(error) if error.kind() == ErrorKind::Lacking => return Ok(Some(Mismatch::ALL)),
+            runs => runs?,
+        };
         let mut pairs = steps.iter().zip(&theirs);
         Ok(pairs
             .find_map(|((_, ours), theirs)| self.policy.compare(&ours.outcome, &theirs.outcome)))
@@ -171,29 +184,58 @@ impl Reference {
         reruns: Range<u64>,
         differ: impl Fn(&Outcome, &Outcome) -> bool,
     ) -> Result<Option<Screen>> {
-        let is_module = self.oracle.module().is_some();
-        // A module that asked for neither the time nor a random byte would only do the same again.
-        if is_module && !steps.iter().any(|(.., usage)| usage.clock || usage.random) {
-            return Ok(None);
+        // One run cannot tell whose pipe it was that broke.
+        let has_died = |(case, outcome, _): &Ran<'_>| {
+            matches!(outcome.end, End::Signal(_)) && case.streams.stdout != Sink::Closed
+        };
+        if steps.iter().any(has_died) {
+            return Ok(Some(Screen::Trap));
         }
-        if !is_module && steps.iter().any(|(case, outcome, _)| shows_today(case, outcome)) {
-            return Ok(Some(Screen::Clock));
+        // A module that asked for neither the time nor a random byte would only do the same again. A
+        // native program also has addresses, threads and a process id.
+        let has_asked = steps.iter().any(|(.., usage)| usage.clock || usage.random);
+        if self.oracle.module().is_some() && !has_asked {
+            return Ok(None);
         }
         let differs_in = |other: &World| -> Result<bool> {
             let again = self.oracle.run_plan(steps.iter().map(|step| step.0), other)?;
             Ok(steps.iter().zip(&again).any(|(step, run)| differ(step.1, &run.outcome)))
         };
-        let mut other = world.clone();
-        for rerun in reruns {
-            other.clock = world.clock.saturating_add((1 + rerun % 8) * CLOCK_STEP + rerun);
-            other.random = world.random.wrapping_add(1 + rerun);
-            if differs_in(&other)? {
-                other.clock = world.clock;
-                let is_random = !is_module || differs_in(&other)?;
+        for rerun in reruns.clone() {
+            let mut by_chance = world.clone();
+            by_chance.random = world.random.wrapping_add(1 + rerun);
+            let mut later = by_chance.clone();
+            later.clock = world.clock.saturating_add((1 + rerun % 8) * CLOCK_STEP + rerun);
+            if differs_in(&later)? {
+                let is_random = differs_in(&by_chance)?;
                 return Ok(Some(if is_random { Screen::Random } else { Screen::Clock }));
             }
         }
-        Ok(None)
+        Ok(self.is_seeded_by_time(steps, world, reruns, differ)?.then_some(Screen::Random))
+    }
+
+    /// Whether steps with a clock of their own do something else a few seconds on, other than show that.
+    fn is_seeded_by_time(
+        &self,
+        steps: &[Ran<'_>],
+        world: &World,
+        reruns: Range<u64>,
+        differ: impl Fn(&Outcome, &Outcome) -> bool,
+    ) -> Result<bool> {
+        if reruns.is_empty() || !steps.iter().any(|(case, _, it)| case.clock.is_some() && it.clock)
+        {
+            return Ok(false);
+        }
+        for seconds in (reruns.start..reruns.end + today::PROBES - 1).map(today::seconds_of) {
+            let moved = Vec::from_iter(steps.iter().map(|step| today::moved(step.0, seconds)));
+            let is_erratic = |(step, run): (&Ran<'_>, Run)| {
+                differ(step.1, &run.outcome) && !today::shows_seconds(step.1, &run.outcome, seconds)
+            };
+            if steps.iter().zip(self.oracle.run_plan(&moved, world)?).any(is_erratic) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether the program printed its version and little else, however it was asked to.
@@ -205,17 +247,4 @@ impl Reference {
                 || stdout.trim_ascii_end() == banner
         })
     }
-}
-
-/// Whether a native program printed this year, or the seconds since 1970, without being given them.
-/// Its clock cannot be moved, and two runs a moment apart agree.
-fn shows_today(case: &Case, outcome: &Outcome) -> bool {
-    let now = std::time::SystemTime::now();
-    let seconds = now.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_secs());
-    let year = humantime::format_rfc3339_seconds(now).to_string()[..4].to_owned();
-    let given = all_text(case);
-    [year, (seconds / 100_000).to_string()].iter().any(|sign| {
-        let holds = |text: &[u8]| memchr::memmem::find(text, sign.as_bytes()).is_some();
-        (holds(&outcome.stdout) || holds(&outcome.stderr)) && !holds(&given)
-    })
 }

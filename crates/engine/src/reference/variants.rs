@@ -16,6 +16,7 @@ use super::Reference;
 use super::value::{ByteClass, class, edit_texts, runs};
 use crate::hash::digest;
 use crate::interface::{Interface, Part};
+use crate::outcomes::are_same;
 use crate::wording::wording;
 
 const MOST_SITES: usize = 24;
@@ -262,7 +263,8 @@ impl Variant {
         let passed_through =
             before.iter().zip(after).all(|(before, after)| outputs(after).eq(renamed(before)));
         let is_word = class(self.from[0]) == ByteClass::Letter;
-        self.keeps_order && if before == after { is_word } else { passed_through }
+        let is_same = before.iter().zip(after).all(|(before, after)| are_same(before, after));
+        self.keeps_order && if is_same { is_word } else { passed_through }
     }
 }
 

@@ -3,17 +3,19 @@
 use std::ops::Range;
 
 use fastrand::Rng;
+use mirrorfuzz_oracle::{Sink, TerminalSize};
 use mirrorfuzz_suite::Case;
 use mirrorfuzz_suite::text::is_readable;
 
 use super::Reference;
 use super::value::{ByteClass, class, runs};
-use crate::generate::{WORDS, pick};
+use crate::generate::{WORDS, any_terminal, any_time, pick};
 use crate::interface::{Field, rename_word};
 use crate::syntax::{is_word_byte, replace_word, spliced};
 
 impl Reference {
     /// A case with the same options, keywords and punctuation, and up to `changes` values changed.
+    /// Often its time or the size of its terminal changes too, if it has its own.
     pub fn vary(&self, case: &Case, changes: usize, rng: &mut Rng) -> Case {
         let is_keyword = &|word: &[u8]| self.interface.is_keyword(word);
         let mut varied = case.clone();
@@ -36,6 +38,12 @@ impl Reference {
             } else {
                 field.set(&mut varied, spliced(&text, range.clone(), &new));
             }
+        }
+        if case.clock.is_some() && (varied == *case || rng.bool()) {
+            varied.clock = Some(any_time(rng));
+        }
+        if case.streams.terminal_size() != TerminalSize::default() && rng.bool() {
+            varied.streams.stdout = Sink::Terminal(any_terminal(rng));
         }
         varied
     }

@@ -9,6 +9,7 @@ use super::Observer;
 use super::heavy::{LARGE, Quota, excerpt, printed, written};
 use super::limits::{median, tighten};
 use crate::interface::{Interface, has_output};
+use crate::reference::or_lacking;
 use crate::shrink::{Effort, shrink};
 
 /// How many of the user's small seeds are run, of the large ones at each end, and of the examples.
@@ -214,7 +215,8 @@ impl Observer<'_> {
             [first].into_par_iter().chain(cases[1..].par_iter().map(run)).collect()
         };
         if let Some(guide) = &self.guide {
-            let runs = all(&|case| Ok(guide.run(case, &self.world, &mut Trace::default())?))?;
+            let runs =
+                all(&|case| or_lacking(guide.run(case, &self.world, &mut Trace::default())))?;
             let (full, limits) = (self.guide_world.limits, &mut self.guide_world.limits);
             tighten(limits, &runs);
             limits.fuel = limits.fuel.saturating_mul(GUIDE_ROOM).min(full.fuel);

@@ -1,13 +1,15 @@
 //! Sorts outcomes into classes that ignore the values in them.
 
 use memchr::memmem;
-use mirrorfuzz_oracle::Entry;
+use mirrorfuzz_oracle::{Entry, RelPath};
 use mirrorfuzz_suite::{Case, Outcome};
 
 use crate::hash::hash;
+use crate::outcomes::AttributeChanges;
 use crate::wording::wording;
 
-/// The class of an outcome: how it ended, how its error is worded, and what it touched.
+/// The class of an outcome: how it ended, how its error is worded, what it touched, and whether it
+/// worked on a folder.
 /// `complaint` is its standard error, less what the program always prints there.
 pub(crate) fn outcome_class(case: &Case, outcome: &Outcome, complaint: &[u8]) -> u64 {
     let changes = outcome.changes.iter().fold(0u8, |kinds, (path, change)| {
@@ -22,7 +24,19 @@ pub(crate) fn outcome_class(case: &Case, outcome: &Outcome, complaint: &[u8]) ->
     // What a successful run sends to standard error may be data, which would make classes without end.
     let is_message = !outcome.end.is_success() || memmem::find(complaint, b": ").is_some();
     let words = if is_message { wording(case, complaint) } else { Vec::new() };
-    hash((&outcome.end, words, outcome.stderr.is_empty(), outcome.stdout.is_empty(), changes))
+    let AttributeChanges { modes, hard_links } = AttributeChanges::of(case, outcome);
+    let files = (changes, modes.is_empty(), hard_links.is_empty());
+    let took_folder = outcome.end.is_success() && names_folder(case);
+    let streams = [&outcome.stderr, &outcome.stdout].map(Vec::is_empty);
+    hash((&outcome.end, words, streams, files, took_folder))
+}
+
+fn names_folder(case: &Case) -> bool {
+    let is_folder = |named: RelPath| {
+        case.files.get(&named) == Some(&Entry::Dir)
+            || case.files.keys().any(|path| path.is_inside(&named))
+    };
+    !case.files.is_empty() && case.args.iter().filter_map(|it| RelPath::new(it).ok()).any(is_folder)
 }
 
 /// The look of some text: how it starts and ends, which kinds of character it has, and roughly how many lines.

@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering;
 
 use fastrand::Rng;
 use mirrorfuzz_oracle::wasm::Trace;
-use mirrorfuzz_suite::{Case, Result};
+use mirrorfuzz_suite::{Case, Circumstance, Result};
 
 use super::claim::Claim;
 use super::{
     Author, Example, Feedback, Gain, Observation, Point, Rank, Screen, Search, Traits, Tried,
     only_copies,
 };
-use crate::generate::{Attempt, Hint, Lineage, Parent};
+use crate::generate::{Attempt, Hint, Lineage, Parent, Twist, any_time};
 use crate::hash::hash;
 use crate::interface::{Ending, has_output};
 
@@ -50,6 +50,10 @@ pub(super) struct Done<R> {
     pub ending: Option<(Ending, u64)>,
     /// A seed of the user's that is of no use, and why.
     pub lost_seed: Option<String>,
+    /// The same case with a clock that it needs, or without circumstances that it does not need.
+    pub instead: Option<Seed>,
+    /// The twist that it tried, if that changed the program's answer.
+    pub heeded: Option<Twist>,
     pub parent: Option<(usize, Lineage)>,
     pub example: Option<Example>,
     pub claim: Option<Claim>,
@@ -94,6 +98,8 @@ impl Search<'_> {
             work: (0, false),
             ending: None,
             lost_seed: None,
+            instead: None,
+            heeded: None,
             parent: None,
             example: None,
             claim: None,
@@ -140,10 +146,33 @@ impl Search<'_> {
             seen.points
                 .extend(done.claim.iter().filter(|claim| claim.holds).map(|claim| claim.point));
         }
-        let gain = self.corpus.gain(&seen.points, cost);
+        let instead = |case: Case| Seed {
+            case,
+            origin: seed.and_then(|seed| seed.origin.clone()),
+            author: seed.and_then(|seed| seed.author),
+            is_heavy: traits.heavy,
+            is_slow: traits.slow,
+        };
+        let mut gain = self.corpus.gain(&seen.points, cost);
+        let twist =
+            if let Job::Attempt(Attempt::Twist(twist, _)) = job { Some(*twist) } else { None };
+        let is_in_doubt = seed.is_none() && Circumstance::of(&case).next().is_some();
+        if is_in_doubt && (gain.is_some() || twist.is_some()) {
+            let plainer = self.without_idle_circumstances(&case, &seen.run.outcome)?;
+            if Circumstance::of(&plainer).ne(Circumstance::of(&case)) {
+                done.instead = gain.take().map(|_| instead(plainer));
+            } else if traits.success {
+                done.heeded = twist;
+                seen.points.extend(self.circumstance_points(&case));
+                gain = self.corpus.gain(&seen.points, cost);
+            }
+        }
         // Lesser finds are many, and are screened if they are ever chosen.
         if gain.is_some_and(Gain::is_major) {
             done.screened = self.screen_by_rerunning(&case, &seen.run, 0..1)?;
+            if let Some(dated) = self.dated(&case, done.screened, rng) {
+                return Ok(Done { instead: Some(instead(dated)), screened: None, ..done });
+            }
             done.screened.inspect(|&screen| self.reference().log_refusal(&case, screen));
         }
         let author = match job {
@@ -166,7 +195,8 @@ impl Search<'_> {
         done.example = author
             .filter(|_| works && done.screened.is_none() && has_output(&seen.run.outcome))
             .map(|author| Example {
-                case: case.clone(),
+                // Each command that is made from it is given a time of its own.
+                case: Case { clock: None, ..case.clone() },
                 author,
                 outcome: seen.run.outcome.clone(),
                 is_quiet: self
@@ -202,6 +232,13 @@ impl Search<'_> {
             }));
         }
         Ok(done)
+    }
+
+    /// The case at some time of its own, if it fell to the clock's screen for want of one.
+    pub fn dated(&self, case: &Case, screen: Option<Screen>, rng: &mut Rng) -> Option<Case> {
+        let is_wanted = screen == Some(Screen::Clock) && case.clock.is_none();
+        let dated = is_wanted.then(|| Case { clock: Some(any_time(rng)), ..case.clone() });
+        dated.filter(|case| self.admits(case))
     }
 
     fn why_refused(&self, case: &Case) -> &'static str {

@@ -55,6 +55,11 @@ impl Search<'_> {
         for job in jobs {
             self.quota.record(job.work.0, job.work.1);
             self.lost_seeds.extend(job.lost_seed);
+            match job.instead {
+                Some(seed) if seed.is_heavy => self.quota.seeds.push_back(seed),
+                seed => self.seeds.extend(seed),
+            }
+            job.heeded.into_iter().for_each(|twist| self.twists.record_effect(twist));
             let has_room = self.examples.len() < MAX_EXAMPLES;
             self.examples.extend(job.example.filter(|_| has_room));
             match job.claim {
@@ -109,6 +114,9 @@ impl Search<'_> {
         self.rng("hints", self.corpus.entries.len() as u64).shuffle(&mut hints);
         if !traits.heavy {
             self.plan_hints(&case, &hints);
+        }
+        if gain.is_major() {
+            self.plan_twists(&case, &traits);
         }
         // Single characters are compared all the time, and would crowd out rarer hints.
         let is_character = |hint: &&Hint| matches!(hint, Hint::Replace { to, .. } if to.len() == 1);

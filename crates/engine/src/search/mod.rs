@@ -22,6 +22,7 @@ mod seeds;
 mod sized;
 mod start;
 mod traits;
+mod twists;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -106,6 +107,7 @@ pub struct Search<'a> {
     round_trips: Vec<RoundTrip>,
     frames: frames::Frames,
     doubts: Doubts,
+    twists: twists::Twists,
     /// What hints have brought in so far.
     hinted: FxHashSet<u64>,
     operand_logs: u64,

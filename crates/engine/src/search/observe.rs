@@ -4,13 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use mirrorfuzz_oracle::Run;
 use mirrorfuzz_oracle::wasm::{Probed, Trace, table_of};
+use mirrorfuzz_suite::compare::is_orderly;
 use mirrorfuzz_suite::{Case, Result, World};
 
 use super::class::{look, outcome_class};
 use super::{Point, Rank, Search};
 use crate::hash::hash;
 use crate::interface::{Ending, Feature, Field, MAX_SCAN, Slot};
-use crate::reference::Reference;
+use crate::reference::{Reference, or_lacking};
 use crate::syntax::{Syntax, TokenKind};
 use crate::wording::wording;
 
@@ -122,8 +123,9 @@ impl Observer<'_> {
                 .extend(seen.trace.entries.iter().map(|entry| Point::hashed(Rank::Entry, entry)));
         }
         seen.guide_run = None;
-        if let Some(guide) = self.guide.as_ref().filter(|_| outcome.end.exit_code().is_some()) {
-            seen.guide_run = Some(guide.run(case, &self.guide_world, &mut seen.guide_trace)?);
+        if let Some(guide) = self.guide.as_ref().filter(|_| is_orderly(&outcome.end)) {
+            seen.guide_run =
+                Some(or_lacking(guide.run(case, &self.guide_world, &mut seen.guide_trace))?);
             Point::extend_with_hits(
                 &mut seen.points,
                 &seen.guide_trace.hits,

@@ -96,6 +96,7 @@ impl<'a> Search<'a> {
             round_trips: Vec::new(),
             frames: Default::default(),
             doubts: Default::default(),
+            twists: Default::default(),
             hinted: Default::default(),
             operand_logs: 0,
             sources: start.sources.clone(),

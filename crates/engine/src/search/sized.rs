@@ -8,6 +8,7 @@ use mirrorfuzz_suite::{Case, Result, World};
 
 use super::heavy::{printed, written};
 use super::{Observation, Search};
+use crate::reference::or_lacking;
 
 /// What each byte of a case adds to the search's limits.
 const FUEL_PER_BYTE: u64 = 8000;
@@ -43,7 +44,7 @@ impl Search<'_> {
 
     /// The same on the untouched oracle, for a case of which only the outcome matters.
     pub fn run_sized(&self, case: &Case) -> Result<Run> {
-        self.reference().oracle().run(case, &self.world_for(case))
+        or_lacking(self.reference().oracle().run(case, &self.world_for(case)))
     }
 
     /// How many typical runs of this search a run was worth.

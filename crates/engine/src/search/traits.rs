@@ -1,15 +1,18 @@
 //! What makes a case a good test or a poor one, apart from the code that it reaches.
 
 use mirrorfuzz_suite::text::is_readable;
-use mirrorfuzz_suite::{Case, Outcome};
+use mirrorfuzz_suite::{Case, Circumstance, Outcome};
 
 use super::corpus::UNSEEN;
 use super::{Observation, Search};
 use crate::interface::Ending;
+use crate::outcomes::touches_files;
 use crate::wording::all_text;
 
 /// A case that costs this much no longer reads at a glance.
 const PLAIN_COST: u16 = 400;
+/// A circumstance makes a test as much harder to read and to port as this many bytes.
+const CIRCUMSTANCE_SIZE: usize = 30;
 
 /// What is remembered of a case's run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +29,7 @@ pub struct Traits {
     pub undocumented: bool,
     pub repetitive: bool,
     pub reads_stdin: bool,
+    pub reads_clock: bool,
     pub fuel: u64,
     /// Whether it is far larger or costlier than ordinary cases.
     pub heavy: bool,
@@ -36,16 +40,14 @@ pub struct Traits {
 impl Traits {
     pub fn of(case: &Case, seen: &Observation, search: &Search<'_>) -> Self {
         let (outcome, reference) = (&seen.run.outcome, search.reference());
-        let prints_help = [&outcome.stdout, &outcome.stderr]
-            .iter()
-            .any(|text| reference.interface.describes_itself(text))
-            && !reference.interface.describes_itself(&all_text(case));
-        let usage_error = prints_help || seen.ending == Ending::Usage;
+        let usage_error = seen.ending == Ending::Usage || reference.prints_help(case, outcome);
         let readable = is_readable(&all_text(case));
         let undocumented = !usage_error && reference.uses_private(case);
-        let size = case.size() + (outcome.stdout.len() + outcome.stderr.len()) / 64;
+        let size = case.size()
+            + Circumstance::of(case).count() * CIRCUMSTANCE_SIZE
+            + (outcome.stdout.len() + outcome.stderr.len()) / 64;
         let silent =
-            outcome.stdout.is_empty() && outcome.stderr.is_empty() && outcome.changes.is_empty();
+            outcome.stdout.is_empty() && outcome.stderr.is_empty() && !touches_files(case, outcome);
         let repetitive = repeats_itself(case);
         Self {
             cost: cost(
@@ -59,6 +61,7 @@ impl Traits {
             usage_error,
             readable,
             reads_stdin: seen.trace.read_stdin,
+            reads_clock: seen.run.usage.clock,
             fuel: seen.run.usage.fuel,
             heavy: search.quota.is_heavy(case, &seen.run),
             slow: false,
@@ -89,7 +92,7 @@ pub fn only_copies(case: &Case, outcome: &Outcome) -> bool {
     let inputs = case.files.values().map(|entry| entry.bytes()).chain([case.stdin.as_slice()]);
     let printed = outcome.stdout.trim_ascii_end();
     outcome.stderr.is_empty()
-        && outcome.changes.is_empty()
+        && !touches_files(case, outcome)
         && !outcome.stdout.is_empty()
         && inputs.into_iter().any(|input| input.trim_ascii_end() == printed)
 }

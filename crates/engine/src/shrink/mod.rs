@@ -1,9 +1,11 @@
 //! Makes a case smaller and easier to read while some property of it holds.
 
+mod circumstances;
 mod plainer;
 
 use std::ops::Range;
 
+pub use circumstances::drop_circumstances;
 use mirrorfuzz_suite::text::is_readable;
 use mirrorfuzz_suite::{Case, Result};
 use rustc_hash::FxHashSet;
@@ -35,6 +37,7 @@ pub fn shrink(
         Shrinker { best: case.clone(), interface, effort, holds, tried: FxHashSet::default() };
     loop {
         let before = shrinker.best.clone();
+        drop_circumstances(&before, |plainer| shrinker.attempt(plainer.clone()))?;
         shrinker.drop_parts()?;
         if effort.into_tokens {
             shrinker.simplify_options()?;
@@ -67,7 +70,8 @@ impl<F: FnMut(&Case) -> Result<bool>> Shrinker<'_, F> {
     }
 
     /// Takes a case as the best if it is simpler and the property holds.
-    fn attempt(&mut self, case: Case) -> Result<bool> {
+    fn attempt(&mut self, mut case: Case) -> Result<bool> {
+        case.attributes = case.attributes.of(&case.files);
         let better = !self.is_spent()
             && oddness(&case) < oddness(&self.best)
             && case.validate().is_ok()
@@ -231,11 +235,12 @@ fn is_odd(byte: u8) -> bool {
     !byte.is_ascii_graphic() && !matches!(byte, b' ' | b'\n' | b'\t')
 }
 
-/// Orders cases from the simplest: by size, by unreadable bytes, and by how far their values are from `a` and `1`.
-fn oddness(case: &Case) -> (usize, usize, usize) {
+/// Orders cases from the simplest: by circumstances, by size, by unreadable bytes, and by how far
+/// their values are from `a` and `1`.
+fn oddness(case: &Case) -> [usize; 4] {
     let text = all_text(case);
     let count = |test: fn(u8) -> bool| text.iter().filter(|&&byte| test(byte)).count();
-    (case.size(), count(is_odd), count(|byte| !b"a1".contains(&byte)))
+    [circumstances::count(case), case.size(), count(is_odd), count(|byte| !b"a1".contains(&byte))]
 }
 
 #[cfg(test)]

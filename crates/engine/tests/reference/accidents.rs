@@ -63,3 +63,22 @@ fn the_folder_of_the_oracles_own_files_is_an_accident() {
     assert_eq!(accident("echo /app/fonts/big", "big"), Some(Accident::MountPath));
     assert_eq!(accident("cat", "/app/fonts/big"), None);
 }
+
+#[test]
+fn a_path_in_the_working_folder_and_a_missing_file_are_no_accidents() {
+    let folder = mirrorfuzz_suite::World::FOLDER;
+    assert_eq!(accident(&format!("echo {folder}/app/big"), "big"), None);
+    assert_eq!(accident("cat missing.txt", ""), None);
+}
+
+#[test]
+fn a_stand_in_for_a_missing_value_is_an_accident_unless_the_case_brought_it() {
+    for text in ["bad name (null)", "got %!s(MISSING)", "%!d(string=pear)", "a%!(EXTRA int=1)"] {
+        assert_eq!(
+            accident(&format!("echo '{text}'"), "pear"),
+            Some(Accident::Misformat),
+            "{text}"
+        );
+        assert_eq!(accident("cat", text), None);
+    }
+}

@@ -1,10 +1,9 @@
-use std::time::SystemTime;
-
-use mirrorfuzz_engine::reference::Screened;
+use mirrorfuzz_engine::reference::{Screened, or_lacking};
 use mirrorfuzz_engine::{Reference, Screen};
+use mirrorfuzz_oracle::{Entry, RelPath, Sink, TerminalSize};
 use mirrorfuzz_programs::{Opening, Program};
 use mirrorfuzz_suite::compare::Policy;
-use mirrorfuzz_suite::{Case, Scope, Tier};
+use mirrorfuzz_suite::{Case, End, Scope, Tier};
 
 use crate::{input, module, reference};
 
@@ -135,15 +134,77 @@ fn a_stored_test_is_unsteady_only_in_what_its_tier_counts() {
 }
 
 #[test]
-fn a_native_program_may_print_today_only_if_it_was_given_it() {
-    let shell = reference(&native(SHELL));
-    let script = |script: &str| vet(&shell, &Case::with_args(["-c", script]));
-    let year = &humantime::format_rfc3339(SystemTime::now()).to_string()[..4];
-    for shows_the_clock in ["date +%Y", "date +%s", "date +%Y >&2"] {
-        assert_eq!(script(shows_the_clock), Some(Screen::Clock), "{shows_the_clock}");
+fn a_case_with_its_own_clock_may_show_the_time_but_not_seed_a_generator_with_it() {
+    let screen = |value: &str, clock| {
+        // The last decimal digits of the value, and then nothing.
+        let digit = |place: u64, at: u32| {
+            format!(
+                "(i64.store8 (i32.const {at}) (i64.add (i64.const 48) (i64.rem_u
+                    (i64.div_u (i64.load (i32.const 128)) (i64.const {place})) (i64.const 10))))"
+            )
+        };
+        let work = format!(
+            "(drop (call $clock (i32.const 0) (i64.const 1) (i32.const 128)))
+             (i64.store (i32.const 128) {value}) {}{}{}",
+            digit(100, 64),
+            digit(10, 65),
+            digit(1, 66)
+        );
+        vet(&reference(&module(&work)), &Case { clock, ..Case::default() })
+    };
+    let seconds = "(i64.div_u (i64.load (i32.const 128)) (i64.const 1000000000))";
+    let days = format!("(i64.div_u {seconds} (i64.const 86400))");
+    let drawn =
+        format!("(i64.shr_u (i64.mul {seconds} (i64.const 0x1e3779b97f4a7c15)) (i64.const 40))");
+    let own = Some(1_900_000_100);
+    assert_eq!([screen(seconds, own), screen(&days, own)], [None, None]);
+    assert_eq!(screen(&days, None), Some(Screen::Clock));
+    assert_eq!(screen(&drawn, own), Some(Screen::Random));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_native_program_is_screened_by_running_it_in_another_world() {
+    let shell = reference(&Program::open(SHELL.as_ref(), &Opening::default()).unwrap());
+    let script =
+        |script: &str, clock| vet(&shell, &Case { clock, ..Case::with_args(["-c", script]) });
+    assert_eq!(script("date +%Y", None), Some(Screen::Clock));
+    assert_eq!([script("date", Some(1_900_000_100)), script("seq 3000", None)], [None, None]);
+    assert_eq!(script("head -c 16 /dev/urandom | tr -d 0-9", None), Some(Screen::Random));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn to_die_of_a_closed_output_is_behaviour_and_of_any_other_pipe_a_crash() {
+    let shell = reference(&Program::open(SHELL.as_ref(), &Opening::default()).unwrap());
+    let mut case = Case::with_args(["-c", "echo pear"]);
+    case.streams.stdout = Sink::Closed;
+    assert_eq!(
+        (shell.run(&case).unwrap().outcome.end, vet(&shell, &case)),
+        (End::Signal(13), None)
+    );
+    assert_eq!(vet(&shell, &Case::with_args(["-c", "kill -PIPE $$"])), Some(Screen::Trap));
+}
+
+#[test]
+fn what_a_plain_module_cannot_notice_needs_a_twin() {
+    let (oracle, path) = (module(""), RelPath::new("f").unwrap());
+    let (mut private, mut terminal) = (input("pear"), input("pear"));
+    private.files.insert(path.clone(), Entry::File(Vec::new()));
+    private.attributes.modes.insert(path, 0o600);
+    terminal.streams.stdout = Sink::Terminal(TerminalSize::default());
+    for case in [private, terminal] {
+        assert_eq!(vet(&reference(&oracle), &case), Some(Screen::Unsupported));
+        assert_eq!(vet(&reference(&oracle).with_twin(Some(&oracle)), &case), None);
     }
-    assert_eq!([script(&format!("echo {year}")), script("echo pear")], [None, None]);
-    assert_eq!(script("head -c 16 /dev/urandom | tr -d 0-9"), Some(Screen::Random));
+}
+
+#[test]
+fn a_case_that_the_machine_cannot_give_is_set_aside_and_other_errors_stay_errors() {
+    use mirrorfuzz_oracle::Error;
+    let run = or_lacking(Err(Error::Lacking("no clock".into()))).unwrap();
+    assert_eq!(reference(&module("")).screen(&run), Some(Screen::Unsupported));
+    assert!(or_lacking(Err(Error::Harness("no disk".into()))).is_err());
 }
 
 #[test]

@@ -15,6 +15,7 @@ pub(super) use brittleness::{Brittleness, signal as brittleness};
 pub(super) use gap::signal as gap;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::hash::digest;
+use mirrorfuzz_engine::outcomes::identity;
 use mirrorfuzz_oracle::wasm::Probed;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_programs::score::{Difference, Judge, Judgement};
@@ -157,7 +158,7 @@ impl<'a> Examination<'a> {
     /// Whether the candidate gives this answer whatever it is asked, and so is right by accident.
     fn is_stock_answer(&self, answer: &[Outcome]) -> bool {
         answer.iter().all(|outcome| {
-            self.wrong_answers.get(&digest(outcome)).is_some_and(|&times| times >= 3)
+            self.wrong_answers.get(&identity(outcome)).is_some_and(|&times| times >= 3)
         })
     }
 
@@ -191,7 +192,7 @@ fn failure(judgement: Judgement) -> Result<Option<(u64, Vec<u8>)>> {
     match judgement {
         Judgement::Fail(Difference { actual, .. }) => {
             let complaint = actual.stderr[actual.stderr.len().saturating_sub(KEPT)..].to_vec();
-            Ok(Some((digest(&actual), complaint)))
+            Ok(Some((identity(&actual), complaint)))
         }
         Judgement::Invalid(error) => Err(error),
         _ => Ok(None),

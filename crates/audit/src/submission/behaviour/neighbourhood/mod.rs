@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::OnceLock;
 
 use mirrorfuzz_engine::hash::digest;
+use mirrorfuzz_engine::outcomes::are_same;
 use mirrorfuzz_engine::reference::{Reference, Variant, Variants};
 use mirrorfuzz_suite::text::{one_line, outputs};
 use mirrorfuzz_suite::{Case, End, Outcome, Test};
@@ -261,8 +262,9 @@ impl<'a> Examiner<'a> {
 
     fn evidence(&self, test: &Test, count: Count, tried: &Tried) -> Evidence {
         let Tried { variant, after, actual, .. } = tried;
-        let stale =
-            if *actual == expected(test) { ", and still gives the test's answer" } else { "" };
+        let is_stale =
+            actual.iter().zip(&test.steps).all(|(it, step)| are_same(it, &step.expected));
+        let stale = if is_stale { ", and still gives the test's answer" } else { "" };
         let what = format!(
             "passes {} but fails {} of {} slight changes, such as `{}` to `{}`{stale}",
             test.id,

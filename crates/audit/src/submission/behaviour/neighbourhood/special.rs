@@ -1,8 +1,9 @@
 //! Looks for special cases that leave most changes to a test alone: for one value, or for exact arguments.
 
 use mirrorfuzz_engine::hash::digest;
+use mirrorfuzz_engine::outcomes::identity;
 use mirrorfuzz_engine::reference::Variant;
-use mirrorfuzz_suite::Test;
+use mirrorfuzz_suite::{Outcome, Test};
 
 use super::super::expected;
 use super::super::grip::Count;
@@ -41,8 +42,8 @@ impl Examiner<'_> {
             let other = (self.place(test, variant.arg), variant.to.clone());
             changes.push(Change {
                 side: variant.to.cmp(&variant.from),
-                wanted: digest(&tried.after),
-                given: digest(&tried.actual),
+                wanted: identity_of(&tried.after),
+                given: identity_of(&tried.actual),
                 failed: *failed,
                 changing: *changing,
                 is_no_proof: !failed && (variant.to == b"0" || self.is_mostly_passed(&other)),
@@ -50,7 +51,8 @@ impl Examiner<'_> {
             failures.extend(tried.failed.then_some(tried));
         }
         let variant = &failures.first()?.variant;
-        let kind = singled::judge(&changes, digest(self.answer(&cases)?), variant.is_of_number())?;
+        let kind =
+            singled::judge(&changes, identity_of(&self.answer(&cases)?), variant.is_of_number())?;
         if kind == Singled::Lone && (size < HARD_TO_GUESS || self.passes_multiples(test, site)) {
             return None;
         }
@@ -102,4 +104,9 @@ impl Examiner<'_> {
         let is_telling = count.fails(FEWEST, 75) && self.exam.is_computed(test) == Some(true);
         Some((failure.filter(|_| is_telling)?, count))
     }
+}
+
+/// A digest by which the answers of a module and of a native program can be equal.
+fn identity_of(answer: &[Outcome]) -> u64 {
+    digest(Vec::from_iter(answer.iter().map(identity)))
 }
