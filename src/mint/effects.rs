@@ -1,8 +1,10 @@
 //! Adds a test of the effect of each documented feature, alone and in pairs.
 
+use fastrand::Rng;
 use mirrorfuzz_engine::generate::pick;
+use mirrorfuzz_engine::interface::Ending;
 use mirrorfuzz_engine::inventory::Item;
-use mirrorfuzz_engine::ordinary::{Attempted, LADDER, Trier, Wish};
+use mirrorfuzz_engine::ordinary::{Attempted, Data, LADDER, Trier, Wish};
 use mirrorfuzz_suite::Tier;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -15,8 +17,11 @@ use crate::{Case, Outcome, Result};
 /// A feature gets this many tries at first. What is left then goes to those that have no test yet.
 const FIRST_TRIES: usize = 10;
 const MOST_TRIES: usize = 3000;
+const FIRST_RUNS: u64 = 30;
 /// After this many cases that show an effect, the sharpest is taken although it is not perfect.
 const CANDIDATES: usize = 3;
+/// A case whose data does not suit its keyword counts as passed by this many controls.
+const ODD: usize = 10;
 /// How many of the tests that already use a feature are tried for its effect.
 const KNOWN_TRIES: usize = 3;
 
@@ -55,18 +60,26 @@ impl Minter<'_> {
             let is_wide = least == 2;
             let effort = (
                 if is_first { FIRST_TRIES } else { MOST_TRIES },
-                runs.max(FIRST_TRIES as u64 * if is_first { 3 } else { 6 }),
+                runs.max(if is_first {
+                    FIRST_RUNS
+                } else {
+                    (self.search.runs() / 100).clamp(2 * FIRST_RUNS, 7 * FIRST_RUNS)
+                }),
             );
             let added = self.side(which).tests.len() - before;
             let stage = Stage {
                 which,
                 name: "effects",
-                tests: tests - added,
+                tests: tests.saturating_sub(added),
                 runs: if least == 1 { u64::MAX } else { self.budget.effect_runs / 2 },
             };
             self.gather(stage, items, |this, &item, trier| {
                 this.hunt_effect(which, (&[item], is_wide), effort, trier)
             })?;
+            if is_first && least == 1 {
+                let left = tests.saturating_sub(self.side(which).tests.len() - before);
+                self.add_uses(which, open(self), left)?;
+            }
         }
         if which == Which::Visible {
             let [visible, _] = &self.sides;
@@ -75,6 +88,37 @@ impl Minter<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Gives each of these options a test that works, unless it has one. Even where an option has no
+    /// effect, a rewrite must take it.
+    fn add_uses(&mut self, which: Which, mut items: Vec<usize>, tests: usize) -> Result<()> {
+        items.retain(|&item| {
+            matches!(self.ordinary.inventory.items[item], Item::Option(_))
+                && !self.works(which, item)
+        });
+        let stage = Stage { which, name: "options that are taken", tests, runs: u64::MAX };
+        self.gather(stage, items, |this, item, trier| {
+            let interface = this.reference().interface();
+            let serves = |found: &Attempted| {
+                this.ordinary.inventory.used(interface, &found.case).contains(item)
+                    && this.welcomes(which, found).is_some()
+            };
+            for _ in 0..KNOWN_TRIES {
+                let wish = Wish { items: std::slice::from_ref(item), ..Wish::default() };
+                if let Some(found) = trier.draw_useful(wish)?.filter(serves) {
+                    let found = trier.tidy(found, |_, plainer| Ok(serves(plainer)))?;
+                    return this.prove_seen(&found.case, &found.seen).map(Some);
+                }
+            }
+            Ok(None)
+        })?;
+        Ok(())
+    }
+
+    /// Whether a test of a side uses an item, and works.
+    fn works(&self, which: Which, item: usize) -> bool {
+        self.side(which).tests.iter().any(|test| test.traits.success && test.used.contains(&item))
     }
 
     /// Adds tests in which two options both have an effect.
@@ -144,6 +188,7 @@ impl Minter<'_> {
         trier: &mut Trier<'_>,
     ) -> Result<Option<Proof>> {
         let (mut best, mut found): (Option<(usize, bool, Attempted)>, usize) = (None, 0);
+        let is_keyword = matches!(self.ordinary.inventory.items[items[0]], Item::Keyword(_));
         for attempt in 0..tries {
             let is_desperate = attempt >= FIRST_TRIES
                 && attempt % 2 == 1
@@ -151,8 +196,14 @@ impl Minter<'_> {
             let is_wide = is_wide
                 && attempt < 2
                 && matches!(self.ordinary.inventory.items[items[0]], Item::Choice(..));
-            let wish =
-                Wish { items, size: None, is_wide, is_quirky: attempt % 3 == 2, is_desperate };
+            let data = match attempt % 3 {
+                _ if is_wide => Data::Wide,
+                // Its keyword has had data on which others do the same.
+                _ if best.is_some() && is_keyword => Data::Other,
+                2 => Data::Flawed,
+                _ => Data::Usual,
+            };
+            let wish = Wish { items, data, is_desperate, ..Wish::default() };
             if let Some(next) = self
                 .try_for(wish, attempt, trier)?
                 .filter(|next| self.welcomes(which, next).is_some())
@@ -160,18 +211,28 @@ impl Minter<'_> {
                     self.sharpness(which, items, (&next.case, &next.seen.run.outcome), trier)?
             {
                 found += 1;
+                let is_odd = is_keyword && !trier.suits_its_data(&next)?;
+                let blunt = blunt + ODD * usize::from(is_odd);
                 if best.as_ref().is_none_or(|(least, ..)| blunt < *least) {
                     best = Some((blunt, !is_desperate, next));
                 }
             }
-            if found >= CANDIDATES
+            let is_odd = best.as_ref().is_some_and(|(blunt, ..)| *blunt >= ODD);
+            if found >= CANDIDATES * if is_odd { 2 } else { 1 }
                 || best.as_ref().is_some_and(|(blunt, ..)| *blunt == 0)
                 || trier.spent >= runs
             {
                 break;
             }
         }
-        let Some((_, reads_well, Attempted { case, seen, .. })) = best else { return Ok(None) };
+        let Some((blunt, reads_well, found)) = best else { return Ok(None) };
+        // An option that changes nothing itself may be what the feature undoes.
+        let Attempted { case, seen, .. } = trier.tidy(found, |trier, plainer| {
+            let step = (&plainer.case, &plainer.seen.run.outcome);
+            Ok(self.welcomes(which, plainer).is_some()
+                && self.sharpness(which, items, step, trier)?.is_some_and(|now| now <= blunt))
+        })?;
+        let reads_well = reads_well && blunt < ODD && seen.ending == Ending::Answer;
         Ok(Some(self.prove_seen(&case, &seen)?.map(|test| Proven {
             shows: items.to_vec(),
             reads_well,
@@ -191,20 +252,31 @@ impl Minter<'_> {
         let shown =
             pick(&visible.showing[items[0]], rng).map(|&test| &visible.tests[test].first.case);
         let known = shown.filter(|_| attempt > 2 && rng.u8(..3) == 0);
+        let is_added =
+            items.len() == 1 && !self.ordinary.inventory.items[items[0]].is_of_language();
+        let model = match known {
+            Some(_) => known.filter(|_| rng.bool()),
+            None if is_added && attempt > 3 && attempt % 2 == 0 => {
+                self.host(items[0], attempt / 2 - 2, rng)
+            }
+            None => None,
+        };
+        if let Some(model) = model {
+            // An effect may need much input, which no relative has.
+            let size = Some(model.input_size()).filter(|&size| size > LADDER[0]);
+            let data = if rng.bool() { Data::Own } else { Data::Usual };
+            return trier.draw(Wish { model: Some(model), size, data, ..wish });
+        }
         if let Some(case) = known.or_else(|| {
             pick(self.ordinary.finds_with(items[0]), rng).filter(|_| is_desperate && rng.bool())
         }) {
             return trier.relative([case, self.search.plain_case()], !is_desperate);
         }
         let mut wished = items.to_vec();
+        rng.shuffle(&mut wished);
         if attempt > 1 && rng.u8(..3) > 0 {
-            let others = self
-                .ordinary
-                .inventory
-                .items
-                .iter()
-                .take_while(|item| !matches!(item, Item::Keyword(_)))
-                .count();
+            let others =
+                self.ordinary.inventory.items.partition_point(|item| !item.is_of_language());
             let named = pick(&self.partners(items[0]), rng).copied().filter(|_| rng.bool());
             // The feature itself is put in last, so that it is not the one to give way.
             wished.splice(..0, named.or((others > 0).then(|| rng.usize(..others))));
@@ -212,6 +284,18 @@ impl Minter<'_> {
         let size = (attempt > 1 && self.ordinary.reads_input() && rng.u8(..5) == 0)
             .then(|| LADDER[rng.usize(..if attempt < FIRST_TRIES { 2 } else { 5 })] * 5 / 4);
         trier.draw(Wish { items: &wished, size, ..wish })
+    }
+
+    /// A visible test of the effect of another option, to which an item can be added. It may undo
+    /// that option, or need it. The turns go round the item's partners twice, and then round all options.
+    fn host(&self, item: usize, turn: usize, rng: &mut Rng) -> Option<&Case> {
+        let (visible, items) = (self.side(Which::Visible), &self.ordinary.inventory.items);
+        let mut others =
+            Vec::from_iter((0..items.len()).filter(|&it| matches!(items[it], Item::Option(_))));
+        others.splice(..0, self.partners(item).repeat(2));
+        others.retain(|&other| other != item && !visible.showing[other].is_empty());
+        let test = pick(&visible.showing[*others.get(turn % others.len().max(1))?], rng)?;
+        Some(&visible.tests[*test].first.case)
     }
 
     /// The features that the description of an option names, and its opposites.
@@ -225,12 +309,7 @@ impl Minter<'_> {
                 // `--no-color` undoes `--color`, and `-BI` may undo `-BD`.
                 let is_kin = label.replacen("no-", "", 1) == own.replacen("no-", "", 1)
                     || !own.starts_with("--") && label.get(..2) == own.get(..2);
-                *other != flag
-                    && (is_kin
-                        || interface.flags[*other]
-                            .spellings
-                            .iter()
-                            .any(|it| is_named(it.as_bytes())))
+                *other != flag && (is_kin || interface.flags[flag].names(&interface.flags[*other]))
             }
             Item::Unit(word) | Item::Keyword(word) => is_named(word),
             _ => false,
@@ -252,15 +331,12 @@ impl Minter<'_> {
             inventory.used(interface, step.0),
             usize::from(!interface.conventions.answers(step.0, step.1)),
         );
+        let has_failed = blunt > 0;
         for &index in items {
-            let works = || {
-                self.side(which)
-                    .tests
-                    .iter()
-                    .any(|test| test.traits.success && test.used.contains(&index))
-            };
             let item = &inventory.items[index];
-            if !used.contains(&index) || !item.could_show(interface, step, blunt > 0 && works()) {
+            if !used.contains(&index)
+                || !item.could_show(interface, step, has_failed && self.works(which, index))
+            {
                 return Ok(None);
             }
             let is_thorough = !matches!(item, Item::Keyword(_)) || self.budget.compares_keywords;
@@ -271,6 +347,9 @@ impl Minter<'_> {
             }
             blunt += effect.passed;
         }
-        Ok(Some(blunt))
+        // A program that goes on after a complaint has done only part of its work.
+        let complains =
+            !self.ordinary.is_chatty() && !interface.conventions.is_quiet(step.0, step.1);
+        Ok(Some(blunt + usize::from(complains && !has_failed)))
     }
 }

@@ -1,6 +1,7 @@
 //! Adds the tests that are like real use: the seeds, a sample of ordinary commands, and a ladder of sizes.
 
-use mirrorfuzz_engine::ordinary::{Attempted, LADDER, Trier, Wish};
+use mirrorfuzz_engine::ordinary::{Attempted, Data, LADDER, Trier, Wish};
+use mirrorfuzz_engine::search::{Point, Rank};
 use mirrorfuzz_suite::text::counted;
 
 use super::Minter;
@@ -53,6 +54,53 @@ impl Minter<'_> {
         Ok(())
     }
 
+    /// Adds a command like each example of the docs and each idiom, so that none is left to chance.
+    pub(super) fn add_each_model(&mut self, which: Which, tests: usize) -> Result<()> {
+        let stage = Stage { which, name: "each model", tests, runs: self.ordinary_runs(tests) };
+        self.gather(stage, self.shuffled_models(which), |this, model, trier| {
+            this.first_welcome(which, ORDINARY, trier, |trier| {
+                let data = if trier.rng.bool() { Data::Own } else { Data::Usual };
+                trier.draw_useful(Wish { model: Some(model), data, ..Wish::default() })
+            })
+        })?;
+        Ok(())
+    }
+
+    /// Adds ordinary commands that fail, each in a way that no test of the side does yet. The
+    /// search finds those errors too, but by way of input that nobody would write.
+    pub(super) fn add_mistakes(&mut self, which: Which, tests: usize) -> Result<()> {
+        let stage = Stage { which, name: "mistakes", tests, runs: self.budget.effect_runs };
+        let models = self.shuffled_models(which);
+        let jobs = models.iter().cycle().take(tests * DRAWS);
+        self.gather(stage, jobs, |this, &model, trier| {
+            let is_new =
+                |&point: &Point| point.rank() == Rank::Class && !this.side(which).covers(point);
+            for (model, data) in
+                [(Some(model), Data::Usual), (None, Data::Usual), (None, Data::Flawed)]
+            {
+                let serves = |found: &Attempted| {
+                    !found.traits.success
+                        && found.seen.points.iter().any(is_new)
+                        && this.welcomes(which, found).is_some()
+                };
+                if let Some(found) =
+                    trier.draw(Wish { model, data, ..Wish::default() })?.filter(serves)
+                {
+                    let found = trier.tidy(found, |_, plainer| Ok(serves(plainer)))?;
+                    return this.prove_seen(&found.case, &found.seen).map(Some);
+                }
+            }
+            Ok(None)
+        })?;
+        Ok(())
+    }
+
+    fn shuffled_models(&self, which: Which) -> Vec<Case> {
+        let mut models = self.ordinary.distinct_models.clone();
+        self.rng("models", which as usize).shuffle(&mut models);
+        models
+    }
+
     /// Adds commands with input past each usual size of a buffer, and then more with a few KiB, `tests` in all.
     pub(super) fn add_large(&mut self, which: Which, tests: usize) -> Result<()> {
         if !self.ordinary.reads_input() {
@@ -93,7 +141,8 @@ impl Minter<'_> {
             let tests = most_per_rung.min(if size < 1 << 20 { 2 } else { 1 });
             let stage = Stage { which, name: "large input", tests, runs: dearest };
             let mut added = self.gather(stage, 0..4 * DRAWS, |this, _, trier| {
-                this.if_welcome(which, trier.draw_past(size)?)
+                let found = trier.draw_past(size)?;
+                this.if_welcome(which, found.map(|it| this.tidied(which, it, trier)).transpose()?)
             })?;
             // Few commands may work on so much input, and the visible test is known to.
             if let (0, Some(model)) = (added, model) {
@@ -153,11 +202,16 @@ impl Minter<'_> {
             };
             if let Some(found) =
                 draw(trier)?.filter(|found| is_new(found) && self.welcomes(which, found).is_some())
+                && trier.suits_its_data(&found)?
             {
-                return self.prove_as(&found, label).map(Some);
+                return self.prove_as(&self.tidied(which, found, trier)?, label).map(Some);
             }
         }
         Ok(None)
+    }
+
+    fn tidied(&self, which: Which, found: Attempted, trier: &mut Trier<'_>) -> Result<Attempted> {
+        trier.tidy(found, |_, plainer| Ok(self.welcomes(which, plainer).is_some()))
     }
 
     fn prove_as(&self, found: &Attempted, label: &'static str) -> Result<Proof> {

@@ -21,6 +21,9 @@ const FIRST_EFFECTS: usize = 40;
 const PAIRS: usize = 10;
 /// Finer points than an edge say little, and the cases that show them read oddly.
 const DETAILS: usize = 12;
+/// Without edges, a finer point is only two tokens in a row, and says still less.
+const BLIND_DETAILS: usize = 5;
+const MISTAKES: usize = 3;
 
 /// The worth of a class of outcome.
 const A_CLASS: u64 = 8;
@@ -50,7 +53,7 @@ impl Minter<'_> {
         self.add_basics(Hidden)?;
         // Cases that reach much code use most keywords anyway.
         let first: fn(&Item) -> bool =
-            if self.origins.is_empty() { any } else { |item| !matches!(item, Item::Keyword(_)) };
+            if self.origins.is_empty() { any } else { |item| !item.is_of_language() };
         self.add_effects(Hidden, (1, self.side(Hidden).share(FIRST_EFFECTS)), first)?;
         let free = self.side(Hidden).free().saturating_sub(self.held_back(Hidden));
         self.cover_hidden(
@@ -58,17 +61,16 @@ impl Minter<'_> {
             AN_EDGE,
             self.budget.hidden_runs,
         )?;
-        self.add_effects(Hidden, (1, self.side(Hidden).free()), |item| {
-            matches!(item, Item::Keyword(_))
-        })?;
+        self.add_effects(Hidden, (1, self.side(Hidden).free()), Item::is_of_language)?;
         let tally = self.catch_defects()?;
 
         self.add_extras(Visible)?;
         let size = self.likely_size(Visible);
+        let details = if self.origins.is_empty() { BLIND_DETAILS } else { DETAILS };
         self.add_finds(
             &mut cover,
             Rank::Detail,
-            (size * DETAILS).div_ceil(100),
+            (size * details).div_ceil(100),
             self.budget.shrink_runs / 8,
         )?;
         self.add_ordinary(Visible, self.side(Visible).free().min(self.budget.ordinary_tests))?;
@@ -90,11 +92,13 @@ impl Minter<'_> {
     fn add_basics(&mut self, which: Which) -> Result<()> {
         let size = self.likely_size(which);
         self.add_large(which, (size * LARGE[which as usize]).div_ceil(100))?;
+        self.add_mistakes(which, size * MISTAKES / 100)?;
         self.add_ordinary(which, (size * ORDINARY[which as usize]).div_ceil(100))
     }
 
-    /// More tests of each feature, and pairs of options, in about half of the room that is left.
+    /// Each model once, more tests of each feature, and pairs of options, in most of the room that is left.
     fn add_extras(&mut self, which: Which) -> Result<()> {
+        self.add_each_model(which, self.side(which).free().min(self.likely_size(which)) * 2 / 5)?;
         for least in 2..=4 {
             self.add_effects(which, (least, self.side(which).free() / (2 * least)), any)?;
         }

@@ -62,14 +62,14 @@ impl<'a> Generator<'a> {
 
 impl TextEditor<'_, '_> {
     /// One of the idioms that many languages share, printing in the way that `text` does.
-    pub(super) fn idiom(&mut self, text: &[u8], index: usize) -> Vec<u8> {
+    pub(super) fn idiom(&mut self, text: &[u8], idiom: &str) -> Vec<u8> {
         static PRINTER: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?i)([\w.]*(print|echo|puts|log|write|say)\w*) ?\("));
         let text = text.to_str_lossy();
         let printer = PRINTER.captures(&text).map_or(String::new(), |found| found[1].to_owned());
         let interface = self.generator.interface;
         library::idiom(
-            index,
+            idiom,
             printer.as_bytes(),
             |word| interface.is_word(word.as_bytes()),
             self.rng,
@@ -113,7 +113,22 @@ impl TextEditor<'_, '_> {
 
     /// A form with its optional parts taken or left, and most of its placeholders filled.
     fn instance(&mut self, form: &[u8]) -> Vec<u8> {
-        let form = self.without_options(form);
+        static CAPITALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Z]+(-[A-Z]+)*\b"));
+        let mut form = self.without_options(form);
+        // A parameter in capitals, as in `round:DIGITS`, is mostly a number.
+        if let Some(at) = form.find_byte(b':')
+            && let Some(name) =
+                CAPITALS.find(&form[at..].to_str_lossy()).filter(|it| it.start() == 1)
+        {
+            let number = ["2", "5", "10", "25", "90", "0.1", "0.25"][self.rng.usize(..7)];
+            return spliced(&form, at + 1..at + name.end(), number.as_bytes());
+        }
+        // A manual sets a function's name apart from its brackets, and people do not.
+        if form.ends_with(b")")
+            && Syntax::new(&form).tokens.get(2).is_some_and(|it| it.kind == TokenKind::Open)
+        {
+            form = form.replacen(" (", "(", 1);
+        }
         let (syntax, interface) = (Syntax::new(&form), self.generator.interface);
         let (mut code, mut depth) = (Vec::new(), 0);
         for (index, token) in syntax.tokens.iter().enumerate() {

@@ -25,6 +25,7 @@ const WORD_TRIES: usize = 2;
 const MAX_EXAMPLES: usize = 300;
 /// How often an idiom is tried, or an example that shows no data of its own.
 const EXAMPLE_TRIES: usize = 6;
+const ASSIGNED: [u8; EXAMPLE_TRIES] = [16, 2, 20, 8, 32, 24];
 
 /// One planned change, to be made to a case that works.
 #[derive(Clone, Debug)]
@@ -36,7 +37,9 @@ pub enum Attempt {
     /// A form of the manual, or a single word, somewhere in the first operand or the input.
     Form(Vec<u8>),
     /// One of the library's idioms in place of the script.
-    Idiom(usize),
+    Idiom(&'static str),
+    /// A script that sets one of the manual's variables to a number, and then prints.
+    Assignment(Vec<u8>, u8),
     /// A word or the form of a call, in the place of a keyword.
     Frame(Arc<Frame>, Vec<u8>),
     /// A command from the docs, which seldom show its input, on other data.
@@ -105,7 +108,10 @@ impl Generator<'_> {
                 ranked.push((8 + index % 20, Attempt::Text(Slot::Data, snippet.clone())));
             }
         }
-        let forms = self.interface.vocabulary.forms.list.iter().map(|form| (form, FORM_TRIES));
+        let described = &self.interface.vocabulary.forms;
+        // Nothing but its form leads to a sign, while a keyword is also tried as a word.
+        let tries = |form| FORM_TRIES * if described.sign_of(form).is_some() { 3 } else { 1 };
+        let forms = described.list.iter().map(|form| (form, tries(form)));
         let words =
             self.memory.likely_words.iter().take(MAX_SNIPPETS).map(|word| (word, WORD_TRIES));
         for (index, (form, tries)) in forms.chain(words).enumerate() {
@@ -114,8 +120,9 @@ impl Generator<'_> {
             );
         }
         for turn in 0..EXAMPLE_TRIES {
-            ranked
-                .extend((0..library::idioms()).map(|index| (2 + 4 * turn, Attempt::Idiom(index))));
+            ranked.extend(library::idioms().map(|idiom| (2 + 4 * turn, Attempt::Idiom(idiom))));
+            let assign = |name: &Vec<u8>| Attempt::Assignment(name.clone(), ASSIGNED[turn]);
+            ranked.extend(described.variables.iter().map(|name| (2 + 4 * turn, assign(name))));
         }
         for (index, example) in self.commands_in_docs().into_iter().enumerate() {
             let tries = if example.input_size() == 0 { EXAMPLE_TRIES } else { 2 };
@@ -160,11 +167,12 @@ impl Generator<'_> {
             }
             Attempt::Form(word) if self.interface.is_keyword(word) => return None,
             Attempt::Form(form) => self.try_form(&mut case, form, rng)?,
-            Attempt::Idiom(index) => {
-                let field = self.script(&case)?;
-                let text = TextEditor { generator: *self, slot: field.slot, rng }
-                    .idiom(field.get(&case), *index);
-                field.set(&mut case, text);
+            Attempt::Idiom(idiom) => self.try_idiom(&mut case, idiom, rng)?,
+            Attempt::Assignment(name, number) => {
+                let name = String::from_utf8_lossy(name);
+                let idiom =
+                    format!("{name} = {number}\n‹show› ‹digit›‹int›\n‹show› 1‹int› / ‹digit›");
+                self.try_idiom(&mut case, &idiom, rng)?
             }
             Attempt::Frame(frame, candidate) => return self.in_frame(frame, candidate, rng),
             Attempt::Example(example) => return self.on_other_data(example, base, rng),
@@ -207,6 +215,7 @@ impl Generator<'_> {
     fn on_other_data(&self, example: &Case, base: &Case, rng: &mut Rng) -> Option<Case> {
         let data = match rng.u8(..3) {
             0 => pick(&[Kind::Tsv, Kind::Tsv, Kind::Csv, Kind::Prose], rng)?.sample(120, rng),
+            1 if example.input_size() == 0 => Kind::Grid.sample(120, rng),
             _ => Field::data(base, self.interface)?.get(base).to_vec(),
         };
         let mut case = example.clone();
@@ -241,6 +250,23 @@ impl Generator<'_> {
         fields
             .find(|field| field.slot == Slot::Operand(0) && field.get(case) != b"-")
             .or_else(|| Field::place_for_data(case, self.interface))
+    }
+
+    fn try_idiom(&self, case: &mut Case, idiom: &str, rng: &mut Rng) -> Option<()> {
+        let field = self.script(case)?;
+        // A script that reads cannot itself come on standard input.
+        let idiom = match idiom.strip_prefix(library::READS) {
+            Some(_) if field.is_stdin() => return None,
+            Some(rest) => {
+                case.stdin = format!("{}\n", rng.u8(2..100)).into_bytes();
+                rest
+            }
+            None => idiom,
+        };
+        let text =
+            TextEditor { generator: *self, slot: field.slot, rng }.idiom(field.get(case), idiom);
+        field.set(case, text);
+        Some(())
     }
 
     fn try_form(&self, case: &mut Case, form: &[u8], rng: &mut Rng) -> Option<()> {

@@ -8,6 +8,18 @@ use super::{Interface, Name, Part, Role, Takes};
 impl Interface {
     /// Puts an option before the first operand, where every parser accepts it.
     pub fn insert_option(&self, case: &mut Case, args: Vec<Vec<u8>>, rng: &mut Rng) {
+        let places = self.places_for_option(case);
+        let at = places[rng.usize(..places.len())];
+        case.args.splice(at..at, args);
+    }
+
+    /// The same, but after the other options, where it has the last word.
+    pub fn append_option(&self, case: &mut Case, args: Vec<Vec<u8>>) {
+        let at = self.places_for_option(case).pop().unwrap_or(0);
+        case.args.splice(at..at, args);
+    }
+
+    fn places_for_option(&self, case: &Case) -> Vec<usize> {
         let parts = self.parse(&case.args);
         let first = parts
             .iter()
@@ -15,8 +27,8 @@ impl Interface {
             .map_or(0, |command| command + 1);
         let last =
             first + parts[first..].iter().take_while(|part| !part.names().is_empty()).count();
-        let at = parts.get(rng.usize(first..=last)).map_or(case.args.len(), |part| part.args.start);
-        case.args.splice(at..at, args);
+        let start = |index| parts.get(index).map_or(case.args.len(), |part: &Part| part.args.start);
+        (first..=last).map(start).collect()
     }
 
     /// Gives a case one of the options of `other`, with any file that it names.

@@ -1,7 +1,11 @@
 //! Turns the commands that the docs show into cases.
 
+use std::sync::LazyLock;
+
 use mirrorfuzz_oracle::{Entry, RelPath, Tree};
 use mirrorfuzz_suite::Case;
+use mirrorfuzz_suite::text::pattern;
+use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::shell::{self, Command};
@@ -56,7 +60,9 @@ impl Finder<'_> {
     fn read(&mut self, text: &str) {
         let first_line = text.lines().next().unwrap_or_default();
         if !first_line.contains(self.name)
-            && !["cat ", "echo ", "printf ", "seq "].iter().any(|start| text.starts_with(start))
+            && !["cat ", "head ", "echo ", "printf ", "seq "]
+                .iter()
+                .any(|start| text.starts_with(start))
         {
             return;
         }
@@ -65,16 +71,18 @@ impl Finder<'_> {
         self.note_file(&commands[0], &below);
         for (position, command) in commands.iter().enumerate() {
             let Some(mut case) = self.case_of(command) else { continue };
-            let piped =
-                position.checked_sub(1).and_then(|before| self.output_of(&commands[before]));
-            match command.input.clone().map(String::into_bytes).or(piped) {
-                Some(input) => case.stdin = input,
+            case.stdin = match (&command.input, &command.source) {
+                (Some(input), _) => input.clone().into_bytes(),
+                (None, Some(source)) => self.contents(source).unwrap_or_default(),
+                (None, None) if position > 0 => {
+                    self.piped(&commands[..position]).unwrap_or_default()
+                }
                 // What stands below a command is its input in some manuals, and its output in others.
-                None if !below.is_empty() => case.stdin = below.clone().into_bytes(),
-                None => {}
-            }
+                (None, None) => below.clone().into_bytes(),
+            };
             if case.validate().is_ok() {
-                self.cases.push(case);
+                let tabbed = with_tabs(&case.stdin).map(|stdin| Case { stdin, ..case.clone() });
+                self.cases.extend([case].into_iter().chain(tabbed));
             }
         }
     }
@@ -104,20 +112,26 @@ impl Finder<'_> {
         Some(case)
     }
 
-    fn output_of(&self, command: &Command) -> Option<Vec<u8>> {
-        match command.words.as_slice() {
-            [cat, file] if cat == "cat" => {
-                Some(self.files.get(&RelPath::new(file).ok()?)?.bytes().to_vec())
-            }
-            _ => shell::output_of(command),
+    fn contents(&self, file: &str) -> Option<Vec<u8>> {
+        Some(self.files.get(&RelPath::new(file).ok()?)?.bytes().to_vec())
+    }
+
+    /// What a pipeline of well-known commands would print.
+    fn piped(&self, commands: &[Command]) -> Option<Vec<u8>> {
+        let (last, before) = commands.split_last()?;
+        match last.words.as_slice() {
+            [cat, file] if cat == "cat" => self.contents(file),
+            _ => shell::output_of(last).or_else(|| shell::filtered(last, &self.piped(before)?)),
         }
     }
 
-    /// Remembers a file that a command writes with `>`, or shows with `cat`.
+    /// Remembers a file that a command writes with `>`, or shows with `cat` or `head`.
     fn note_file(&mut self, command: &Command, below: &str) {
         let found = match (&command.output, command.words.as_slice()) {
             (Some(path), _) => shell::output_of(command).map(|contents| (path, contents)),
-            (None, [cat, path]) if cat == "cat" => Some((path, below.as_bytes().to_vec())),
+            (None, [name, .., path]) if name == "cat" || name == "head" => {
+                Some((path, below.as_bytes().to_vec()))
+            }
             _ => None,
         };
         if let Some((path, contents)) = found
@@ -126,6 +140,14 @@ impl Finder<'_> {
             self.files.insert(path, Entry::File(contents));
         }
     }
+}
+
+/// A table that a manual shows with its columns lined up, with the tabs that it may really have.
+fn with_tabs(text: &[u8]) -> Option<Vec<u8>> {
+    static GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b {2,}"));
+    let text = str::from_utf8(text).ok()?;
+    (text.lines().count() > 1 && text.lines().all(|line| GAP.is_match(line)))
+        .then(|| GAP.replace_all(text, "\t").as_bytes().to_vec())
 }
 
 /// The lines up to the next blank line, prompt, fence or result arrow, without their common indent.
@@ -159,6 +181,17 @@ mod tests {
     fn a_file_that_was_shown_is_given_to_a_later_command() {
         let cases = find("$ cat in.txt\none\ntwo\n$ tool in.txt\n2\n", "tool");
         assert_eq!(cases[0].files[&RelPath::new("in.txt").unwrap()].bytes(), b"one\ntwo\n");
+    }
+
+    #[test]
+    fn input_comes_from_a_redirection_or_a_longer_pipeline_and_then_never_from_below() {
+        let inputs = |text| Vec::from_iter(find(text, "tool").into_iter().map(|case| case.stdin));
+        assert_eq!(
+            inputs("$ head -n2 in.txt\nA   1\nBB  2\n\n$ tool -n < in.txt\n3\n"),
+            [b"A   1\nBB  2\n".as_slice(), b"A\t1\nBB\t2\n"]
+        );
+        assert_eq!(inputs("$ seq 4 | paste - - | tool\n10\n"), [b"1\t2\n3\t4\n"]);
+        assert_eq!(inputs("$ ls | tool\n10\n"), [b""]);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use regex::Regex;
 
 const MAX_LENGTH: usize = 100;
 const MAX_FORMS: usize = 1500;
+const MAX_VARIABLES: usize = 16;
 /// A word in this many forms probably stands for something else, as `expr` does.
 const PLACEHOLDER_USES: usize = 4;
 
@@ -16,6 +17,8 @@ const PLACEHOLDER_USES: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub struct Forms {
     pub list: Vec<Vec<u8>>,
+    /// The names that the manual calls variables, as in "the variable `width`".
+    pub variables: BTreeSet<Vec<u8>>,
     known: BTreeSet<Vec<u8>>,
     uses: BTreeMap<Vec<u8>, usize>,
 }
@@ -24,6 +27,12 @@ impl Forms {
     /// Adds the headings of a text in plain form, and the rules of any grammar in it.
     pub(super) fn read_docs(&mut self, text: &str) {
         static RULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\w+ +(::=|:=|→|->) +| \|$"));
+        static VARIABLE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"variable\s+`([A-Za-z]{2,})`"));
+        for found in VARIABLE.captures_iter(text) {
+            let has_room = self.variables.len() < MAX_VARIABLES;
+            self.variables.extend(has_room.then(|| found[1].into()));
+        }
         let (mut is_heading, mut is_in_rule) = (true, false);
         for line in text.lines() {
             let plain = line.replace(['`', '‘', '’'], "");

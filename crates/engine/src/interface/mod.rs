@@ -10,7 +10,10 @@ mod forms;
 mod options;
 mod probe;
 mod shell;
+mod signs;
 mod vocabulary;
+
+use std::collections::BTreeSet;
 
 pub use arguments::{Name, Part, Role};
 pub use conventions::{Conventions, Ending, has_output};
@@ -19,7 +22,10 @@ pub use field::{Field, Slot, rename_word};
 use mirrorfuzz_suite::Case;
 use mirrorfuzz_suite::text::to_plain;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub use signs::signs_in;
 pub use vocabulary::{LOCALE, UTF8_LOCALE, Vocabulary};
+
+use crate::syntax::whole_words;
 
 /// The most bytes of docs from which options, examples and words are learned. The largest manuals
 /// of real programs have less, and reading more would take the search's time.
@@ -56,6 +62,8 @@ pub struct Flag {
     pub takes: Takes,
     /// What the help calls its value, such as `FILE`.
     pub placeholder: String,
+    /// The start of each of its descriptions.
+    pub about: String,
     /// Values worth trying, the likeliest first.
     pub values: Vec<Vec<u8>>,
     /// The index of the subcommand that it belongs to.
@@ -79,6 +87,19 @@ impl Flag {
     /// The name by which tests are labelled: the first long spelling, else the first.
     pub fn label(&self) -> &str {
         self.spellings.iter().find(|spelling| spelling.len() > 2).unwrap_or(&self.spellings[0])
+    }
+
+    /// Whether its spellings, its placeholder or its description have one of these words or phrases,
+    /// which are in lower case and divided by `|`.
+    pub fn speaks_of(&self, phrases: &str) -> bool {
+        let text = format!("{} {} {}", self.spellings.join(" "), self.placeholder, self.about);
+        let text = text.to_ascii_lowercase().replace(['-', '_', '\n'], " ");
+        phrases.split('|').any(|it| whole_words(text.as_bytes(), it.as_bytes()).next().is_some())
+    }
+
+    /// Whether its description names another option.
+    pub fn names(&self, other: &Self) -> bool {
+        options::mentions(&self.about).any(|spelling| other.spellings.contains(&spelling))
     }
 
     /// Whether its value seems to name a file.
@@ -131,6 +152,8 @@ impl Interface {
         let index = known.unwrap_or(self.flags.len());
         if known.is_none() {
             self.flags.push(Flag { spellings: Vec::new(), values: Vec::new(), ..flag.clone() });
+        } else if self.flags[index].about.len() < 2 * options::MAX_ABOUT {
+            self.flags[index].about.extend(["\n", &flag.about]);
         }
         for spelling in flag.spellings {
             let holders = self.by_spelling.entry(spelling.clone().into_bytes()).or_default();
@@ -167,6 +190,33 @@ impl Interface {
         };
         self.mentioned.len() > 2
             && !self.parse(&case.args).iter().flat_map(Part::names).all(is_documented)
+    }
+
+    /// The numbers that the docs glue to a flag, as in `-B4`.
+    pub fn glued_numbers(&self, flag: usize) -> BTreeSet<&[u8]> {
+        let ends = self.flags[flag].spellings.iter().flat_map(|spelling| {
+            self.mentioned.iter().filter_map(move |it| it.strip_prefix(spelling.as_str()))
+        });
+        ends.filter(|end| end.parse::<u32>().is_ok() && !end.starts_with('-'))
+            .map(str::as_bytes)
+            .collect()
+    }
+
+    /// What the end of a variable's name suggests that it holds: options, a size, or else nothing but `1`.
+    pub fn likely_values(&self, variable: &[u8]) -> Vec<Vec<u8>> {
+        const MOST_SWITCHES: usize = 8;
+        let end = variable.rsplit(|&byte| byte == b'_').next().unwrap_or_default();
+        let ends_in = |words: &str| words.split(' ').any(|word| word.as_bytes() == end);
+        if ends_in("ARGS OPTS OPT OPTIONS FLAGS") {
+            let is_switch =
+                |flag: &&Flag| flag.takes == Takes::Nothing && !flag.speaks_of("help|version");
+            let switches = self.flags.iter().filter(is_switch).take(MOST_SWITCHES);
+            switches.map(|flag| flag.spellings[0].clone().into_bytes()).collect()
+        } else if ends_in("LENGTH WIDTH COLUMNS LINES SIZE LIMIT") {
+            ["10", "20", "40", "100"].map(Vec::from).into()
+        } else {
+            vec![b"1".to_vec()]
+        }
     }
 
     /// Whether the program has proved to know a word.

@@ -9,6 +9,8 @@ use super::{Flag, Takes};
 
 /// The most values that are taken from one description.
 const MAX_VALUES: usize = 48;
+/// How much of a description is kept.
+pub(super) const MAX_ABOUT: usize = 200;
 
 /// Every option that starts a line, with values that its description suggests.
 pub(super) fn flags(text: &str) -> Vec<Flag> {
@@ -22,9 +24,11 @@ pub(super) fn flags(text: &str) -> Vec<Flag> {
     for (position, (index, flag, rest)) in found.iter().enumerate() {
         let next = found.get(position + 1).map_or(lines.len(), |(next, ..)| *next);
         let mut flag = flag.clone();
+        let description =
+            [rest.as_str(), &lines[index + 1..next.min(index + 25)].join("\n")].join("\n");
+        let words = Vec::from_iter(description.split_whitespace()).join(" ");
+        flag.about = words[..words.floor_char_boundary(MAX_ABOUT)].to_owned();
         if flag.takes != Takes::Nothing {
-            let description =
-                [rest.as_str(), &lines[index + 1..next.min(index + 25)].join("\n")].join("\n");
             flag.values = values(&flag.placeholder, &description, &lines);
         }
         flags.extend(spelled_out(flag));
@@ -36,7 +40,9 @@ pub(super) fn flags(text: &str) -> Vec<Flag> {
 /// The flags that one heading stands for. `--[no-]color` is two, and `-#` is one for each digit.
 fn spelled_out(mut flag: Flag) -> Vec<Flag> {
     static NEGATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(no-?)\]"));
-    let plain = |spelling: String| Flag { spellings: vec![spelling], ..Flag::default() };
+    let about = flag.about.clone();
+    let plain =
+        |name: String| Flag { spellings: vec![name], about: about.clone(), ..Flag::default() };
     if flag.spellings == ["-#"] {
         return (1..=9).map(|digit| plain(format!("-{digit}"))).collect();
     }

@@ -1,5 +1,6 @@
 //! Reads a shell pipeline from the docs, without ever running it.
 
+use bstr::ByteSlice;
 use mirrorfuzz_suite::Language::Shell;
 use mirrorfuzz_suite::text::unescape;
 
@@ -8,7 +9,8 @@ pub(super) struct Command {
     pub words: Vec<String>,
     /// What a here-string or a here-document gives it.
     pub input: Option<String>,
-    /// The file that `>` names.
+    /// The files that `<` and `>` name.
+    pub source: Option<String>,
     pub output: Option<String>,
 }
 
@@ -39,6 +41,7 @@ pub(super) fn pipeline(text: &str) -> Option<(Vec<Command>, usize)> {
             match *operator {
                 "<<<" => command.input = Some(target + "\n"),
                 "<<" | "<<-" => here_document = Some((position, target)),
+                "<" => command.source = Some(target),
                 ">" => command.output = Some(target),
                 _ => {}
             }
@@ -121,6 +124,21 @@ pub(super) fn output_of(command: &Command) -> Option<Vec<u8>> {
         ["cat"] => command.input.clone().map(String::into_bytes),
         _ => None,
     }
+}
+
+/// What a command such as `sort` or `paste - -` would make of its input.
+pub(super) fn filtered(command: &Command, input: &[u8]) -> Option<Vec<u8>> {
+    let mut lines = Vec::from_iter(input.lines());
+    let columns = match command.words.split_first()? {
+        (name, dashes) if name == "paste" && dashes.iter().all(|it| it == "-") => dashes.len(),
+        (name, _) if name == "sort" => {
+            lines.sort_unstable();
+            1
+        }
+        _ => return None,
+    };
+    let rows = lines.chunks(columns.max(1));
+    Some(rows.flat_map(|row| [row.join(&b'\t'), b"\n".to_vec()]).flatten().collect())
 }
 
 fn sequence(first: &str, last: &str) -> Option<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 use mirrorfuzz_suite::{Case, Outcome, Result};
 
+use super::language::with_other_sign;
 use super::{Inventory, Item};
 use crate::hash::hash;
 use crate::interface::{Ending, Field, Interface, Slot, Takes, has_output, rename_word};
@@ -75,6 +76,39 @@ impl Inventory {
             }
         }
         Ok(effect)
+    }
+
+    /// Whether the data of a case is beside the point of its one keyword, as numbers are for
+    /// `basename`: two others that are easily mixed up with it give the same outcome. Also says what that cost.
+    pub fn misses_the_point(
+        &self,
+        search: &Search<'_>,
+        (case, outcome): (&Case, &Outcome),
+    ) -> Result<(bool, u64)> {
+        let interface = search.reference().interface();
+        let used =
+            self.used(interface, case).into_iter().find_map(|item| match &self.items[item] {
+                Item::Keyword(word) => {
+                    self.lookalikes.get_key_value(word).filter(|(_, it)| it.len() > 1)
+                }
+                _ => None,
+            });
+        let Some((word, others)) = used.filter(|_| self.script != Slot::Data) else {
+            return Ok((false, 0));
+        };
+        let (mut fields, mut cost) = (Field::all(case, interface), 0);
+        fields.retain(|field| field.slot == self.script);
+        for turn in 0..2 {
+            let mut control = case.clone();
+            let other = &others[(hash(case) % 1000 + turn) as usize % others.len()];
+            rename_word(&mut control, &fields, word, other);
+            let run = search.run_sized(&control)?;
+            cost += search.cost(&control, &run);
+            if run.outcome != *outcome {
+                return Ok((false, cost));
+            }
+        }
+        Ok((true, cost))
     }
 
     /// What a rewrite that lacks an item, or mixes it up with another, would take a case to be.
@@ -155,13 +189,25 @@ impl Inventory {
                     Item::Keyword(other) if other != word => Some(other),
                     _ => None,
                 }));
-                // Again those that start alike come first, and the rest in an order of this word's own.
+                // Those that have given the same answer come first, then again those that start
+                // alike, and the rest in an order of this word's own.
+                let alike = self.lookalikes.get(word).map_or(&[][..], Vec::as_slice);
                 others.sort_by_cached_key(|other| {
-                    (other.get(..3) != word.get(..3), hash((word, other)))
+                    (!alike.contains(other), other.get(..3) != word.get(..3), hash((word, other)))
                 });
                 let others =
                     others.into_iter().take(MAX_OTHERS / 2).map(|other| renamed(word, other));
                 [renamed(word, &[b"zq", &word[..]].concat())].into_iter().chain(others).collect()
+            }
+            Item::Sign(sign) => {
+                let others: &[&[u8]] = match sign.last() {
+                    // The call is left out, or the parameter.
+                    Some(b'(' | b':') => &[b""],
+                    Some(b'=') if sign.len() == 2 && !b"<>=!".contains(&sign[0]) => &[b"="],
+                    _ => &[b"+", b"-"],
+                };
+                let instead = |other| with_other_sign(interface, (self.script, case), sign, other);
+                others.iter().copied().map(instead).collect()
             }
         };
         controls.retain(|control| control != case);

@@ -4,6 +4,7 @@
 //! tests a feature only if its outcome changes when the feature is taken away or given another value.
 
 mod effect;
+mod language;
 mod probe;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,8 @@ pub enum Item {
     Unit(Vec<u8>),
     Variable(Vec<u8>),
     Keyword(Vec<u8>),
+    /// A part of the language that is no word, such as `%=`. See [`signs_in`](crate::interface::signs_in).
+    Sign(Vec<u8>),
 }
 
 /// What a flag was seen to take.
@@ -57,10 +60,19 @@ pub struct Inventory {
     pub values: Vec<Values>,
     /// For each documented variable, the values with which it was seen to have an effect.
     pub variables: BTreeMap<Vec<u8>, Vec<Vec<u8>>>,
+    /// Where a case has its script.
+    script: Slot,
+    /// For each keyword, those that were seen to give the same answer in its place.
+    lookalikes: BTreeMap<Vec<u8>, Vec<Vec<u8>>>,
 }
 
 impl Item {
-    /// The name in a report, which for all but choices and units is also a test's label.
+    /// Whether it is part of a script, and so cannot be added to any command as an option can.
+    pub fn is_of_language(&self) -> bool {
+        matches!(self, Self::Keyword(_) | Self::Sign(_))
+    }
+
+    /// The name in a report, which for all but choices, units and signs is also a test's label.
     pub fn name(&self, interface: &Interface) -> String {
         let text = String::from_utf8_lossy;
         let option = |flag: usize| {
@@ -75,6 +87,7 @@ impl Item {
             Self::Unit(unit) => format!("unit:{}", text(unit)),
             Self::Variable(name) => format!("env:{}", text(name)),
             Self::Keyword(word) => format!("word:{}", text(word)),
+            Self::Sign(sign) => format!("sign:{}", text(sign)),
         }
     }
 }
@@ -107,9 +120,17 @@ impl Inventory {
         let keywords =
             interface.keywords.iter().filter(is_documented).filter(|word| !is_value(word));
         items.extend(keywords.cloned().map(Item::Keyword));
+        let script = language::script_slot(search);
+        items.extend(language::known_signs(search, script)?.into_iter().map(Item::Sign));
         items.sort_unstable();
         items.dedup();
-        Ok(Self { items, values, variables })
+        Ok(Self {
+            items,
+            values,
+            variables,
+            script,
+            lookalikes: language::lookalikes(search, script),
+        })
     }
 
     /// Whether an item is surely a feature. A name in capitals in a manual may be no variable at all.
@@ -136,6 +157,11 @@ impl Inventory {
                 Feature::Word(word, _) => items.push(Item::Keyword(word.to_vec())),
                 Feature::Option { .. } | Feature::Command(_) => {}
             }
+        }
+        if matches!(self.items.last(), Some(Item::Sign(_))) {
+            items.extend(
+                language::signs_of(interface, self.script, case).into_iter().map(Item::Sign),
+            );
         }
         let mut used =
             Vec::from_iter(items.iter().filter_map(|item| self.items.binary_search(item).ok()));

@@ -187,6 +187,8 @@ impl Probe<'_> {
                 "# N NUM NUMBER INT COUNT",
                 &described.placeholder.replace(['[', ']', '=', '<', '>'], ""),
             );
+        let glued = self.accepted(interface.glued_numbers(self.flag), "")?;
+        values.choices.extend(glued.into_iter().filter(|_| described.takes == Takes::Optional));
         if values.is_free || described.takes_file() {
             values.is_free &= !values.takes_numbers;
             return Ok(());
@@ -202,10 +204,15 @@ impl Probe<'_> {
             "",
         )?;
         values.takes_numbers = !self.accepted(bytes(&ODD_NUMBERS), "")?.is_empty();
+        let takes_numbers = values.takes_numbers;
         let is_choice = |value: &Vec<u8>| {
-            is_word(value) || !values.takes_numbers && value.iter().all(u8::is_ascii_digit)
+            is_word(value) || !takes_numbers && value.iter().all(u8::is_ascii_digit)
         };
-        let (choices, others): (Vec<_>, Vec<_>) = accepted.into_iter().partition(is_choice);
+        // `-B#` takes digits alone, and what else follows may pass for more options.
+        let is_meant =
+            |value: &Vec<u8>| described.placeholder != "#" || value.iter().all(u8::is_ascii_digit);
+        let (choices, others): (Vec<_>, Vec<_>) =
+            accepted.into_iter().filter(is_meant).partition(is_choice);
         for choice in choices {
             // A script or a pattern may happen to be a word, but a longer word is then refused in another way.
             let longer = [&choice[..], NONSENSE.as_bytes()].concat();
@@ -234,6 +241,7 @@ impl Probe<'_> {
             self.base.files.extend([file]);
             values.others.extend(self.accepted(bytes(&COMMON_FORMS[..3]), "")?);
         }
+        values.others.retain(is_meant);
         values.others.sort_unstable();
         values.others.dedup();
         Ok(())
@@ -269,7 +277,10 @@ pub(super) fn variable(search: &Search<'_>, name: &[u8]) -> Result<Vec<Vec<u8>>>
     const MAX_VALUES: usize = 12;
     let interface = search.reference().interface();
     let shown = interface.vocabulary.variables[name].iter().map(Vec::as_slice).take(MAX_VALUES);
-    let candidates = BTreeSet::from_iter(shown.chain([b"1".as_slice(), b"20"]));
+    let guesses = interface.likely_values(name);
+    let candidates = BTreeSet::from_iter(
+        shown.chain(guesses.iter().map(Vec::as_slice)).chain([b"1".as_slice(), b"20"]),
+    );
     let mut bases = Vec::from_iter(search.bases().iter().take(BASES - 1).cloned());
     if let Some(field) = Field::data(&bases[0], interface) {
         let mut binary = bases[0].clone();
@@ -278,16 +289,19 @@ pub(super) fn variable(search: &Search<'_>, name: &[u8]) -> Result<Vec<Vec<u8>>>
     }
     for base in bases {
         let (before, mut found) = (search.run_sized(&base)?.outcome, Vec::new());
-        for &value in &candidates {
+        let answer = |value: &[u8]| -> Result<Option<Outcome>> {
             let mut case = base.clone();
             case.env.insert(name.to_vec(), value.to_vec());
-            if search.admits(&case) {
-                let outcome = search.run_sized(&case)?.outcome;
-                found.extend(
-                    (outcome != before && interface.conventions.answers(&case, &outcome))
-                        .then(|| value.to_vec()),
-                );
-            }
+            let outcome = search.admits(&case).then(|| search.run_sized(&case)).transpose()?;
+            Ok(outcome.map(|run| run.outcome).filter(|it| interface.conventions.answers(&case, it)))
+        };
+        // Where any text has the same effect, the variable is a switch, and people set it to 1.
+        let any = answer(NONSENSE.as_bytes())?;
+        for &value in &candidates {
+            let outcome = answer(value)?.filter(|outcome| *outcome != before);
+            found.extend(
+                (outcome.is_some() && (outcome != any || value == b"1")).then(|| value.to_vec()),
+            );
         }
         if !found.is_empty() {
             return Ok(found);

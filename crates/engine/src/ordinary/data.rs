@@ -1,16 +1,16 @@
 //! Gives an ordinary command its data: from the library, grown from the model's own, or the program's own output.
 
-use bstr::ByteSlice;
 use fastrand::Rng;
-use mirrorfuzz_oracle::{Entry, RelPath};
+use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::text::is_readable;
 use mirrorfuzz_suite::text::words::words;
 use mirrorfuzz_suite::{Case, Result};
 
 use super::grow::Grower;
+use super::places::extension_of;
 use super::tastes::likeness;
-use super::{Drawing, Wish};
-use crate::generate::{library, pick};
+use super::{Data, Drawing, Wish};
+use crate::generate::pick;
 use crate::interface::{Field, rename_word};
 use crate::search::{Author, RoundTrip, product};
 use crate::syntax::whole_words;
@@ -18,14 +18,15 @@ use crate::syntax::whole_words;
 /// The sizes of buffers, beyond which a rewrite may stop reading.
 pub const LADDER: [usize; 8] =
     [1 << 10, 4 << 10, 8 << 10, 32 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20];
-/// The most other models whose code is added to a model's own.
-const MAX_OTHERS: usize = 12;
+/// How many other scripts are added to a model's own.
+const OTHERS: [usize; 8] = [0, 0, 0, 1, 1, 2, 3, 5];
+const MAX_SEEDS: usize = 12;
 
 /// Data with more [`likeness`] to a seed's is taken for input.
 const ALIKE: f64 = 0.9;
 
 /// Some data, and the extension that suits it if that is not the model's.
-type Data = (Vec<u8>, Option<Vec<u8>>);
+type Contents = (Vec<u8>, Option<Vec<u8>>);
 
 /// A case as a program sees it that reads only so much of standard input and of each file.
 pub fn cut_input(case: &Case, size: usize) -> Case {
@@ -45,36 +46,34 @@ fn common_size(rng: &mut Rng) -> usize {
     rng.usize(most / 2..most)
 }
 
-fn extension_of(name: &[u8]) -> Option<Vec<u8>> {
-    Some(name[name.rfind_byte(b'.').filter(|&dot| dot > 0)?..].to_vec())
-        .filter(|end| !end.contains(&b'/'))
-}
-
-impl Drawing<'_> {
-    /// Gives the command new data, if it has any.
+impl<'a> Drawing<'a> {
+    /// Gives the command new data.
     pub(super) fn renew_data(&mut self, wish: Wish<'_>) -> Result<()> {
+        // A manual seldom shows the input of its examples.
+        if self.case.input_size() == 0
+            && self.case.files.is_empty()
+            && self.ordinary.reads_input()
+            && self.rng.u8(..8) > 0
+        {
+            self.case.stdin =
+                pick(&self.seed_data(), self.rng).map_or(Vec::new(), |data| data.to_vec());
+        }
         let Some(field) = Field::data(&self.case, self.interface) else { return Ok(()) };
         let (flags, old) = (self.interface.flags_of(&self.case), field.get(&self.case).to_vec());
         let trip = self.search.round_trips().iter().find(|trip| flags.contains(&trip.flag));
         let (data, extension) = match trip {
             Some(trip) => self.own_output(trip, wish)?,
             None => {
-                let own = self.trusted(&old);
+                let own = if wish.data == Data::Own { old.clone() } else { self.trusted(&old) };
                 self.data_like(own, wish)
             }
         };
         self.adopt_words(&old, &data);
         field.set(&mut self.case, data);
-        let name =
-            extension.map(|extension| [library::word(self.rng).as_bytes(), &extension].concat());
-        match (field.file(), name) {
-            (Some(path), Some(name)) => self.rename(path, &name),
+        if let Some(extension) = extension {
             // A program may know its own files by their extension.
-            (None, Some(name)) if trip.is_some() || self.rng.u8(..4) == 0 => {
-                let data = std::mem::take(&mut self.case.stdin);
-                self.add_file(&name, data);
-            }
-            _ => {}
+            let wants_file = self.rng.u8(..4) < if trip.is_some() { 3 } else { 1 };
+            self.name_data(&field, &extension, wants_file);
         }
         Ok(())
     }
@@ -102,13 +101,17 @@ impl Drawing<'_> {
         Ok(())
     }
 
+    fn seed_data(&self) -> Vec<&'a [u8]> {
+        let is_reader = |flag| self.search.round_trips().iter().any(|trip| trip.flag == flag);
+        let seeds = self.ordinary.models[Author::Seeds as usize].iter().take(MAX_SEEDS);
+        let seeds = seeds.filter(|seed| !self.interface.flags_of(seed).into_iter().any(is_reader));
+        seeds.filter_map(|seed| Some(Field::data(seed, self.interface)?.get(seed))).collect()
+    }
+
     /// A model's data, or mostly a seed's if it is like none of theirs: what stands below an example in a
     /// manual may be its output.
     fn trusted(&mut self, own: &[u8]) -> Vec<u8> {
-        let seeds = self.ordinary.models[Author::Seeds as usize].iter().take(MAX_OTHERS);
-        let seeds = Vec::from_iter(
-            seeds.filter_map(|seed| Some(Field::data(seed, self.interface)?.get(seed))),
-        );
+        let seeds = self.seed_data();
         let is_like = self.ordinary.tastes.data_is_code()
             || seeds.iter().any(|seed| likeness(own, seed) > ALIKE);
         pick(&seeds, self.rng).filter(|_| !is_like && self.rng.u8(..8) > 0).unwrap_or(&own).to_vec()
@@ -156,14 +159,16 @@ impl Drawing<'_> {
     }
 
     /// Data for a model that has `own`.
-    fn data_like(&mut self, own: Vec<u8>, Wish { size, is_wide, is_quirky, .. }: Wish<'_>) -> Data {
+    pub(super) fn data_like(&mut self, own: Vec<u8>, wish: Wish<'_>) -> Contents {
+        let (size, is_flawed) = (wish.size, wish.data == Data::Flawed);
+        let keeps_own = wish.data == Data::Own;
         let wanted = size.unwrap_or_else(|| common_size(self.rng));
         let (args, interface, tastes) =
             (self.case.args.join(&b' '), self.interface, &self.ordinary.tastes);
         let is_named = |word: &[u8]| whole_words(&args, word).next().is_some();
-        if let Some(kind) = tastes.kind(is_wide, self.rng) {
+        if let Some(kind) = tastes.kind(wish, self.rng).filter(|_| !keeps_own) {
             let data = kind.sample(wanted, self.rng);
-            return (self.with_quirk(data, is_quirky), Some(kind.extension().into()));
+            return (self.with_flaw(data, is_flawed), Some(kind.extension().into()));
         }
         let is_fixed = |word: &[u8]| {
             interface.is_keyword(word)
@@ -173,61 +178,31 @@ impl Drawing<'_> {
         let grower = Grower { text: &own, is_fixed: &is_fixed, has_grammar: tastes.has_grammar };
         let data = if !is_readable(&own) {
             own.repeat(size.map_or(1, |size| size.div_ceil(own.len())))
-        } else if size.is_none() && (own.len() >= wanted || self.rng.u8(..3) == 0) {
+        } else if size.is_none() && (keeps_own || own.len() >= wanted || self.rng.u8(..3) == 0) {
             grower.vary(&own, self.rng)
         } else {
-            let count = if tastes.data_is_code() && self.rng.u8(..4) > 0 {
-                self.rng.usize(1..=MAX_OTHERS)
-            } else {
-                0
-            };
+            let count =
+                if tastes.data_is_code() { OTHERS[self.rng.usize(..OTHERS.len())] } else { 0 };
             let models = (0..count).map(|_| self.ordinary.model(Wish::default(), self.rng));
             let others = Vec::from_iter(
                 models.filter_map(|model| Some(Field::data(model, interface)?.get(model))),
             );
             if size.is_some() || grower.is_list() && !tastes.data_is_code() {
-                grower.grow(wanted, &others, self.rng)
+                let pieces = Vec::from_iter(self.ordinary.pieces.iter().map(Vec::as_slice));
+                grower.grow(
+                    wanted,
+                    if pieces.len() > others.len() { &pieces } else { &others },
+                    self.rng,
+                )
             } else {
                 grower.join(wanted, &others, self.rng)
             }
         };
-        (self.with_quirk(data, is_quirky), None)
-    }
-
-    /// Now and then, text as people really save it.
-    fn with_quirk(&mut self, mut data: Vec<u8>, is_wanted: bool) -> Vec<u8> {
-        match self.rng.u8(..if is_wanted { 14 } else { 64 }) {
-            _ if !is_readable(&data) || data.is_empty() => {}
-            0 => data = data.replace("\n", "\r\n"),
-            1 | 2 => drop(data.pop_if(|last| *last == b'\n')),
-            3 => data.push(b'\n'),
-            4 if !data.starts_with(b"#") && !data.starts_with(b"<") => {
-                data = [b"# exported data\n", &data[..]].concat()
-            }
-            // The last row of a table lacks a field, or a value.
-            9..12
-                if let Some(gap) = data.rfind_byteset(b"\t,;").filter(|_| {
-                    data.ends_with(b"\n") && data[data.len().saturating_sub(2)].is_ascii_digit()
-                }) =>
-            {
-                data.truncate(gap + usize::from(self.rng.bool()));
-                data.extend(if data.len() > gap { b"NA\n".as_slice() } else { b"\n" });
-            }
-            12 | 13 if !self.ordinary.tastes.has_grammar => {
-                let shout = |(index, line): (usize, &[u8])| {
-                    if index % 3 == 1 { line.to_ascii_uppercase() } else { line.to_vec() }
-                };
-                data = data.lines_with_terminator().enumerate().flat_map(shout).collect();
-            }
-            // One line that is longer than any buffer for lines.
-            5..9 if data.len() > LADDER[1] => data = [&data.replace("\n", " ")[..], b"\n"].concat(),
-            _ => {}
-        }
-        data
+        (self.with_flaw(data, is_flawed), None)
     }
 
     /// What the writer of a round trip makes of ordinary data, under options of its own.
-    fn own_output(&mut self, trip: &RoundTrip, wish: Wish<'_>) -> Result<Data> {
+    fn own_output(&mut self, trip: &RoundTrip, wish: Wish<'_>) -> Result<Contents> {
         let reader = std::mem::replace(&mut self.case, trip.writer.clone());
         if let Some(field) = Field::data(&self.case, self.interface) {
             let (data, _) = self.data_like(field.get(&self.case).to_vec(), wish);
@@ -244,67 +219,13 @@ impl Drawing<'_> {
             Default::default()
         };
         let (name, data) = product(&outcome);
-        Ok((data.to_vec(), name.and_then(extension_of)))
-    }
-
-    /// Now and then, moves the data from standard input to a file or back, or adds a second file or a folder.
-    pub(super) fn move_data(&mut self) {
-        let Some(field) = Field::data(&self.case, self.interface) else { return };
-        let (data, name) = (field.get(&self.case).to_vec(), self.new_name());
-        match (field.file(), self.rng.u8(..16)) {
-            (None, 0..4) if self.case.files.is_empty() => {
-                self.case.stdin.clear();
-                self.add_file(&name, data);
-            }
-            (None, 4) if self.case.files.is_empty() && self.rng.bool() => {
-                self.case.args.push(b"-".to_vec())
-            }
-            (Some(path), 7)
-                if self.case.args.last().is_some_and(|last| last == path.as_bytes())
-                    && self.rng.bool() =>
-            {
-                self.case.args.insert(self.case.args.len() - 1, b"--".to_vec());
-            }
-            (Some(path), 0..3) if self.case.files.len() == 1 => {
-                self.case.args.retain(|arg| arg != path.as_bytes());
-                self.case.files.remove(path);
-                self.case.stdin = data;
-            }
-            (Some(_), 3 | 4) if data.len() < LADDER[1] => {
-                let (second, _) = self.data_like(data, Wish::default());
-                self.add_file(&name, second);
-            }
-            (Some(path), 5 | 6) if self.case.files.len() == 1 => {
-                let folder = ["data", "src", "old"][self.rng.usize(..3)];
-                let inside = [folder.as_bytes(), b"/", &name].concat();
-                self.rename(path, &inside);
-                self.case.files.extend(RelPath::new(folder).map(|folder| (folder, Entry::Dir)));
-                for arg in self.case.args.iter_mut().filter(|arg| **arg == inside) {
-                    arg.truncate(if self.rng.u8(..3) > 0 { folder.len() } else { inside.len() });
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// A name for a file, with the extension that the command's files have, or else the models'.
-    pub(super) fn new_name(&mut self) -> Vec<u8> {
-        let cases = [&self.case].into_iter().chain(self.ordinary.models.iter().flatten());
-        let extension =
-            cases.flat_map(|case| case.files.keys()).find_map(|path| extension_of(path.as_bytes()));
-        [library::word(self.rng).as_bytes(), extension.as_deref().unwrap_or(b".txt")].concat()
-    }
-
-    fn add_file(&mut self, name: &[u8], contents: Vec<u8>) {
-        if let Ok(path) = RelPath::new(name) {
-            self.case.files.insert(path, Entry::File(contents));
-            self.case.args.push(name.to_vec());
-        }
-    }
-
-    fn rename(&mut self, path: &RelPath, name: &[u8]) {
-        if let Ok(to) = RelPath::new(name) {
-            self.case.rename_file(path, to);
-        }
+        // Two such files, one after the other, are often one file again.
+        let copies = if self.rng.u8(..12) == 0 { 2 } else { 1 };
+        let models = self.ordinary.models.iter().flatten();
+        let mut readers =
+            models.filter(|model| self.interface.flags_of(model).contains(&trip.flag));
+        let shown = readers
+            .find_map(|it| extension_of(Field::data(it, self.interface)?.file()?.as_bytes()));
+        Ok((data.repeat(copies), shown.or(name.and_then(extension_of))))
     }
 }

@@ -8,6 +8,12 @@ use crate::syntax::{Extent, Syntax, TokenKind, replace_word};
 
 /// A text with other numbers in about half of their places, mostly of the same magnitude.
 pub fn other_numbers(text: &[u8], rng: &mut Rng) -> Vec<u8> {
+    with_numbers(text, false, rng)
+}
+
+/// The same for any text, or for code. There 0, 1 and 2 stay, as loops and recursion rest on them,
+/// and no number leaps.
+fn with_numbers(text: &[u8], is_code: bool, rng: &mut Rng) -> Vec<u8> {
     const MOST_DIGITS: usize = 18;
     let mut varied = Vec::with_capacity(text.len());
     for run in text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
@@ -15,12 +21,14 @@ pub fn other_numbers(text: &[u8], rng: &mut Rng) -> Vec<u8> {
         let is_glued = varied
             .last()
             .is_some_and(|&last: &u8| last.is_ascii_alphabetic() || b"\\_".contains(&last));
-        if !run[0].is_ascii_digit() || is_glued || run.len() > MOST_DIGITS || rng.bool() {
+        let is_fixed = is_glued || is_code && matches!(run, b"0" | b"1" | b"2");
+        if !run[0].is_ascii_digit() || is_fixed || run.len() > MOST_DIGITS || rng.bool() {
             varied.extend(run);
             continue;
         }
         let number = match (run.len() as u32, rng.u8(..10)) {
-            (digits, 0) => library::number((digits + 3).min(MOST_DIGITS as u32), rng),
+            (1, _) if is_code => rng.u64(3..10),
+            (digits, 0) if !is_code => library::number((digits + 3).min(MOST_DIGITS as u32), rng),
             (1, 1..6) => rng.u64(..5),
             (digits, _) => rng.u64(10_u64.pow(digits - 1)..10_u64.pow(digits)),
         };
@@ -58,9 +66,14 @@ impl Grower<'_> {
             let line = || self.vary(head[rng.usize(1..head.len())], rng);
             return library::assemble([&head.concat(), b"", &last.concat()], size, line);
         }
+        // Each of the others has its turn before any comes again.
+        let mut turns = Vec::new();
         library::assemble([&whole, b"", b""], size, || {
-            let text = ended(pick(others, rng).unwrap_or(&self.text));
-            self.vary(&text, rng)
+            if turns.is_empty() {
+                turns.extend(others);
+                rng.shuffle(&mut turns);
+            }
+            self.vary(&ended(turns.pop().unwrap_or(self.text)), rng)
         })
     }
 
@@ -97,7 +110,7 @@ impl Grower<'_> {
     /// A piece with other numbers, and often with other words. A word changes in all its places, so
     /// that a name is still defined.
     pub fn vary(&self, piece: &[u8], rng: &mut Rng) -> Vec<u8> {
-        let mut varied = other_numbers(piece, rng);
+        let mut varied = with_numbers(piece, self.has_grammar, rng);
         let has_syntax = self.has_grammar || piece.starts_with(b"<");
         let quarters = if has_syntax { [0, 0, 1] } else { [0, 2, 4] }[rng.usize(..3)];
         let mut start = 0;

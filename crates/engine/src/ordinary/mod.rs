@@ -7,8 +7,11 @@ mod data;
 mod grow;
 mod models;
 mod options;
+mod places;
+mod quirks;
 mod relative;
 mod tastes;
+mod tidy;
 mod trying;
 
 use fastrand::Rng;
@@ -33,12 +36,26 @@ pub struct Wish<'a> {
     pub items: &'a [usize],
     /// The least size of its input. Without one, it is mostly a few hundred bytes.
     pub size: Option<usize>,
-    /// Whether its data should have as many different bytes as the program takes, to show a whole table.
-    pub is_wide: bool,
-    /// Whether its data should have a flaw, such as a comment or a missing field.
-    pub is_quirky: bool,
+    pub data: Data,
+    /// A case whose options and script it keeps.
+    pub model: Option<&'a Case>,
     /// Whether it may start from any case that works, however oddly that reads.
     pub is_desperate: bool,
+}
+
+/// The data that a command should have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Data {
+    #[default]
+    Usual,
+    /// The model's, with other values.
+    Own,
+    /// Lines of a kind that the program seldom gets, such as paths where it mostly has numbers.
+    Other,
+    /// As many different bytes as the program takes, to show a whole table.
+    Wide,
+    /// With a flaw, such as a comment or a missing field.
+    Flawed,
 }
 
 /// A source of ordinary commands for one program.
@@ -48,6 +65,10 @@ pub struct Ordinary {
     models: [Vec<Case>; 3],
     /// For each item of the inventory, the models that use it, and the cases of the search that do.
     users: Vec<[Vec<Case>; 2]>,
+    /// One of each shape of the first models.
+    pub distinct_models: Vec<Case>,
+    /// Where the data is code, the scripts of which a long one can be made.
+    pieces: Vec<Vec<u8>>,
     /// The pieces of the first models.
     memory: Memory,
     tastes: Tastes,
@@ -72,7 +93,22 @@ impl Ordinary {
         models[Author::Derived as usize] = models::derived(search, &models, tastes.data_is_code());
         let memory = Memory::of_cases(interface, models.iter().flatten());
         let users = vec![Default::default(); inventory.items.len()];
-        let mut ordinary = Self { users, inventory, models: models.clone(), memory, tastes };
+        let distinct_models =
+            models::distinct(interface, models.iter().flatten(), tastes.data_is_code());
+        let pieces = if tastes.data_is_code() {
+            models::pieces(search, &distinct_models)?
+        } else {
+            Vec::new()
+        };
+        let mut ordinary = Self {
+            users,
+            inventory,
+            models: models.clone(),
+            distinct_models,
+            pieces,
+            memory,
+            tastes,
+        };
         models.iter().flatten().for_each(|case| ordinary.note_uses(interface, case, 0));
         search.plain_finds().into_iter().for_each(|case| ordinary.note_uses(interface, case, 1));
         Ok(ordinary)
@@ -117,20 +153,35 @@ impl Ordinary {
         self.tastes.reads_input
     }
 
+    /// Whether the program writes to standard error when all is well.
+    pub fn is_chatty(&self) -> bool {
+        self.tastes.is_chatty
+    }
+
     /// A command that may well work, if one can be made that is in scope.
     pub fn draw(&self, search: &Search<'_>, wish: Wish<'_>, rng: &mut Rng) -> Result<Option<Case>> {
         let interface = search.reference().interface();
-        let mut drawing = self.drawing(search, self.model(wish, rng), rng);
-        drawing.drop_options();
-        drawing.reword();
+        let mut drawing =
+            self.drawing(search, wish.model.unwrap_or_else(|| self.model(wish, rng)), rng);
+        if wish.model.is_none() {
+            drawing.drop_options();
+            drawing.reword();
+        } else if drawing.case.input_size() == 0 {
+            drawing.renumber();
+        }
         drawing.renew_data(wish)?;
-        drawing.add_options(wish.items.len());
+        if wish.model.is_none() {
+            drawing.add_options(wish.items.len());
+        }
         for &item in wish.items {
             if drawing.put_in(&self.inventory.items[item]).is_none() {
                 return Ok(None);
             }
         }
-        drawing.move_data();
+        drawing.suit_data();
+        if wish.model.is_none() {
+            drawing.move_data();
+        }
         let mut case = drawing.case;
         search.reference().scope().lead(&mut case);
         let used =
@@ -161,14 +212,18 @@ impl Ordinary {
         if let Some(&item) = pick(wish.items, rng) {
             let [written, found] = &self.users[item];
             // An option can be added to any model, but a keyword needs its place.
-            let needs_place =
-                matches!(self.inventory.items[item], Item::Keyword(_) | Item::Command(_));
+            let item = &self.inventory.items[item];
+            let needs_place = item.is_of_language() || matches!(item, Item::Command(_));
             let takes_found =
                 (wish.is_desperate || needs_place && written.is_empty()) && rng.bool();
             let users = if takes_found { found } else { written };
-            if let Some(case) = pick(users, rng)
-                .filter(|_| takes_found || rng.u8(..4) < if needs_place { 3 } else { 2 })
-            {
+            let quarters = match item {
+                // In code, one keyword seldom makes sense in the place of another.
+                _ if takes_found || needs_place && self.tastes.data_is_code() => 4,
+                Item::Sign(_) => 4,
+                _ => 2 + u8::from(needs_place),
+            };
+            if let Some(case) = pick(users, rng).filter(|_| rng.u8(..4) < quarters) {
                 return case;
             }
         }
@@ -183,19 +238,28 @@ impl Ordinary {
 }
 
 impl Drawing<'_> {
-    /// Changes what the script says, where there is one: its numbers, its parts, or one keyword.
-    fn reword(&mut self) {
-        let in_data = self.ordinary.tastes.data_is_code();
-        for field in
-            Field::all(&self.case, self.interface).iter().filter(|field| !field.is_stream())
-        {
-            if self.rng.u8(..3) == 0 {
+    fn renumber(&mut self) {
+        for field in Field::all(&self.case, self.interface) {
+            if matches!(field.slot, Slot::Operand(_)) && self.rng.u8(..3) == 0 {
                 let text = other_numbers(field.get(&self.case), self.rng);
                 field.set(&mut self.case, text);
             }
         }
+    }
+
+    /// Changes what the script says, where there is one: its numbers, its parts, or one keyword.
+    fn reword(&mut self) {
+        let in_data = self.ordinary.tastes.data_is_code();
+        self.renumber();
+        let mut operands = Field::all(&self.case, self.interface).into_iter();
+        let first = operands.find(|field| field.slot == Slot::Operand(0));
+        if first.is_some_and(|field| places::is_file_name(field.get(&self.case))) {
+            return;
+        }
         let generator = Generator { interface: self.interface, memory: &self.ordinary.memory };
         match self.rng.u8(..8) {
+            // Code in the data is mostly changed by adding more, which keeps its sense.
+            _ if in_data && self.rng.u8(..3) > 0 => {}
             0 | 1 => {
                 if let Some(case) = generator.recombine(&self.case, in_data, self.rng) {
                     self.case = case;

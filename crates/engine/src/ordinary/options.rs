@@ -8,8 +8,12 @@ use crate::generate::{library, pick};
 use crate::interface::{Field, Part, Role, Takes};
 use crate::inventory::Item;
 
-const COMMON_NUMBERS: [u64; 18] = [0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 10, 16, 20, 80];
-const ROUND_NUMBERS: [u64; 8] = [32, 40, 64, 100, 256, 1000, 1024, 4096];
+const COMMON_NUMBERS: [u64; 16] = [0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 4, 5, 6, 7, 8, 10];
+const ROUND_NUMBERS: [u64; 12] = [12, 16, 16, 20, 32, 40, 64, 80, 100, 256, 1000, 1024];
+/// The words by which an option's description shows that people give it large numbers too.
+const SIZES: &str = "bytes|octets|size|length|offset|width|limit|maximum|seed";
+/// A command with this many options gets no more by chance.
+const MOST_OPTIONS: usize = 3;
 const SEPARATORS: [&[u8]; 6] = [b",", b",", b";", b":", b"|", b"\t"];
 const SHORT_TEXTS: [&str; 6] = ["N/A", "-", "x", "#", "0", "B"];
 /// How many options a command gets beside those of its model and those that are wished for.
@@ -30,7 +34,9 @@ impl Drawing<'_> {
 
     pub(super) fn add_options(&mut self, wished: usize) {
         for _ in wished / 2..ADDED[self.rng.usize(..ADDED.len())] {
-            self.add_any_option();
+            if self.interface.flags_of(&self.case).len() + wished < MOST_OPTIONS {
+                self.add_any_option();
+            }
         }
         let variables = &self.ordinary.inventory.variables;
         let mut known = variables.iter().filter(|(_, values)| !values.is_empty());
@@ -65,8 +71,8 @@ impl Drawing<'_> {
             {
                 Some(())
             }
-            Item::Option(flag) => self.set_option(*flag, None),
-            Item::Choice(flag, choice) => self.set_option(*flag, Some(choice.clone())),
+            Item::Option(flag) => self.set_last_option(*flag, None),
+            Item::Choice(flag, choice) => self.set_last_option(*flag, Some(choice.clone())),
             Item::Unit(unit) => {
                 let values = self.ordinary.inventory.values.iter().enumerate();
                 let flags = Vec::from_iter(
@@ -77,6 +83,8 @@ impl Drawing<'_> {
             }
             Item::Variable(name) => self.set_variable(name),
             Item::Keyword(word) => self.put_keyword(word),
+            // Only a model brings one.
+            Item::Sign(_) => Some(()),
         }
     }
 
@@ -89,20 +97,36 @@ impl Drawing<'_> {
         );
     }
 
-    /// Variables that are documented side by side tend to take the same values.
+    /// Variables whose names start alike tend to take the same values.
     fn set_variable(&mut self, name: &[u8]) -> Option<()> {
         let known = &self.ordinary.inventory.variables;
-        let value = match pick(&known[name], self.rng) {
-            Some(value) => value.clone(),
-            None if self.rng.u8(..3) == 0 => self.number().to_string().into_bytes(),
-            None => {
-                let shown = self.interface.vocabulary.variables[name]
-                    .iter()
-                    .chain(known.values().flatten());
-                (*pick(&Vec::from_iter(shown), self.rng)?).clone()
-            }
+        let stem = &name[..name.rfind_byte(b'_').unwrap_or(name.len())];
+        let kin = known.iter().filter(|(other, _)| stem.contains(&b'_') && other.starts_with(stem));
+        let guesses = match self.rng.u8(..4) {
+            _ if !known[name].is_empty() => known[name].clone(),
+            0 => self.interface.vocabulary.variables[name].clone(),
+            _ => kin.flat_map(|(_, values)| values.clone()).collect(),
         };
+        // The code around a variable in the docs has options too, and words of the program's.
+        let guesses = match guesses.iter().any(|it| it.starts_with(b"-")) && known[name].is_empty()
+        {
+            false if !guesses.is_empty() => guesses,
+            _ => self.interface.likely_values(name),
+        };
+        let value = pick(&guesses, self.rng)?.clone();
         self.case.env.insert(name.to_vec(), value);
+        Some(())
+    }
+
+    /// The same as [`set_option`](Self::set_option), mostly after the other options, so that it does not give way to them.
+    fn set_last_option(&mut self, flag: usize, value: Option<Vec<u8>>) -> Option<()> {
+        self.set_option(flag, value)?;
+        let parts = self.interface.parse(&self.case.args);
+        let part = parts.iter().rfind(|part| part.flags().eq([flag]))?;
+        if self.rng.u8(..6) > 0 {
+            let args = self.case.args.drain(part.args.clone()).collect();
+            self.interface.append_option(&mut self.case, args);
+        }
         Some(())
     }
 
@@ -152,7 +176,10 @@ impl Drawing<'_> {
         if ["delim", "separat"].iter().any(|word| name.contains(word)) && values.choices.len() < 2 {
             return Some(self.separator());
         }
-        let has_others = !values.others.is_empty();
+        let is_size = !values.units.is_empty() || described.speaks_of(SIZES);
+        // Of a plain count, other forms such as `0x10` are seldom typed.
+        let has_others = !values.others.is_empty()
+            && (is_size || !values.takes_numbers || self.rng.u8(..3) == 0);
         Some(match self.rng.u8(..10) {
             _ if described.takes_file() || name.contains("filename") => {
                 return self.file_name(values.is_free);
@@ -164,7 +191,8 @@ impl Drawing<'_> {
             }
             0..7 if values.takes_numbers => {
                 let unit = pick(&values.units, self.rng).filter(|_| self.rng.u8(..3) == 0);
-                let number = if unit.is_some() { self.rng.u64(1..=4) } else { self.number() };
+                let number =
+                    if unit.is_some() { self.rng.u64(1..=4) } else { self.number(is_size) };
                 [number.to_string().as_bytes(), unit.map_or(&[], Vec::as_slice)].concat()
             }
             0..4 if values.is_free
@@ -181,9 +209,13 @@ impl Drawing<'_> {
             }
             _ if has_others => {
                 let value = pick(&values.others, self.rng)?;
-                if self.rng.bool() { value.clone() } else { other_numbers(value, self.rng) }
+                if values.takes_numbers && !is_size || self.rng.bool() {
+                    value.clone()
+                } else {
+                    other_numbers(value, self.rng)
+                }
             }
-            _ if values.takes_numbers => self.number().to_string().into_bytes(),
+            _ if values.takes_numbers => self.number(is_size).to_string().into_bytes(),
             _ => pick(&values.choices, self.rng)?.clone(),
         })
     }
@@ -195,11 +227,12 @@ impl Drawing<'_> {
         self.word_after(lead.map_or(&[], std::slice::from_ref), &data)
     }
 
-    fn number(&mut self) -> u64 {
-        match self.rng.u8(..10) {
-            0..7 => COMMON_NUMBERS[self.rng.usize(..COMMON_NUMBERS.len())],
-            7 => ROUND_NUMBERS[self.rng.usize(..ROUND_NUMBERS.len())],
-            _ => library::number(3, self.rng),
+    fn number(&mut self, is_size: bool) -> u64 {
+        match self.rng.u8(..20) {
+            0..3 if is_size => library::number(3, self.rng),
+            3..8 if is_size => ROUND_NUMBERS[self.rng.usize(..ROUND_NUMBERS.len())],
+            8 => ROUND_NUMBERS[self.rng.usize(..4)],
+            _ => COMMON_NUMBERS[self.rng.usize(..COMMON_NUMBERS.len())],
         }
     }
 

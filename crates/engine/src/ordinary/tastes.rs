@@ -5,8 +5,9 @@ use mirrorfuzz_suite::{Case, Outcome, Result};
 use rayon::prelude::*;
 use strum::VariantArray;
 
-use crate::generate::draw;
+use super::{Data, Wish};
 use crate::generate::library::Kind;
+use crate::generate::{draw, pick};
 use crate::interface::{Field, has_output};
 use crate::search::{Search, only_copies};
 use crate::syntax::Syntax;
@@ -24,6 +25,8 @@ pub(super) struct Tastes {
     pub is_chatty: bool,
     /// Whether the models' data has keywords, and so must be written with care.
     pub has_grammar: bool,
+    /// Whether it works on lines of any text, and not on bytes or on a language.
+    pub reads_lines: bool,
     takes_anything: bool,
     /// The running total of the kinds' weights.
     odds: Vec<f64>,
@@ -123,12 +126,31 @@ impl Tastes {
         );
         let best = weights.iter().copied().fold(0.0, f64::max);
         // A language that also gets through some other format is seldom given that.
-        let least = if has_grammar { best / 2.0 } else { 0.0 };
+        let is_best = |(kind, weight): (&Kind, &f64)| kind.is_language() && *weight == best;
+        let reads_code =
+            !takes_anything && best > FOREIGN && Kind::VARIANTS.iter().zip(&weights).any(is_best);
+        let least = if reads_code {
+            best
+        } else if has_grammar {
+            best / 2.0
+        } else {
+            0.0
+        };
+        let has_grammar = has_grammar || reads_code;
+        let reads_lines = !has_grammar && search.round_trips().is_empty();
         let odds = weights.iter().scan(0.0, |total, &weight| {
             *total += if weight < least { 0.0 } else { weight };
             Some(*total)
         });
-        Ok(Self { reads_input, is_chatty, has_grammar, takes_anything, odds: odds.collect(), best })
+        Ok(Self {
+            reads_input,
+            is_chatty,
+            has_grammar,
+            reads_lines,
+            takes_anything,
+            odds: odds.collect(),
+            best,
+        })
     }
 
     /// Whether the input is in a language of the program's own, since no kind of ordinary data is like it.
@@ -136,13 +158,24 @@ impl Tastes {
         self.best < FOREIGN
     }
 
-    /// A kind for three commands in five, or for fewer if none suits well.
-    pub fn kind(&self, is_wide: bool, rng: &mut Rng) -> Option<Kind> {
-        if is_wide && self.takes_anything {
-            return Some(Kind::Bytes);
+    /// A kind for three commands in five, or for fewer if none suits well. Code gets one more
+    /// often, since a model's own cannot be grown.
+    pub fn kind(&self, wish: Wish<'_>, rng: &mut Rng) -> Option<Kind> {
+        const LINES: [Kind; 6] =
+            [Kind::Paths, Kind::Paths, Kind::Words, Kind::Numbers, Kind::Grid, Kind::Tsv];
+        match wish.data {
+            Data::Wide if self.takes_anything => return Some(Kind::Bytes),
+            Data::Other if self.reads_lines => return pick(&LINES, rng).copied(),
+            _ if self.has_grammar && self.data_is_code() => return None,
+            _ => {}
         }
-        (rng.f64() < self.best / FOREIGN / 2.0 && rng.u8(..5) < 3)
-            .then(|| Kind::VARIANTS[draw(&self.odds, rng)])
+        let tenths = match self.has_grammar {
+            true if wish.size.is_some() => 10,
+            true => 9,
+            false => 6,
+        };
+        let suits = self.has_grammar || rng.f64() < self.best / FOREIGN / 2.0;
+        (suits && rng.u8(..10) < tenths).then(|| Kind::VARIANTS[draw(&self.odds, rng)])
     }
 }
 

@@ -1,6 +1,8 @@
 //! Runs ordinary commands, and keeps those on which the program does real work.
 
+use bstr::ByteSlice;
 use fastrand::Rng;
+use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::text::{inputs, outputs};
 use mirrorfuzz_suite::{Case, Result, stored_size};
 
@@ -64,12 +66,49 @@ impl Trier<'_> {
     /// Draws a command and runs it.
     pub fn draw(&mut self, wish: Wish<'_>) -> Result<Option<Attempted>> {
         match self.ordinary.draw(self.search, wish, &mut self.rng)? {
-            Some(case) => self.run(case),
+            Some(case) => match self.run(case)? {
+                Some(found) => self.over_old_files(found),
+                None => Ok(None),
+            },
             None => {
                 self.spent += 1;
                 Ok(None)
             }
         }
+    }
+
+    /// Where an option speaks of overwriting, mostly runs a command again with its new files already there.
+    fn over_old_files(&mut self, found: Attempted) -> Result<Option<Attempted>> {
+        let interface = self.search.reference().interface();
+        let overwrites = |flag: usize| interface.flags[flag].speaks_of("overwrite|exists|clobber");
+        let eighths =
+            if interface.flags_of(&found.case).into_iter().any(overwrites) { 6 } else { 0 };
+        let mut case = found.case.clone();
+        for (path, change) in &found.seen.run.outcome.changes {
+            if let Some(Entry::File(_)) = change {
+                case.files
+                    .entry(path.clone())
+                    .or_insert(Entry::File(b"from an earlier run\n".into()));
+            }
+        }
+        if case != found.case && self.rng.u8(..8) < eighths {
+            self.run(case)
+        } else {
+            Ok(Some(found))
+        }
+    }
+
+    /// Whether a command's script suits its data. It does not if each line gets the same answer, or
+    /// if other keywords would give this one's.
+    pub fn suits_its_data(&mut self, Attempted { case, seen, .. }: &Attempted) -> Result<bool> {
+        let (outcome, inventory) = (&seen.run.outcome, &self.ordinary.inventory);
+        let lines = Vec::from_iter(outcome.stdout.lines());
+        if lines.len() > 2 && lines.iter().all(|line| *line == lines[0]) {
+            return Ok(false);
+        }
+        let (misses, cost) = inventory.misses_the_point(self.search, (case, outcome))?;
+        self.spent += cost;
+        Ok(!misses)
     }
 
     /// Makes a [relative](Ordinary::relative) of a case and runs it.

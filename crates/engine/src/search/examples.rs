@@ -25,8 +25,10 @@ pub struct Example {
     pub author: Author,
     pub outcome: Outcome,
     pub is_quiet: bool,
-    /// Whether it is an idiom, or was the first to show some behaviour.
+    /// Whether it was the first to show some behaviour.
     pub is_news: bool,
+    /// Whether its script is one of the library's.
+    pub is_idiom: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

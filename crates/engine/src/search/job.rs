@@ -155,7 +155,12 @@ impl Search<'_> {
                 (self.observer.run(&without, world, spare)?.outcome != seen.run.outcome)
                     .then_some(Author::Docs)
             }
-            Job::Attempt(Attempt::Idiom(_)) => Some(Author::Derived),
+            Job::Attempt(Attempt::Idiom(_) | Attempt::Assignment(..)) => Some(Author::Derived),
+            Job::Attempt(Attempt::Form(form))
+                if self.reference().interface().vocabulary.forms.sign_of(form).is_some() =>
+            {
+                Some(Author::Derived)
+            }
             Job::Attempt(Attempt::Text(..) | Attempt::Form(_) | Attempt::Frame(..)) => {
                 (gain.is_some() && !only_copies(&case, &seen.run.outcome))
                     .then_some(Author::Derived)
@@ -174,8 +179,8 @@ impl Search<'_> {
                     .interface()
                     .conventions
                     .is_quiet(&case, &seen.run.outcome),
-                is_news: gain.is_some_and(Gain::is_major)
-                    || matches!(job, Job::Attempt(Attempt::Idiom(_))),
+                is_news: gain.is_some_and(Gain::is_major),
+                is_idiom: matches!(job, Job::Attempt(Attempt::Idiom(_) | Attempt::Assignment(..))),
             });
         let tried = Tried { search: self, case: &case, seen, gain, screened: done.screened };
         let review = feedback.examine(&tried, rng)?;

@@ -22,7 +22,10 @@ pub enum Kind {
     Prose,
     Unicode,
     Words,
+    Paths,
     Numbers,
+    /// A table of nothing but numbers.
+    Grid,
     Csv,
     Tsv,
     Columns,
@@ -62,12 +65,18 @@ impl Kind {
         matches!(self, Self::Records | Self::Bytes)
     }
 
+    /// Whether it is source code, for which a program that is made to read it takes no substitute.
+    pub fn is_language(self) -> bool {
+        matches!(self, Self::Html | Self::C | Self::Shell | Self::Python)
+    }
+
     /// The end of such a file's name.
     pub fn extension(self) -> &'static str {
         match self {
-            Self::Prose | Self::Unicode | Self::Words | Self::Numbers | Self::Columns => ".txt",
+            Self::Prose | Self::Unicode | Self::Words | Self::Paths => ".txt",
+            Self::Numbers | Self::Columns => ".txt",
             Self::Csv => ".csv",
-            Self::Tsv => ".tsv",
+            Self::Tsv | Self::Grid => ".tsv",
             Self::Log => ".log",
             Self::Config => ".ini",
             Self::Json => ".json",
@@ -84,19 +93,22 @@ impl Kind {
 /// Short programs in the syntax that C's descendants share, divided as the longer kinds are.
 const IDIOMS: &str = include_str!("idioms.txt");
 
-pub fn idioms() -> usize {
-    IDIOMS.split("%%\n").count()
+/// The first line of an idiom that reads a number from standard input.
+pub const READS: &str = "‹reads›\n";
+
+pub fn idioms() -> impl Iterator<Item = &'static str> {
+    IDIOMS.split("%%\n")
 }
 
-/// One of the idioms, which prints by calling `printer`, or without one by a bare expression. Of the
+/// An idiom filled in, which prints by calling `printer`, or without one by a bare expression. Of the
 /// words in a hole such as `‹?def|fun›`, it takes one that `is_known`, if any is.
 pub fn idiom(
-    index: usize,
+    idiom: &str,
     printer: &[u8],
     is_known: impl Fn(&str) -> bool,
     rng: &mut Rng,
 ) -> Vec<u8> {
-    let mut parts = IDIOMS.split("%%\n").nth(index).unwrap_or_default().split("‹?");
+    let mut parts = idiom.split("‹?");
     let mut text = parts.next().unwrap_or_default().to_owned();
     for (words, rest) in parts.filter_map(|part| part.split_once('›')) {
         let known = Vec::from_iter(

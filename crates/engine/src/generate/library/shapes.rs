@@ -47,14 +47,11 @@ impl Shape {
                 "\"Hello,\" said ‹person›; it's ‹time› on ‹date›.",
             ]),
             Kind::Unicode => Self::lines(&["‹foreign› ‹word› ‹foreign›", "‹sentence› ‹foreign›"]),
-            Kind::Words => one_of(&[
-                "‹word›",
-                "‹person›",
-                "‹city›",
-                "‹path›",
-                "‹adjective› ‹word›",
-                "‹word›‹int›",
-            ]),
+            Kind::Words => {
+                one_of(&["‹word›", "‹person›", "‹city›", "‹adjective› ‹word›", "‹word›‹int›"])
+            }
+            Kind::Paths => one_of(&["‹path›", "‹word›/‹name›.‹ext›", "‹person›\t‹path›"]),
+            Kind::Grid => one_of(&["‹int›\t‹int›\t‹price›", "‹digit›\t‹signed›\t‹int›\t‹decimal›"]),
             Kind::Numbers => one_of(&[
                 "‹int›",
                 "‹number›",
