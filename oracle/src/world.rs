@@ -19,6 +19,9 @@ pub struct World {
     pub limits: Limits,
     /// What the virtual clock shows at the start, in seconds since 1970.
     pub clock: u64,
+    /// The nanoseconds that pass before each reading of that clock. It is 0 for every test, and is
+    /// raised only to learn whether an outcome shows how long its run took.
+    pub lag: u32,
     /// The seed of the random stream.
     pub random: u64,
     /// The version of the WASI host that modules and components get.
@@ -55,6 +58,7 @@ impl World {
             env: env.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
             limits: Limits::default(),
             clock: Self::DEFAULT_CLOCK,
+            lag: 0,
             random: 0,
             host: crate::wasm::HOST_VERSION,
         }

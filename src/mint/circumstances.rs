@@ -1,11 +1,12 @@
 //! Adds tests at other times, on other streams and on other kinds of file, where that has an effect.
 
-use mirrorfuzz_engine::generate::{Twist, pick};
+use fastrand::Rng;
+use mirrorfuzz_engine::generate::{Twist, like_time, pick};
 use mirrorfuzz_engine::ordinary::{Attempted, Trier, Wish};
 use mirrorfuzz_engine::outcomes::acts_alike;
 
 use super::Minter;
-use super::prove::Proof;
+use super::prove::{Proof, Proven};
 use super::side::{Stage, Which};
 use crate::{Case, Result};
 
@@ -125,5 +126,26 @@ impl Minter<'_> {
             models.extend(plain.map(|test| &test.first.case));
         }
         pick(&models, &mut trier.rng).copied()
+    }
+
+    /// A hidden test that was made from a visible one has its clock, which a rewrite could know by
+    /// heart. It gets the same day of a like year, if it ends the same way then.
+    pub(super) fn at_unseen_time(&self, test: Proven, rng: &mut Rng) -> Result<Proven> {
+        let is_seen = |clock: &u64| {
+            self.side(Which::Visible).tests.iter().any(|it| it.first.case.clock == Some(*clock))
+        };
+        let Some(clock) = test.first.case.clock.filter(|it| !test.is_neighbour && is_seen(it))
+        else {
+            return Ok(test);
+        };
+        let case = Case { clock: Some(like_time(clock, rng)), ..test.first.case.clone() };
+        Ok(match self.prove_unchanged(&case)? {
+            Ok(Proven { first, edges, entries, points, .. })
+                if first.expected.end == test.first.expected.end =>
+            {
+                Proven { first, edges, entries, points, ..test }
+            }
+            _ => test,
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use mirrorfuzz_engine::generate::{any_time, pick};
+use mirrorfuzz_engine::generate::pick;
 use mirrorfuzz_engine::ordinary::{Attempted, Trier};
 use mirrorfuzz_engine::search::Point;
 use mirrorfuzz_suite::Tier;
@@ -74,15 +74,11 @@ impl Minter<'_> {
         let visible = &self.side(Which::Visible).tests;
         let (original, wanted) =
             (&visible[model].first.case, self.gain(Which::Hidden, &visible[model].points));
-        // A relative would keep its model's time, which a rewrite could have learned by heart.
-        let clock = original.clock.map(|_| any_time(&mut trier.rng));
-        let at_other_time = Case { clock, ..original.clone() };
         let mut best: Option<((u64, usize), Attempted)> = None;
         for attempt in 0..if wanted < least { 0 } else { tries } {
             let rng = &mut trier.rng;
-            let start = if attempt < tries / 2 { &at_other_time } else { original };
             let from =
-                best.as_ref().filter(|_| rng.u8(..4) > 0).map_or(start, |(_, best)| &best.case);
+                best.as_ref().filter(|_| rng.u8(..4) > 0).map_or(original, |(_, best)| &best.case);
             let works = |&&other: &&usize| visible[other].traits.success;
             let other = (0..4)
                 .find_map(|_| pick(others, rng).filter(works))

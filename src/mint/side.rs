@@ -185,7 +185,13 @@ impl Minter<'_> {
             let work = |(index, job): (usize, &J)| {
                 let mut trier =
                     self.ordinary.trier(&self.search, "job of a stage", self.jobs + index);
-                Ok((find(self, job, &mut trier)?, trier.spent, trier.novelties))
+                let proof = match find(self, job, &mut trier)? {
+                    Some(Ok(test)) if stage.which == Which::Hidden => {
+                        Some(Ok(self.at_unseen_time(test, &mut trier.rng)?))
+                    }
+                    other => other,
+                };
+                Ok((proof, trier.spent, trier.novelties))
             };
             let results: Vec<(Option<Proof>, u64, Vec<Case>)> =
                 batch.par_iter().enumerate().with_max_len(1).map(work).collect::<Result<_>>()?;

@@ -69,8 +69,12 @@ impl Ledger {
             is_terminal: case.streams.stdin == Source::Terminal,
         };
         let output = |index, sink| Output { ledger: self.clone(), index, sink };
-        let start = Duration::from_secs(world.clock_for(case));
-        let clock = Clock { start, step: clock_step(world), elapsed: Arc::default() };
+        let start = Duration::new(world.clock_for(case), world.lag);
+        let clock = Clock {
+            start,
+            step: clock_step(world) + u64::from(world.lag),
+            elapsed: Arc::default(),
+        };
         let mut random = vec![0; RANDOM_BYTES];
         blake3::Hasher::new().update(&world.random.to_le_bytes()).finalize_xof().fill(&mut random);
 

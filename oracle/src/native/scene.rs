@@ -91,6 +91,7 @@ impl fmt::Display for Lack {
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(super) struct Scene {
     pub clock: u64,
+    pub lag: u32,
     pub random: u64,
     /// One of [`DEVICE_BYTES`].
     pub device_bytes: u64,
@@ -105,6 +106,7 @@ impl Scene {
         let has_odd_streams = case.streams != Streams::default();
         Self {
             clock: world.clock_for(case),
+            lag: world.lag,
             random: world.random,
             has_odd_streams,
             ..Self::default()

@@ -11,6 +11,15 @@ pub fn any_time(rng: &mut Rng) -> u64 {
     on(rng.u32(1995..2038), (1, 1), rng) + rng.u64(..365) * DAY
 }
 
+/// A time in the same hour of the same day, 28 years away, when the calendar repeats. It stays on its
+/// side of 2038.
+pub fn like_time(time: u64, rng: &mut Rng) -> u64 {
+    const CYCLE: u64 = (28 * 365 + 7) * DAY;
+    let first = if time < 1 << 31 { 0 } else { 1 << 31 };
+    let moved = if time >= first + CYCLE { time - CYCLE } else { time + CYCLE };
+    moved - moved % 3600 + rng.u64(..3600)
+}
+
 /// Mostly a 29 February, and else the day before or after it.
 pub(super) fn leap_day(rng: &mut Rng) -> u64 {
     on(1996 + 4 * rng.u32(..11), (2, 28), rng) + [1, 1, 1, 1, 0, 2][rng.usize(..6)] * DAY
@@ -61,6 +70,8 @@ mod tests {
         assert_eq!((drawn(any_time, 5..7).len(), drawn(any_time, 11..13).len()), (12, 24));
         assert_eq!(drawn(leap_day, 5..10), ["02-28", "02-29", "03-01"]);
         assert_eq!(drawn(year_end, 5..10), ["01-01", "01-02", "01-03", "12-29", "12-30", "12-31"]);
+        assert_eq!(drawn(|rng| like_time(leap_day(rng), rng), 5..10), ["02-28", "02-29", "03-01"]);
+        assert!(*drawn(|rng| like_time(past_2038(rng), rng), 0..4)[0] >= *"2038");
         assert!(*drawn(past_2038, 0..4)[0] > *"2038");
     }
 }

@@ -16,7 +16,7 @@ mod text;
 mod twist;
 mod values;
 
-pub use dates::any_time;
+pub use dates::{any_time, like_time};
 use fastrand::Rng;
 pub use form::Frame;
 pub use hint::Hint;

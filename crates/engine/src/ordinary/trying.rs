@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::text::{inputs, outputs};
-use mirrorfuzz_suite::{Case, Result, stored_size};
+use mirrorfuzz_suite::{Case, Circumstance, Result, stored_size};
 
 use super::{Ordinary, Wish, cut_input};
 use crate::interface::{Ending, has_output};
@@ -42,7 +42,9 @@ impl Trier<'_> {
         }
         let mut seen = Observation::default();
         self.spent += search.observe_sized(&case, &mut seen)?;
-        if !seen.trace.read_stdin && !case.stdin.is_empty() {
+        // A file has a size even if nobody reads it.
+        let is_unseen = !seen.trace.read_stdin && !Circumstance::StdinFile.is_in(&case);
+        if is_unseen && !case.stdin.is_empty() {
             case.stdin.clear();
             // A message is read without the words of its case, so it may read otherwise now.
             seen.ending =

@@ -14,6 +14,9 @@ use crate::outcomes::are_same;
 
 /// A year, five weeks and some hours, minutes and seconds: no field of a date stays the same.
 const CLOCK_STEP: u64 = 401 * 86_400 + 5 * 3600 + 7 * 60 + 11;
+/// What each reading of the clock takes in a rerun, in nanoseconds. It changes every digit from the
+/// hundredths of a second down, and only the 81st reading changes the second.
+const LAG: u32 = 12_345_678;
 
 /// A reason to set a case aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
@@ -122,7 +125,7 @@ impl Reference {
 
     /// Says whether the clock or chance decides what the oracle did in these steps. They are run again
     /// under the limits of `world`, at another time and on another random stream for each of `reruns`.
-    /// A step with a clock of its own may show that.
+    /// A step with a clock of its own may show that, down to the second.
     ///
     /// Without a twin, it also refuses the steps that are [beyond a plain module](is_beyond_wasi).
     pub fn screen_by_rerunning(
@@ -206,6 +209,7 @@ impl Reference {
             by_chance.random = world.random.wrapping_add(1 + rerun);
             let mut later = by_chance.clone();
             later.clock = world.clock.saturating_add((1 + rerun % 8) * CLOCK_STEP + rerun);
+            later.lag = LAG;
             if differs_in(&later)? {
                 let is_random = differs_in(&by_chance)?;
                 return Ok(Some(if is_random { Screen::Random } else { Screen::Clock }));

@@ -160,6 +160,7 @@ fn a_case_with_its_own_clock_may_show_the_time_but_not_seed_a_generator_with_it(
     assert_eq!([screen(seconds, own), screen(&days, own)], [None, None]);
     assert_eq!(screen(&days, None), Some(Screen::Clock));
     assert_eq!(screen(&drawn, own), Some(Screen::Random));
+    assert_eq!(screen(&seconds.replace("1000000000", "1000000"), own), Some(Screen::Clock));
 }
 
 #[test]
@@ -169,6 +170,9 @@ fn a_native_program_is_screened_by_running_it_in_another_world() {
     let script =
         |script: &str, clock| vet(&shell, &Case { clock, ..Case::with_args(["-c", script]) });
     assert_eq!(script("date +%Y", None), Some(Screen::Clock));
+    for counts_readings in ["date +%N", "echo $(($(date +%s%3N) - $(date +%s%3N)))"] {
+        assert_eq!(script(counts_readings, Some(1_900_000_100)), Some(Screen::Clock));
+    }
     assert_eq!([script("date", Some(1_900_000_100)), script("seq 3000", None)], [None, None]);
     assert_eq!(script("head -c 16 /dev/urandom | tr -d 0-9", None), Some(Screen::Random));
 }

@@ -62,6 +62,8 @@ pub(super) struct Host {
     descriptors: Vec<Option<descriptors::Descriptor>>,
     /// Nanoseconds since 1970, at the start and at present.
     began: u64,
+    /// See [`World::lag`].
+    lag: u64,
     now: u64,
     slept: u64,
     /// How far readings of the other clocks have moved them beyond the time of day.
@@ -96,6 +98,7 @@ impl Host {
         (self.streams, self.stdin_position, self.read_stdin) = (case.streams, 0, false);
         self.missing_paths.clear();
         self.began = world.clock_for(case).saturating_mul(1_000_000_000);
+        self.lag = world.lag.into();
         (self.now, self.slept, self.ahead) = (self.began, 0, 0);
         self.random = Random::of_calls(world.random);
         self.runtime_random = Random::of_runtime(world.random);

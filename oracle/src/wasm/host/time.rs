@@ -44,11 +44,11 @@ impl Host {
     }
 
     pub fn clock_time_get(&mut self, guest: &mut Guest, id: u32, _: u64, out: u32) -> Call {
-        let reading = self.reading(id)?;
+        let reading = self.reading(id)?.saturating_add(self.lag);
         self.usage.clock = true;
         // For a native program only readings of the time of day move it, and Go's runtime makes many others.
         let moved = if id != 0 && self.fs.is_extended() { &mut self.ahead } else { &mut self.now };
-        *moved = moved.saturating_add(TICK);
+        *moved = moved.saturating_add(self.lag + TICK);
         guest.put_u64(out, reading)
     }
 

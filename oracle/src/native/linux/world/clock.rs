@@ -37,6 +37,8 @@ const GRACE: Time = SECOND;
 pub(in crate::native::linux) struct Clock {
     start: Time,
     now: Time,
+    /// What passes before each reading.
+    lag: Time,
     /// The real time before which none of the cell's files was made.
     since: Time,
     /// Sleeps under way: when each ends on the monotonic clock, and what ours shows then.
@@ -51,10 +53,21 @@ pub(in crate::native::linux) struct Clock {
 }
 
 impl Clock {
-    pub fn new(seconds: u64, since: Time) -> Self {
+    pub fn new(seconds: u64, lag: u32, since: Time) -> Self {
         let start = Time::from(seconds) * SECOND;
         let (sleeps, stamps, waits, was_read, read_since_look, looks) = Default::default();
-        Self { start, now: start, since, sleeps, stamps, waits, was_read, read_since_look, looks }
+        Self {
+            start,
+            now: start,
+            lag: lag.into(),
+            since,
+            sleeps,
+            stamps,
+            waits,
+            was_read,
+            read_since_look,
+            looks,
+        }
     }
 
     pub fn was_read(&self) -> bool {
@@ -162,8 +175,8 @@ impl Clock {
 
     fn read(&mut self) -> Time {
         (self.was_read, self.read_since_look) = (true, true);
-        let now = self.catch_up();
-        self.now += MICROSECOND;
+        let now = self.catch_up() + self.lag;
+        self.now = now + MICROSECOND;
         now
     }
 

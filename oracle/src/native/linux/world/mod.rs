@@ -63,7 +63,7 @@ impl Stage {
     /// `since` is the real time, in nanoseconds, before which none of the cell's files was made.
     pub fn new(scene: &Scene, identity: Identity, since: i128) -> Self {
         Self {
-            clock: Clock::new(scene.clock, since),
+            clock: Clock::new(scene.clock, scene.lag, since),
             draws: Draws::new(scene.random, scene.device_bytes),
             inodes: Inodes::new(scene.random),
             listings: Listings::default(),
