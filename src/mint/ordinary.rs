@@ -59,7 +59,7 @@ impl Minter<'_> {
         let stage = Stage { which, name: "each model", tests, runs: self.ordinary_runs(tests) };
         self.gather(stage, self.shuffled_models(which), |this, model, trier| {
             this.first_welcome(which, ORDINARY, trier, |trier| {
-                let data = if trier.rng.bool() { Data::Own } else { Data::Usual };
+                let data = if trier.rng.u8(..4) > 0 { Data::Own } else { Data::Usual };
                 trier.draw_useful(Wish { model: Some(model), data, ..Wish::default() })
             })
         })?;
@@ -96,9 +96,7 @@ impl Minter<'_> {
     }
 
     fn shuffled_models(&self, which: Which) -> Vec<Case> {
-        let mut models = self.ordinary.distinct_models.clone();
-        self.rng("models", which as usize).shuffle(&mut models);
-        models
+        self.ordinary.each_model(&mut self.rng("models", which as usize))
     }
 
     /// Adds commands with input past each usual size of a buffer, and then more with a few KiB, `tests` in all.

@@ -36,12 +36,20 @@ impl<'a> Generator<'a> {
     pub(crate) fn candidates(&self) -> impl Iterator<Item = &'a [u8]> {
         let is_call = |form: &&Vec<u8>| form.ends_with(b")") && form[0].is_ascii_alphabetic();
         let calls = self.interface.vocabulary.forms.list.iter().filter(is_call);
-        calls.chain(&self.memory.likely_words).take(MAX_CANDIDATES).map(Vec::as_slice)
+        let forms = &self.interface.vocabulary.forms;
+        // Few numbers suit any one parameter.
+        let takes_one = |form: &&Vec<u8>| form.ends_with(b"]") && forms.sign_of(form).is_some();
+        let with_parameter = forms.list.iter().filter(takes_one).flat_map(|form| [form; 6]);
+        calls
+            .chain(with_parameter)
+            .chain(&self.memory.likely_words)
+            .take(MAX_CANDIDATES)
+            .map(Vec::as_slice)
     }
 
     pub(super) fn in_frame(&self, frame: &Frame, candidate: &[u8], rng: &mut Rng) -> Option<Case> {
         let (mut case, text) = (frame.case.clone(), frame.field.get(&frame.case));
-        let text = if candidate.ends_with(b")") {
+        let text = if candidate.ends_with(b")") || candidate.ends_with(b"]") {
             let call =
                 TextEditor { generator: *self, slot: frame.field.slot, rng }.instance(candidate);
             spliced(text, frame.word.start..frame.end, &call)
@@ -114,7 +122,11 @@ impl TextEditor<'_, '_> {
     /// A form with its optional parts taken or left, and most of its placeholders filled.
     fn instance(&mut self, form: &[u8]) -> Vec<u8> {
         static CAPITALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Z]+(-[A-Z]+)*\b"));
-        let mut form = self.without_options(form);
+        let sign = self.generator.interface.vocabulary.forms.sign_of(form);
+        let mut form = match sign.as_deref() {
+            Some([.., b':']) => form.replace("[", "").replace("]", ""),
+            _ => self.without_options(form),
+        };
         // A parameter in capitals, as in `round:DIGITS`, is mostly a number.
         if let Some(at) = form.find_byte(b':')
             && let Some(name) =
@@ -143,7 +155,11 @@ impl TextEditor<'_, '_> {
                 _ if index == 0 => 10,
                 _ => 40,
             };
-            let filler = (self.rng.u8(..100) < percent_filled).then(|| self.filler(b""));
+            let filler = (self.rng.u8(..100) < percent_filled).then(|| match sign.as_deref() {
+                // A function of one letter is one of mathematics.
+                Some([_, b'(']) => self.rng.u8(1..10).to_string().into_bytes(),
+                _ => self.filler(b""),
+            });
             code.extend(filler.as_deref().unwrap_or(word));
         }
         code.replace("( ", "(").replace(" )", ")").replace(" ;", ";").replace(" ,", ",")

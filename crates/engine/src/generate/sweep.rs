@@ -1,5 +1,6 @@
 //! Cases that are tried once each, by plan rather than by chance.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -25,7 +26,6 @@ const WORD_TRIES: usize = 2;
 const MAX_EXAMPLES: usize = 300;
 /// How often an idiom is tried, or an example that shows no data of its own.
 const EXAMPLE_TRIES: usize = 6;
-const ASSIGNED: [u8; EXAMPLE_TRIES] = [16, 2, 20, 8, 32, 24];
 
 /// One planned change, to be made to a case that works.
 #[derive(Clone, Debug)]
@@ -37,9 +37,7 @@ pub enum Attempt {
     /// A form of the manual, or a single word, somewhere in the first operand or the input.
     Form(Vec<u8>),
     /// One of the library's idioms in place of the script.
-    Idiom(&'static str),
-    /// A script that sets one of the manual's variables to a number, and then prints.
-    Assignment(Vec<u8>, u8),
+    Idiom(Cow<'static, str>),
     /// A word or the form of a call, in the place of a keyword.
     Frame(Arc<Frame>, Vec<u8>),
     /// A command from the docs, which seldom show its input, on other data.
@@ -120,9 +118,11 @@ impl Generator<'_> {
             );
         }
         for turn in 0..EXAMPLE_TRIES {
-            ranked.extend(library::idioms().map(|idiom| (2 + 4 * turn, Attempt::Idiom(idiom))));
-            let assign = |name: &Vec<u8>| Attempt::Assignment(name.clone(), ASSIGNED[turn]);
-            ranked.extend(described.variables.iter().map(|name| (2 + 4 * turn, assign(name))));
+            let about_variables = described.variables.iter().map(|name| {
+                Cow::Owned(library::variable_idiom(&String::from_utf8_lossy(name), turn))
+            });
+            let idioms = library::idioms().map(Cow::Borrowed).chain(about_variables);
+            ranked.extend(idioms.map(|idiom| (2 + 4 * turn, Attempt::Idiom(idiom))));
         }
         for (index, example) in self.commands_in_docs().into_iter().enumerate() {
             let tries = if example.input_size() == 0 { EXAMPLE_TRIES } else { 2 };
@@ -168,12 +168,6 @@ impl Generator<'_> {
             Attempt::Form(word) if self.interface.is_keyword(word) => return None,
             Attempt::Form(form) => self.try_form(&mut case, form, rng)?,
             Attempt::Idiom(idiom) => self.try_idiom(&mut case, idiom, rng)?,
-            Attempt::Assignment(name, number) => {
-                let name = String::from_utf8_lossy(name);
-                let idiom =
-                    format!("{name} = {number}\n‹show› ‹digit›‹int›\n‹show› 1‹int› / ‹digit›");
-                self.try_idiom(&mut case, &idiom, rng)?
-            }
             Attempt::Frame(frame, candidate) => return self.in_frame(frame, candidate, rng),
             Attempt::Example(example) => return self.on_other_data(example, base, rng),
             Attempt::Settings(name, text) => {

@@ -102,6 +102,13 @@ impl Flag {
         options::mentions(&self.about).any(|spelling| other.spellings.contains(&spelling))
     }
 
+    /// Whether its value seems to divide the fields of the input.
+    pub fn is_separator(&self) -> bool {
+        let name = format!("{} {}", self.label(), self.placeholder).to_ascii_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        self.takes != Takes::Nothing && has(&["delim", "separat"]) && !has(&["out"])
+    }
+
     /// Whether its value seems to name a file.
     pub fn takes_file(&self) -> bool {
         let placeholder = self.placeholder.to_ascii_lowercase();

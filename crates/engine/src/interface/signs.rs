@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::forms::Forms;
-use crate::syntax::{Syntax, TokenKind};
+use crate::syntax::{Syntax, TokenKind, is_word_byte};
 
 /// Each thing in a text that could be a sign, and where it stands. The place of a word with a
 /// parameter is that of the colon and the parameter.
@@ -52,7 +52,8 @@ impl Forms {
             b':' => plain.starts_with(sign) && form.get(sign.len() - 1) == Some(&b'['),
             _ => {
                 let is_operand = |word| self.is_placeholder(word);
-                signs.len() == 1 && syntax.words().count() > 0 && syntax.words().all(is_operand)
+                let marks = plain.iter().filter(|&&byte| byte != b' ' && !is_word_byte(byte));
+                marks.eq(sign) && syntax.words().count() > 0 && syntax.words().all(is_operand)
             }
         };
         is_its_subject.then(|| sign.clone())

@@ -2,7 +2,7 @@
 
 use mirrorfuzz_suite::{Case, Outcome, Result};
 
-use super::language::with_other_sign;
+use super::language::{GARBAGE, with_other_sign};
 use super::{Inventory, Item};
 use crate::hash::hash;
 use crate::interface::{Ending, Field, Interface, Slot, Takes, has_output, rename_word};
@@ -200,14 +200,9 @@ impl Inventory {
                 [renamed(word, &[b"zq", &word[..]].concat())].into_iter().chain(others).collect()
             }
             Item::Sign(sign) => {
-                let others: &[&[u8]] = match sign.last() {
-                    // The call is left out, or the parameter.
-                    Some(b'(' | b':') => &[b""],
-                    Some(b'=') if sign.len() == 2 && !b"<>=!".contains(&sign[0]) => &[b"="],
-                    _ => &[b"+", b"-"],
-                };
-                let instead = |other| with_other_sign(interface, (self.script, case), sign, other);
-                others.iter().copied().map(instead).collect()
+                // The call is left out, or the parameter. Another operator could make a loop endless.
+                let other = if sign[0].is_ascii_alphabetic() { b"" } else { GARBAGE };
+                vec![with_other_sign(interface, (self.script, case), sign, other)]
             }
         };
         controls.retain(|control| control != case);

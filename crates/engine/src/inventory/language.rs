@@ -11,7 +11,7 @@ use crate::search::Search;
 use crate::syntax::{Syntax, spliced};
 
 /// No language takes this in the place of a sign.
-const GARBAGE: &[u8] = b"zq`@";
+pub(super) const GARBAGE: &[u8] = b"zq`@";
 /// A keyword that gave the same answer as another may merely have been idle in a longer script.
 const MOST_WORDS: usize = 3;
 

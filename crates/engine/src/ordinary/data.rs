@@ -7,6 +7,7 @@ use mirrorfuzz_suite::text::words::words;
 use mirrorfuzz_suite::{Case, Result};
 
 use super::grow::Grower;
+use super::models::stands_alone;
 use super::places::extension_of;
 use super::tastes::likeness;
 use super::{Data, Drawing, Wish};
@@ -183,7 +184,8 @@ impl<'a> Drawing<'a> {
         } else {
             let count =
                 if tastes.data_is_code() { OTHERS[self.rng.usize(..OTHERS.len())] } else { 0 };
-            let models = (0..count).map(|_| self.ordinary.model(Wish::default(), self.rng));
+            let models = (0..count).filter_map(|_| pick(&self.ordinary.shapes[0], self.rng));
+            let models = models.filter(|model| stands_alone(model));
             let others = Vec::from_iter(
                 models.filter_map(|model| Some(Field::data(model, interface)?.get(model))),
             );

@@ -65,8 +65,8 @@ pub struct Ordinary {
     models: [Vec<Case>; 3],
     /// For each item of the inventory, the models that use it, and the cases of the search that do.
     users: Vec<[Vec<Case>; 2]>,
-    /// One of each shape of the first models.
-    pub distinct_models: Vec<Case>,
+    /// One of each shape of the first models: those that read best, and the rest.
+    shapes: [Vec<Case>; 2],
     /// Where the data is code, the scripts of which a long one can be made.
     pieces: Vec<Vec<u8>>,
     /// The pieces of the first models.
@@ -93,22 +93,11 @@ impl Ordinary {
         models[Author::Derived as usize] = models::derived(search, &models, tastes.data_is_code());
         let memory = Memory::of_cases(interface, models.iter().flatten());
         let users = vec![Default::default(); inventory.items.len()];
-        let distinct_models =
-            models::distinct(interface, models.iter().flatten(), tastes.data_is_code());
-        let pieces = if tastes.data_is_code() {
-            models::pieces(search, &distinct_models)?
-        } else {
-            Vec::new()
-        };
-        let mut ordinary = Self {
-            users,
-            inventory,
-            models: models.clone(),
-            distinct_models,
-            pieces,
-            memory,
-            tastes,
-        };
+        let shapes = models::shapes(search, &models, tastes.data_is_code());
+        let pieces =
+            if tastes.data_is_code() { models::pieces(search, &shapes[0])? } else { Vec::new() };
+        let mut ordinary =
+            Self { users, inventory, models: models.clone(), shapes, pieces, memory, tastes };
         models.iter().flatten().for_each(|case| ordinary.note_uses(interface, case, 0));
         search.plain_finds().into_iter().for_each(|case| ordinary.note_uses(interface, case, 1));
         Ok(ordinary)
@@ -116,6 +105,9 @@ impl Ordinary {
 
     /// Takes a command that was drawn, and that turned out to show something rare, as a model.
     pub fn add_model(&mut self, interface: &Interface, case: &Case) {
+        if case.input_size() > LADDER[1] {
+            return;
+        }
         let is_first = |&item: &usize| self.users[item][0].is_empty();
         if self.inventory.used(interface, case).iter().any(is_first) {
             self.models[Author::Derived as usize].push(case.clone());
@@ -123,6 +115,13 @@ impl Ordinary {
         for item in self.inventory.used(interface, case) {
             self.users[item][0].push(case.clone());
         }
+    }
+
+    /// One model of each shape in a random order, but for those that read best coming first.
+    pub fn each_model(&self, rng: &mut Rng) -> Vec<Case> {
+        let mut shapes = self.shapes.clone();
+        shapes.iter_mut().for_each(|models| rng.shuffle(models));
+        shapes.concat()
     }
 
     /// Some of the search's own cases that use an item and work.

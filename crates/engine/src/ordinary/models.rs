@@ -61,8 +61,9 @@ pub(super) fn derived(search: &Search<'_>, written: &[Vec<Case>], data_is_code: 
     for Example { case, outcome, is_quiet, is_news, is_idiom, .. } in examples {
         let code = code(interface, case, data_is_code);
         let is_known = |word: &[u8]| interface.is_keyword(word) || spoken.contains(word);
+        let variables = &interface.vocabulary.forms.variables;
         let is_idle = |text: &&[u8]| match is_idiom {
-            true => is_idle_assignment(text, &is_known),
+            true => identifiers(text).any(|word| variables.contains(word) && !is_known(word)),
             false => has_stray_name(text, &is_known),
         };
         if data_is_code && code.iter().any(is_idle) {
@@ -112,15 +113,22 @@ fn has_stray_name(script: &[u8], is_known: &dyn Fn(&[u8]) -> bool) -> bool {
     })
 }
 
-/// Whether a script starts by setting a name that it never reads, and that is not the program's.
-fn is_idle_assignment(script: &[u8], is_known: &dyn Fn(&[u8]) -> bool) -> bool {
-    script.split_once_str(" = ").is_some_and(|(name, rest)| {
-        name.iter().all(u8::is_ascii_alphabetic) && !is_known(name) && !rest.contains_str(name)
-    })
+/// One model of each shape: those that people wrote and the idioms, and then the rest.
+pub(super) fn shapes(
+    search: &Search<'_>,
+    models: &[Vec<Case>; 3],
+    data_is_code: bool,
+) -> [Vec<Case>; 2] {
+    let derived =
+        search.examples().iter().filter(|it| it.author == Author::Derived && !it.is_idiom);
+    let lesser = FxHashSet::from_iter(derived.map(|example| &example.case));
+    let all = distinct(search.reference().interface(), models.iter().flatten(), data_is_code);
+    let (lesser, best) = all.into_iter().partition(|case| lesser.contains(case));
+    [best, lesser]
 }
 
-/// One model of each shape, where the shape is all but a script's numbers, names and strings.
-pub(super) fn distinct<'a>(
+/// The first of each shape, where the shape is all but a script's numbers, names and strings.
+fn distinct<'a>(
     interface: &Interface,
     models: impl Iterator<Item = &'a Case>,
     data_is_code: bool,
@@ -149,6 +157,11 @@ pub(super) fn distinct<'a>(
     models.filter(|case| shapes.insert(shape(case))).cloned().collect()
 }
 
+/// Whether a model's script can be moved. One in a file may wait for the input that is beside it.
+pub(super) fn stands_alone(model: &Case) -> bool {
+    model.stdin.is_empty() || model.files.is_empty()
+}
+
 /// The scripts that can stand anywhere in a longer one: twice over and with no option, they leave
 /// the plainest script to end as it does alone.
 pub(super) fn pieces(search: &Search<'_>, models: &[Case]) -> Result<Vec<Vec<u8>>> {
@@ -164,9 +177,7 @@ pub(super) fn pieces(search: &Search<'_>, models: &[Case]) -> Result<Vec<Vec<u8>
         let is_harmless = outcome.stdout.ends_with(&alone.stdout) && outcome.stderr == alone.stderr;
         Ok(is_harmless.then_some(piece))
     };
-    // A script in a file, with input beside it, would wait for that input.
-    let tried = models.iter().filter(|model| model.stdin.is_empty() || model.files.is_empty());
-    let tried = Vec::from_iter(tried.take(MOST_TRIED));
+    let tried = Vec::from_iter(models.iter().filter(|model| stands_alone(model)).take(MOST_TRIED));
     let pieces: Vec<_> = tried.into_par_iter().map(try_piece).collect::<Result<_>>()?;
     Ok(pieces.into_iter().flatten().collect())
 }

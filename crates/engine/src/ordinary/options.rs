@@ -174,7 +174,7 @@ impl Drawing<'_> {
             (&self.interface.flags[flag], &self.ordinary.inventory.values[flag]);
         let name = format!("{} {}", described.label(), described.placeholder).to_ascii_lowercase();
         if ["delim", "separat"].iter().any(|word| name.contains(word)) && values.choices.len() < 2 {
-            return Some(self.separator());
+            return pick(&SEPARATORS, self.rng).map(|separator| separator.to_vec());
         }
         let is_size = !values.units.is_empty() || described.speaks_of(SIZES);
         // Of a plain count, other forms such as `0x10` are seldom typed.
@@ -234,22 +234,6 @@ impl Drawing<'_> {
             8 => ROUND_NUMBERS[self.rng.usize(..4)],
             _ => COMMON_NUMBERS[self.rng.usize(..COMMON_NUMBERS.len())],
         }
-    }
-
-    /// A separator of fields, which most often takes the place of the one that the data has.
-    fn separator(&mut self) -> Vec<u8> {
-        let new = SEPARATORS[self.rng.usize(..SEPARATORS.len())];
-        if self.rng.u8(..4) > 0
-            && let Some(field) = Field::data(&self.case, self.interface)
-        {
-            let text = field.get(&self.case);
-            let first = text.lines().next().unwrap_or_default();
-            let old = [b"\t", b",", b";", b" "].into_iter().find(|old| first.contains_str(old));
-            if let Some(text) = old.map(|old| text.replace(old, new)) {
-                field.set(&mut self.case, text);
-            }
-        }
-        new.to_vec()
     }
 
     /// A name that need not exist, or now and then a file to read that is like the data. It is more

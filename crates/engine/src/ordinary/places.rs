@@ -42,6 +42,19 @@ impl Drawing<'_> {
         if has_marker || self.case.files.len() > usize::from(field.file().is_some()) {
             return;
         }
+        let is_about_files = |flag: usize| {
+            self.interface.flags[flag].speaks_of("files as|multiple files|input files|each file")
+        };
+        if self.interface.flags_of(&self.case).into_iter().any(is_about_files)
+            && data.len() < 4 << 10
+            && self.rng.bool()
+        {
+            if field.is_stdin() {
+                self.case.stdin.clear();
+                self.add_file(&name, data.clone());
+            }
+            return self.add_second_file(data);
+        }
         let at = field
             .file()
             .and_then(|path| self.case.args.iter().position(|arg| arg == path.as_bytes()));
@@ -59,8 +72,7 @@ impl Drawing<'_> {
                 self.case.stdin = data;
             }
             (Some((_, at)), 3 | 4) if data.len() < 4 << 10 && at + 1 == self.case.args.len() => {
-                let (second, _) = self.data_like(data, Wish::default());
-                self.add_file(&name, second);
+                self.add_second_file(data)
             }
             (Some((path, at)), 5 | 6) => {
                 let folder = ["data", "src", "old"][self.rng.usize(..3)];
@@ -85,6 +97,11 @@ impl Drawing<'_> {
         let extension =
             cases.flat_map(|case| case.files.keys()).find_map(|path| extension_of(path.as_bytes()));
         [library::word(self.rng).as_bytes(), extension.as_deref().unwrap_or(b".txt")].concat()
+    }
+
+    fn add_second_file(&mut self, first: Vec<u8>) {
+        let (name, (second, _)) = (self.new_name(), self.data_like(first, Wish::default()));
+        self.add_file(&name, second);
     }
 
     fn add_file(&mut self, name: &[u8], contents: Vec<u8>) {

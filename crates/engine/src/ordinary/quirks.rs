@@ -6,9 +6,7 @@ use mirrorfuzz_suite::text::is_readable;
 
 use super::{Drawing, LADDER};
 use crate::generate::pick;
-use crate::interface::Field;
-
-const SEPARATORS: [u8; 4] = *b"\t,; ";
+use crate::interface::{Field, Flag, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Quirk {
@@ -33,13 +31,13 @@ enum Quirk {
 /// The words by which an option's description shows which data it is for.
 const CUES: [(&str, Quirk); 9] = [
     ("header|headers|heading|headings", Quirk::Heading),
-    ("comment|comments", Quirk::Comment),
     ("ignore case|case insensitive|lower case", Quirk::MixedCase),
     ("na|nan", Quirk::NotAvailable),
     ("missing|varying", Quirk::ShortRow),
     ("blank lines|empty lines", Quirk::BlankLines),
     ("duplicate|duplicates|repeated|unique", Quirk::RepeatedLines),
     ("crlf|carriage", Quirk::CarriageReturns),
+    ("comment|comments", Quirk::Comment),
     ("zero terminated|null data|nul", Quirk::Nul),
 ];
 /// Those that any text may have by chance, the commoner ones twice. The first four suit code too.
@@ -73,10 +71,15 @@ impl Drawing<'_> {
         let Some(field) = Field::data(&self.case, self.interface) else { return };
         let mut data = field.get(&self.case).to_vec();
         // In a binary file or in code, a header and a comment are something else.
-        if !is_readable(&data) || !self.ordinary.tastes.reads_lines {
+        if !is_readable(&data) || self.ordinary.tastes.has_grammar {
             return;
         }
         let flags = self.interface.flags_of(&self.case);
+        if let Some((old, new)) = separator_of(&data).zip(self.separator())
+            && self.rng.u8(..16) > 0
+        {
+            data = data.replace([old], new);
+        }
         for (cues, quirk) in CUES {
             let is_cued = flags.iter().any(|&flag| self.interface.flags[flag].speaks_of(cues));
             if is_cued && self.rng.u8(..8) > 0 {
@@ -85,12 +88,28 @@ impl Drawing<'_> {
         }
         field.set(&mut self.case, data);
     }
+
+    /// What the command takes to divide fields, if the program has an option for that.
+    fn separator(&self) -> Option<Vec<u8>> {
+        let flags = &self.interface.flags;
+        let is_given = |field: &Field| matches!(field.slot, Slot::Value { flag, .. } if flags.get(flag).is_some_and(Flag::is_separator));
+        let given = Field::all(&self.case, self.interface).into_iter().rfind(is_given);
+        let usual = self.ordinary.tastes.separator.filter(|_| flags.iter().any(Flag::is_separator));
+        given.map(|field| field.get(&self.case).to_vec()).or(usual.map(|byte| vec![byte]))
+    }
+}
+
+/// What divides the fields of a table: a mark that each of its first rows has.
+pub(super) fn separator_of(text: &[u8]) -> Option<u8> {
+    let rows = || text.lines().filter(|row| !row.starts_with(b"#")).take(2);
+    let is_shared = |mark: &u8| rows().count() > 0 && rows().all(|row| row.contains(mark));
+    b"\t,;|: ".iter().copied().find(is_shared)
 }
 
 impl Quirk {
     fn apply(self, mut data: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
         let first = data.lines().next().unwrap_or_default();
-        let gap = SEPARATORS.into_iter().find(|gap| first.contains(gap)).unwrap_or(b'\t');
+        let gap = separator_of(&data).unwrap_or(b'\t');
         let is_number =
             |cell: &[u8]| cell.to_str().is_ok_and(|it| it.trim().parse::<f64>().is_ok());
         let is_markup = data.starts_with(b"<") || data.starts_with(b"{") || data.starts_with(b"[");

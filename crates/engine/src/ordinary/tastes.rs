@@ -5,6 +5,7 @@ use mirrorfuzz_suite::{Case, Outcome, Result};
 use rayon::prelude::*;
 use strum::VariantArray;
 
+use super::quirks::separator_of;
 use super::{Data, Wish};
 use crate::generate::library::Kind;
 use crate::generate::{draw, pick};
@@ -25,8 +26,8 @@ pub(super) struct Tastes {
     pub is_chatty: bool,
     /// Whether the models' data has keywords, and so must be written with care.
     pub has_grammar: bool,
-    /// Whether it works on lines of any text, and not on bytes or on a language.
-    pub reads_lines: bool,
+    /// What divides the fields of a table, unless an option says otherwise.
+    pub separator: Option<u8>,
     takes_anything: bool,
     /// The running total of the kinds' weights.
     odds: Vec<f64>,
@@ -137,7 +138,11 @@ impl Tastes {
             0.0
         };
         let has_grammar = has_grammar || reads_code;
-        let reads_lines = !has_grammar && search.round_trips().is_empty();
+        let has_no_separator = |case: &&Case| {
+            !interface.flags_of(case).into_iter().any(|flag| interface.flags[flag].is_separator())
+        };
+        let plain = trials.iter().filter(|(case, _)| has_no_separator(case));
+        let separator = plain.filter_map(|(case, field)| separator_of(field.get(case))).next();
         let odds = weights.iter().scan(0.0, |total, &weight| {
             *total += if weight < least { 0.0 } else { weight };
             Some(*total)
@@ -146,7 +151,7 @@ impl Tastes {
             reads_input,
             is_chatty,
             has_grammar,
-            reads_lines,
+            separator,
             takes_anything,
             odds: odds.collect(),
             best,
@@ -165,7 +170,7 @@ impl Tastes {
             [Kind::Paths, Kind::Paths, Kind::Words, Kind::Numbers, Kind::Grid, Kind::Tsv];
         match wish.data {
             Data::Wide if self.takes_anything => return Some(Kind::Bytes),
-            Data::Other if self.reads_lines => return pick(&LINES, rng).copied(),
+            Data::Other if !self.has_grammar => return pick(&LINES, rng).copied(),
             _ if self.has_grammar && self.data_is_code() => return None,
             _ => {}
         }

@@ -38,6 +38,11 @@ impl Doubts {
     }
 }
 
+/// A word that is mere text in the data may yet be a keyword in the script.
+fn doubt(word: &[u8], slot: Slot) -> Point {
+    Point::hashed(Rank::Word, (word, slot == Slot::Operand(0)))
+}
+
 impl Search<'_> {
     /// Tests at most one open claim about a case that succeeded.
     pub(super) fn test_claim(
@@ -64,7 +69,9 @@ impl Search<'_> {
                 let conventions = &self.reference().interface().conventions;
                 Ok((other.end != outcome.end || !conventions.answers(&misspelt, &other), other))
             };
-            let holds = match misspelt(b"zq", b"")? {
+            // Capitals may be digits, as in `FF`, where small letters are none.
+            let start = if word.iter().any(u8::is_ascii_lowercase) { b"zq" } else { b"ZQ" };
+            let holds = match misspelt(start, b"")? {
                 // To a program whose commands are single letters, `clear` is only `c`.
                 (true, _) => {
                     misspelt(b"", b"zq").map(|(fails, other)| fails || !other.stderr.is_empty())?
@@ -76,8 +83,16 @@ impl Search<'_> {
                         && misspelt(b"aj", b"")?.1 == other
                 }
             };
+            // What may be written with a space in it is two things, as a command and its label are.
+            let mut split = case.clone();
+            rename_word(&mut split, &fields, &word, &[&word[..1], b" ", &word[1..]].concat());
+            let holds = holds && control(&split)? != *outcome;
             return Ok(Some(Claim {
-                point: Point::hashed(Rank::Word, word.as_slice()),
+                point: if holds {
+                    Point::hashed(Rank::Word, word.as_slice())
+                } else {
+                    doubt(&word, slot)
+                },
                 holds,
                 keyword: Some((word, slot)),
             }));
@@ -98,7 +113,7 @@ impl Search<'_> {
             let is_open = |word: &&[u8]| {
                 word.len() > 1
                     && !self.reference().interface().is_keyword(word)
-                    && self.doubts.worth_testing(Point::hashed(Rank::Word, word), rng)
+                    && self.doubts.worth_testing(doubt(word, field.slot), rng)
                     && self.reference().interface().is_word(word)
             };
             Syntax::new(&text[..text.len().min(MAX_SCAN)])

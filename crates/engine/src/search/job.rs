@@ -155,8 +155,8 @@ impl Search<'_> {
                 (self.observer.run(&without, world, spare)?.outcome != seen.run.outcome)
                     .then_some(Author::Docs)
             }
-            Job::Attempt(Attempt::Idiom(_) | Attempt::Assignment(..)) => Some(Author::Derived),
-            Job::Attempt(Attempt::Form(form))
+            Job::Attempt(Attempt::Idiom(_)) => Some(Author::Derived),
+            Job::Attempt(Attempt::Form(form) | Attempt::Frame(_, form))
                 if self.reference().interface().vocabulary.forms.sign_of(form).is_some() =>
             {
                 Some(Author::Derived)
@@ -180,7 +180,7 @@ impl Search<'_> {
                     .conventions
                     .is_quiet(&case, &seen.run.outcome),
                 is_news: gain.is_some_and(Gain::is_major),
-                is_idiom: matches!(job, Job::Attempt(Attempt::Idiom(_) | Attempt::Assignment(..))),
+                is_idiom: matches!(job, Job::Attempt(Attempt::Idiom(_))),
             });
         let tried = Tried { search: self, case: &case, seen, gain, screened: done.screened };
         let review = feedback.examine(&tried, rng)?;

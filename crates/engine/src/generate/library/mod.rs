@@ -100,6 +100,19 @@ pub fn idioms() -> impl Iterator<Item = &'static str> {
     IDIOMS.split("%%\n")
 }
 
+/// An idiom that sets one of a language's own variables and then prints, or that reads it.
+pub fn variable_idiom(name: &str, turn: usize) -> String {
+    // Each has another shape, so that each gets a test.
+    match turn % 6 {
+        0 => format!("{name} = 16\n‹show› ‹digit›‹int›"),
+        1 => format!("‹show› ‹int› * ‹digit›\n‹show› {name} + 1"),
+        2 => format!("{name} = 20\n‹show› 1‹int› / ‹digit›"),
+        3 => format!("{name} = 2\n‹show› ‹101|1100|11011› + 1"),
+        4 => format!("{name} = 32\n‹show› ‹digit›‹int› * 2"),
+        _ => format!("{name} = 8\n‹show› ‹17|144|755›\n‹show› 1 / 3"),
+    }
+}
+
 /// An idiom filled in, which prints by calling `printer`, or without one by a bare expression. Of the
 /// words in a hole such as `‹?def|fun›`, it takes one that `is_known`, if any is.
 pub fn idiom(
