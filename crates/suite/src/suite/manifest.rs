@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use mirrorfuzz_oracle::wasm::HOST_VERSION;
 use serde::{Deserialize, Serialize};
 
 use super::Suite;
@@ -12,6 +11,7 @@ use super::open::{read_part, with_remedy};
 use super::secret::{Secret, Secrets};
 use crate::compare::Policy;
 use crate::row::CANARY_PREFIX;
+use crate::row::earlier::ROW_KEYS;
 use crate::{Error, Limits, Result, Scope, World, docs, text};
 
 const FORMAT: u32 = 1;
@@ -37,8 +37,6 @@ pub struct Manifest {
     /// The program's name, environment and limits. MirrorCode rows name no program, and leave
     /// the name empty: see [`Manifest::world_for`].
     pub world: World,
-    /// The version of the WASI host under which it was recorded.
-    pub host: u32,
     /// The name of the oracle that recorded it, if that is known. Never a path.
     pub oracle_name: Option<String>,
     /// The digest of the oracle that recorded it, if that is known.
@@ -63,7 +61,6 @@ impl Manifest {
     pub fn new(world: World) -> Self {
         Self {
             world,
-            host: HOST_VERSION,
             oracle_name: None,
             oracle_digest: None,
             policy: Policy::default(),
@@ -115,6 +112,8 @@ impl Manifest {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
     format: u32,
+    /// Absent in a suite from before rows had `clock` and `streams`.
+    pub row_keys: Option<u32>,
     name: String,
     pub digest: String,
     pub canary: String,
@@ -172,6 +171,7 @@ impl Stored {
         let secrets = if hidden_tests > 0 { manifest.secrets } else { Secrets::default() };
         Self {
             format: FORMAT,
+            row_keys: Some(ROW_KEYS),
             name: manifest.world.name,
             digest: whole,
             canary: match manifest.canary {
@@ -182,7 +182,7 @@ impl Stored {
             },
             secret: secrets.given,
             derived_secret: secrets.derived,
-            host: manifest.host,
+            host: manifest.world.host,
             compare: manifest.policy,
             clock: manifest.world.clock,
             random: manifest.world.random,
@@ -238,9 +238,9 @@ impl Stored {
         world.limits = self.limits;
         world.clock = self.clock;
         world.random = self.random;
+        world.host = self.host;
         Manifest {
             world,
-            host: self.host,
             oracle_name: self.oracle.as_ref().and_then(|oracle| oracle.name.clone()),
             oracle_digest: self.oracle.as_ref().and_then(|oracle| oracle.digest.clone()),
             policy: self.compare.clone(),
