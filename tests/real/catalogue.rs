@@ -5,12 +5,11 @@ use std::fs;
 
 use bstr::ByteSlice;
 use mirrorfuzz::{Case, End, Program, World};
-use mirrorfuzz_oracle::{Entry, RelPath, Sink, Source, Streams, TerminalSize};
 use mirrorfuzz_programs::{Opening, cache_dir, catalogue};
 
 use crate::support::{Ran, Scratch};
 
-fn mirrorfuzz(scratch: &Scratch, args: &str) -> Ran {
+pub fn mirrorfuzz(scratch: &Scratch, args: &str) -> Ran {
     let mut command = scratch.command();
     command
         .env("MIRRORFUZZ_CACHE", cache_dir().unwrap())
@@ -20,7 +19,7 @@ fn mirrorfuzz(scratch: &Scratch, args: &str) -> Ran {
         .into()
 }
 
-fn open(spec: impl AsRef<OsStr>) -> Program {
+pub fn open(spec: impl AsRef<OsStr>) -> Program {
     Program::open(spec.as_ref(), &Opening::default()).unwrap()
 }
 
@@ -52,7 +51,6 @@ fn the_shim_behaves_as_glibc_does() {
     let scratch = Scratch::new();
     scratch.write("probe.c", include_str!("probe.c"));
     mirrorfuzz(&scratch, "build --source probe.c").exits(0);
-    mirrorfuzz(&scratch, "build --source probe.c --native").exits(0);
     let (module, twin) = (open(scratch.path("probe.wasm")), open(scratch.path("probe.native")));
     let compare = |case: &Case| {
         let [ours, glibcs] =
@@ -116,70 +114,6 @@ fn a_rust_tree_keeps_its_names_and_unknown_imports_are_refused() {
     );
     mirrorfuzz(&scratch, "build --source tree -o other.wasm").refuses(&["no_such_call"]);
     assert!(!scratch.path("other.wasm").exists());
-}
-
-/// Builds a program of `world/` in both forms, and checks that they cannot be told apart.
-fn sees_the_world_of_its_twin(files: &[(&str, &str)], closed_pipe: End) {
-    let scratch = Scratch::new();
-    for (name, text) in files {
-        scratch.write(&format!("tree/{name}"), text);
-    }
-    mirrorfuzz(&scratch, "build --source tree -o world.wasm").exits(0);
-    mirrorfuzz(&scratch, "build --source tree --native -o world.native").exits(0);
-    let forms = ["world.wasm", "world.native"].map(|name| open(scratch.path(name)));
-    let compare = |case: &Case| {
-        let [module, twin] =
-            forms.each_ref().map(|it| it.run(case, &World::new("world")).unwrap().outcome);
-        let [ours, theirs] = [&module, &twin].map(|outcome| outcome.stderr.to_str_lossy());
-        assert!(ours == theirs, "{:?}\nmodule:\n{ours}\ntwin:\n{theirs}", case.streams);
-        assert_eq!(module, twin, "{:?}", case.streams);
-        module
-    };
-
-    let path = |name: &str| RelPath::new(name).unwrap();
-    let mut case = Case { stdin: b"one\ntwo\n".into(), clock: Some(1 << 31), ..Case::default() };
-    let file = || Entry::File(b"text".into());
-    case.files.extend(["file", "script", "secret", "twice"].map(|name| (path(name), file())));
-    case.files.extend([(path("folder"), Entry::Dir), (path("locked"), Entry::Dir)]);
-    case.files.insert(path("link"), Entry::Link(b"folder".into()));
-    let modes = [("locked", 0o555), ("script", 0o755), ("secret", 0o200)];
-    case.attributes.modes.extend(modes.map(|(name, mode)| (path(name), mode)));
-    case.attributes.hard_links.insert(path("twice"), path("file"));
-    let outcome = compare(&case);
-    assert!(outcome.stderr.starts_with(b"time 2147483648\n") && outcome.stdout == b"hello\n");
-    assert!(outcome.attributes.unwrap().modes.contains_key(&path("twice")));
-
-    let terminal = Sink::Terminal(TerminalSize { columns: 61, rows: 17 });
-    for (stdin, stdout) in [(Source::File, Sink::Full), (Source::Terminal, terminal)] {
-        case.streams = Streams { stdin, stdout };
-        compare(&case);
-    }
-    case.streams = Streams { stdin: Source::Pipe, stdout: Sink::Closed };
-    assert_eq!(compare(&case).end, closed_pipe);
-    case.args.push("ignore SIGPIPE".into());
-    assert_eq!(compare(&case).end, End::Exit(0));
-}
-
-#[test]
-#[ignore = "needs clang and Linux"]
-fn a_c_module_sees_the_world_of_its_twin() {
-    sees_the_world_of_its_twin(&[("main.c", include_str!("world/main.c"))], End::Signal(13));
-}
-
-#[test]
-#[ignore = "needs Linux, and the source of Rust's library or the network"]
-fn a_rust_module_sees_the_world_of_its_twin() {
-    let manifest = "[package]\nname = \"world\"\nedition = \"2024\"\n";
-    let files = [("Cargo.toml", manifest), ("src/main.rs", include_str!("world/main.rs"))];
-    sees_the_world_of_its_twin(&files, End::Exit(0));
-}
-
-#[test]
-#[ignore = "needs Linux, and Go or the network"]
-fn a_go_module_sees_the_world_of_its_twin() {
-    let manifest = "module example.test/tree\ngo 1.21\n";
-    let files = [("go.mod", manifest), ("cmd/world/main.go", include_str!("world/main.go"))];
-    sees_the_world_of_its_twin(&files, End::Signal(13));
 }
 
 #[test]

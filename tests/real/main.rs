@@ -11,3 +11,4 @@ mod sample_cases;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../commands/support.rs"]
 mod support;
+mod world;
