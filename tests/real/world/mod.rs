@@ -38,7 +38,8 @@ fn furnished_case() -> Case {
 fn all_agree(forms: &[PathBuf], closed_pipe: End) -> Outcome {
     let forms = Vec::from_iter(forms.iter().map(open));
     let compare = |case: &Case| {
-        let mut outcomes = forms.iter().map(|it| it.run(case, &World::new("world")).unwrap().outcome);
+        let mut outcomes =
+            forms.iter().map(|it| it.run(case, &World::new("world")).unwrap().outcome);
         let first = outcomes.next().unwrap();
         for other in outcomes {
             let [ours, theirs] = [&first, &other].map(|outcome| outcome.stderr.to_str_lossy());
