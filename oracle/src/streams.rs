@@ -43,6 +43,12 @@ impl Default for TerminalSize {
     }
 }
 
+impl Sink {
+    pub fn refuses_writes(self) -> bool {
+        matches!(self, Self::Closed | Self::Full)
+    }
+}
+
 impl Streams {
     /// The size that a terminal on either stream reports.
     pub fn terminal_size(&self) -> TerminalSize {

@@ -32,6 +32,11 @@ impl World {
     /// 2024-01-01 at midnight UTC.
     const DEFAULT_CLOCK: u64 = 1_704_067_200;
 
+    /// The version of all that a module's outcome depends on: clock, random stream, inodes, errors and prices.
+    ///
+    /// Version 1 has no `/tmp`, and no devices but `/dev/null` and the standard streams.
+    pub const HOST_VERSION: u32 = 2;
+
     /// The default `HOME`.
     pub const NO_HOME: &str = "/nonexistent";
 
@@ -60,7 +65,7 @@ impl World {
             clock: Self::DEFAULT_CLOCK,
             lag: 0,
             random: 0,
-            host: crate::wasm::HOST_VERSION,
+            host: Self::HOST_VERSION,
         }
     }
 

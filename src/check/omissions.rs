@@ -207,7 +207,7 @@ impl<'a> Measure<'a> {
         let tries =
             if (size >> 10) as u64 <= self.search.runs() / CUT_COST_SHARE { CUT_TRIES } else { 0 };
         for _ in 0..tries {
-            is_told = is_told || trier.draw_past(size)?.is_some();
+            is_told = is_told || trier.draw_past(size, None)?.is_some();
         }
         Ok(if is_told { Some((omission, catches(&self.hidden)?)) } else { None })
     }

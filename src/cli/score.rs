@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use mirrorfuzz_oracle::wasm::HOST_VERSION;
 use mirrorfuzz_programs::score::Options;
 use mirrorfuzz_programs::{ProgramKind, score};
 use mirrorfuzz_suite::Suite;
@@ -186,11 +185,12 @@ impl Args {
                  from the candidate; give --name",
             );
         }
-        if manifest.world.host > HOST_VERSION && candidate.module().is_some() {
+        if manifest.world.host > crate::World::HOST_VERSION && candidate.module().is_some() {
             ui.warn(format_args!(
-                "the suite was recorded under host version {}, and this is {HOST_VERSION}; \
+                "the suite was recorded under host version {}, and this is {}; \
                  install a newer mirrorfuzz",
-                manifest.world.host
+                manifest.world.host,
+                crate::World::HOST_VERSION
             ));
         }
         Ok(candidate)

@@ -99,7 +99,7 @@ pub fn rerecord(suite: &mut Suite, oracle: &Program, watch: &Watch) -> Result<()
     let mut drafts: Vec<Draft> = suite.tests.iter().cloned().map(Draft::from).collect();
     drafts.iter_mut().for_each(Draft::forget_outcomes);
     let mut world = suite.manifest.world_for(oracle.name());
-    world.host = mirrorfuzz_oracle::wasm::HOST_VERSION;
+    world.host = crate::World::HOST_VERSION;
     let reference = Reference::new(oracle, world.clone())?;
     let Recorded { tests, left_out } = record(drafts, Some(&reference), watch)?;
     Life::check_tests(oracle, &world, &tests)?;

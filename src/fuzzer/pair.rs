@@ -116,14 +116,18 @@ impl<'a> Pair<'a> {
     ) -> Result<(Case, Comparison)> {
         let plainest = drop_circumstances(case, |plainer| {
             let Some(Difference { signature, .. }) = &seen.difference else { return Ok(false) };
-            let shows_it = |other: &Comparison| {
-                let other = other.difference.as_ref();
-                other.is_some_and(|it| signature.survives_in(&it.signature, it.outcomes.each_ref()))
+            // Where only one program prints, only that one's write fails, so the cause is the printing.
+            let regains_output =
+                case.streams.stdout.refuses_writes() && !plainer.streams.stdout.refuses_writes();
+            let shows_it = |other: &Comparison| match &other.difference {
+                Some(it) if regains_output && it.mismatch.stdout => true,
+                Some(it) => signature.survives_in(&it.signature, it.outcomes.each_ref()),
+                None => regains_output && !other.known.is_empty(),
             };
             // Each hang has to be waited out.
             let is_tried = signature.kind != Kind::Hang && search.admits(plainer);
-            let other =
-                if is_tried { self.run(search, plainer, Some(signature.kind))? } else { None };
+            let wanted = (!regains_output).then_some(signature.kind);
+            let other = if is_tried { self.run(search, plainer, wanted)? } else { None };
             Ok(other.filter(shows_it).map(|other| seen = other).is_some())
         })?;
         Ok((plainest, seen))

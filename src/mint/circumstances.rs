@@ -113,7 +113,7 @@ impl Minter<'_> {
     }
 
     /// Half of the time, a case of the search in which the twist's circumstance had an effect, or else
-    /// any visible test that works.
+    /// any visible test that works. A seed may be slow, and is a model for the other half if it is not.
     fn model_for(&self, twist: Twist, trier: &mut Trier<'_>) -> Option<&Case> {
         if trier.rng.bool() {
             return None;
@@ -122,6 +122,7 @@ impl Minter<'_> {
         let mut models = Vec::from_iter(self.search.plain_finds().into_iter().filter(has_it));
         if models.is_empty() {
             let tests = self.side(Which::Visible).tests.iter();
+            let tests = tests.filter(|test| !test.traits.slow && !self.public.contains(&test.id()));
             let plain = tests.filter(|test| test.traits.is_plain() && !test.traits.usage_error);
             models.extend(plain.map(|test| &test.first.case));
         }

@@ -138,8 +138,11 @@ impl Minter<'_> {
             }
             let tests = most_per_rung.min(if size < 1 << 20 { 2 } else { 1 });
             let stage = Stage { which, name: "large input", tests, runs: dearest };
-            let mut added = self.gather(stage, 0..4 * DRAWS, |this, _, trier| {
-                let found = trier.draw_past(size)?;
+            let mut added = self.gather(stage, 0..4 * DRAWS, |this, &turn, trier| {
+                // A rewrite may stop reading in only one of its modes.
+                let last = this.side(which).tests.iter().rfind(|test| test.label == Some(LARGE));
+                let unlike = last.filter(|_| turn < DRAWS).map(|test| &test.first.case);
+                let found = trier.draw_past(size, unlike)?;
                 this.if_welcome(which, found.map(|it| this.tidied(which, it, trier)).transpose()?)
             })?;
             // Few commands may work on so much input, and the visible test is known to.

@@ -45,12 +45,12 @@ fn a_lost_mode_fails_a_test_and_is_shown() {
     assert!(scratch.words("suite show s set").exits(0).stdout.contains("mode 700 of f"));
     scratch.words("score s /bin/sh").exits(0);
     scratch.write_script("stingy", "#!/bin/sh\neval \"$2\"; chmod 600 f\n");
-    let report = scratch.words("score s ./stingy").exits(1).stdout;
+    let report = scratch.words("score s ./stingy --allow /bin/sh").exits(1).stdout;
     assert!(
         ["‹mode 700›", "‹mode 644›", "‹mode 600›"].iter().all(|it| report.contains(it)),
         "{report}"
     );
-    scratch.words("score s ./stingy --compare no-files").exits(0);
+    scratch.words("score s ./stingy --allow /bin/sh --compare no-files").exits(0);
 
     let summary = scratch.words("export s --format mirrorcode -o out.jsonl --json").exits(0).json();
     assert_eq!(summary, json!({"exported": 1, "left_out": 1, "reasons": {"modes": 1}}));
@@ -96,7 +96,10 @@ fn a_typed_case_is_added_shown_extracted_and_imported_with_all_that_it_has() {
     assert_eq!(scratch.sh("t/run.sh /bin/sh").exits(0).stdout, scratch.read("t/expected/stdout"));
     assert!(scratch.sh("UNDER=env t/run.sh /bin/sh").stderr.contains("does not get --clock"));
     scratch.words("import t --name sh -o again").exits(0);
-    assert_eq!(scratch.rows("again/visible.jsonl")[0], scratch.rows("s/visible.jsonl")[1]);
+    let [mut again, first] = [("again", 0), ("s", 1)]
+        .map(|(suite, at)| scratch.rows(&format!("{suite}/visible.jsonl")).remove(at));
+    again["canary"] = first["canary"].clone();
+    assert_eq!(again, first);
 
     let summary = scratch.words("export s --format mirrorcode -o out.jsonl --json").exits(0).json();
     assert_eq!(summary["reasons"], json!({"clock": 1}));
@@ -142,7 +145,7 @@ fn the_stand_in_sends_and_applies_modes_links_streams_and_a_clock() {
 fn a_test_that_asks_for_what_is_lacking_is_invalid_and_the_others_are_judged() {
     let scratch = Scratch::new();
     let lacking = json!({"args": ["a"], "streams": {"stdin": "file"}, "hidden": true});
-    scratch.write_rows("rows.jsonl", [lacking.clone(), json!({"args": ["b"]})]);
+    scratch.write_rows("rows.jsonl", [lacking.clone(), json!({"args": ["z"]})]);
     let import =
         |file| scratch.run(["import", file, "--oracle", COMPONENT, "-o", "s", "--force", "--json"]);
     let imported = import("rows.jsonl").exits(0).json();

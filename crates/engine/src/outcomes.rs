@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mirrorfuzz_oracle::{RelPath, Sink};
+use mirrorfuzz_oracle::RelPath;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::{Case, Outcome};
 
@@ -59,7 +59,7 @@ pub fn are_same(left: &Outcome, right: &Outcome) -> bool {
 /// Whether a program did the same in a case and in a `plainer` form of it. It is no doing of the
 /// program's that a file keeps its mode, or that nothing arrives on a full device.
 pub fn acts_alike(policy: &Policy, full: (&Case, &Outcome), plainer: (&Case, &Outcome)) -> bool {
-    let loses_output = matches!(full.0.streams.stdout, Sink::Closed | Sink::Full);
+    let loses_output = full.0.streams.stdout.refuses_writes();
     let [(own, own_changes), (other, other_changes)] = [full, plainer].map(|(case, outcome)| {
         let mut doing = Outcome { attributes: None, ..outcome.clone() };
         doing.stdout.retain(|_| !loses_output);
@@ -71,7 +71,7 @@ pub fn acts_alike(policy: &Policy, full: (&Case, &Outcome), plainer: (&Case, &Ou
 
 #[cfg(test)]
 mod tests {
-    use mirrorfuzz_oracle::{Attributes, End, Entry};
+    use mirrorfuzz_oracle::{Attributes, End, Entry, Sink};
 
     use super::*;
 

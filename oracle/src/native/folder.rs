@@ -148,7 +148,7 @@ impl Folder {
     ) -> Result<()> {
         let changes = self.changes(before, elsewhere, limits);
         match changes.map_err(harness("read a working folder back"))? {
-            Ok(found) => (outcome.changes, outcome.attributes) = found,
+            Ok((changes, left)) => (outcome.changes, outcome.attributes) = (changes, Some(left)),
             Err(_) if matches!(outcome.end, End::Limit(_)) => {}
             Err(limit) => outcome.end = End::Limit(limit),
         }
@@ -160,7 +160,7 @@ impl Folder {
         before: &Tree,
         mut size: Size,
         limits: &Limits,
-    ) -> io::Result<Result<(Changes, Option<Attributes>), Limit>> {
+    ) -> io::Result<Result<(Changes, Attributes), Limit>> {
         self.unlock_root();
         let mut found = Vec::new();
         // Each file's mode before we made it readable, perhaps under another of its names.
@@ -181,7 +181,6 @@ impl Folder {
         let mut changes: Changes =
             before.keys().chain(&implied).map(|path| (path.clone(), None)).collect();
         let (mut attributes, mut first_names) = (Attributes::default(), HashMap::new());
-        let has_files = !found.is_empty();
         found.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for (name, kind, length, inode) in found {
             let path = as_path(&name);
@@ -211,7 +210,7 @@ impl Folder {
                 changes.insert(name, Some(entry));
             }
         }
-        Ok(Ok((changes, has_files.then_some(attributes))))
+        Ok(Ok((changes, attributes)))
     }
 
     /// Visits each entry, and each folder before it is opened, until `size` exceeds a limit.

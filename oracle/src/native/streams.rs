@@ -17,6 +17,8 @@ pub(super) struct Ends<'a> {
     pub feed: Option<(File, Cow<'a, [u8]>)>,
     /// Where standard output and standard error can be read.
     pub outputs: [Option<File>; 2],
+    /// A terminal hangs up, and loses its input, unless this stays open.
+    pub terminal: Option<File>,
 }
 
 /// Connects the streams of `case`, and also gives the program's three ends. A file for its input is
@@ -61,7 +63,8 @@ pub(super) fn connect<'a>(
         Sink::Full => (None, open_full().map_err(lacking(Part::FullDevice))?.into()),
     };
     let [stderr, errors] = pipe()?;
-    Ok((Ends { feed, outputs: [stdout, Some(stderr.into())] }, [input, output, errors]))
+    let (outputs, terminal) = ([stdout, Some(stderr.into())], shared.map(|(ours, _)| ours));
+    Ok((Ends { feed, outputs, terminal }, [input, output, errors]))
 }
 
 pub(super) fn open_full() -> io::Result<File> {

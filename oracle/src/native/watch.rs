@@ -47,6 +47,7 @@ pub(super) struct Watch<'a> {
     feed: Option<(File, Cow<'a, [u8]>)>,
     fed: usize,
     outputs: [(Option<File>, Vec<u8>); 2],
+    _terminal: Option<File>,
     peak_memory: u64,
     clock: GroupClock,
     activity: Activity,
@@ -62,13 +63,14 @@ pub(super) struct Reaped {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(Ends { feed, outputs }: Ends<'a>) -> io::Result<Self> {
+    pub fn new(Ends { feed, outputs, terminal: _terminal }: Ends<'a>) -> io::Result<Self> {
         for end in outputs.iter().flatten().chain(feed.iter().map(|(end, _)| end)) {
             ioctl_fionbio(end, true)?;
         }
         let outputs = outputs.map(|end| (end, Vec::new()));
         let (fed, peak_memory, clock, activity, low_disk) = Default::default();
-        let mut watch = Self { feed, fed, outputs, peak_memory, clock, activity, low_disk };
+        let mut watch =
+            Self { feed, fed, outputs, _terminal, peak_memory, clock, activity, low_disk };
         watch.feed();
         Ok(watch)
     }

@@ -42,11 +42,6 @@ use self::parsed::Parsed;
 use self::rewrite::Variant;
 use crate::{Case, Result, Run, World};
 
-/// The version of all that an outcome depends on: clock, random stream, inodes, errors and prices.
-///
-/// Version 1 has no `/tmp`, and no devices but `/dev/null` and the standard streams.
-pub const HOST_VERSION: u32 = 2;
-
 /// What a module is given on every run, beside the case.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

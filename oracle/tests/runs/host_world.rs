@@ -145,8 +145,8 @@ fn an_extended_module_sets_modes_and_its_outcome_has_them() {
     assert_eq!(untouched.outcome.attributes, Some(given().attributes));
     let run = extended(
         given(),
-        "chmod 4600 b; chmod 644 l; umask 27 => 18; next_mode 444; open n new wc; write n x => 1;
-         open m more wc; next_mode 1777; mkdir e; link new d/z; unlink a; chmod 0 /dev/null => ROFS",
+        "chmod 4600 b; chmod 644 l; mask 27 => 18; next 444; open n new wc; write n x => 1;
+         open m more wc; next 1777; mkdir e; link new d/z; unlink a; chmod 0 /dev/null => ROFS",
     );
     let left = attributes("b:600 new:440 d/z:440 more:640 e:1750 new=d/z");
     assert_eq!(run.outcome.attributes, Some(left));

@@ -189,6 +189,9 @@ fn a_terminal_has_its_size_and_passes_every_byte() {
     let line = "test -t 1 && ! test -t 0 && stty size <&1 >/dev/stdout";
     assert_eq!(said(&SHELL, &on(Source::Pipe, terminal, line)), "9 50\n");
 
+    let late = on(Source::Terminal, Sink::Pipe, "sleep 0.05; test -t 0 && cat");
+    assert_eq!(said(&SHELL, &late), "ab\ncd");
+
     let mut case = on(Source::Terminal, terminal, "test -t 0 && cat && cat");
     case.stdin = (0..=255).cycle().take(100_000).chain([4; 9000]).collect();
     assert!(run(&SHELL, &case).stdout == case.stdin);

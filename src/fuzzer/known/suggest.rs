@@ -1,7 +1,6 @@
 //! Words a finding as entries of a file of known differences, each as narrow as its case allows.
 
 use mirrorfuzz_engine::Reference;
-use mirrorfuzz_oracle::Sink;
 use mirrorfuzz_suite::Pattern;
 use mirrorfuzz_suite::compare::Policy;
 
@@ -88,7 +87,7 @@ fn matcher(Reproducer { case, difference, .. }: &Reproducer, reference: &Referen
     (entry.options, entry.words) =
         features.into_iter().partition(|feature| options.contains(feature));
     // How a program meets a failed write seldom depends on what it was writing.
-    let loses_output = matches!(case.streams.stdout, Sink::Closed | Sink::Full);
+    let loses_output = case.streams.stdout.refuses_writes();
     if loses_output {
         (entry.options, entry.words) = Default::default();
     } else if is_bare {

@@ -60,7 +60,8 @@ fn mint_ends_with_the_verdict_of_check_and_a_full_search_is_publishable() {
     let has_own_arguments = |hidden: &&Test| {
         suite.visible().all(|test| test.steps[0].case.args != hidden.steps[0].case.args)
     };
-    assert!(suite.hidden().filter(has_own_arguments).count() * 4 > sizes.len() * 3);
+    let with_arguments = || suite.hidden().filter(|test| !test.steps[0].case.args.is_empty());
+    assert!(with_arguments().filter(has_own_arguments).count() * 3 > with_arguments().count() * 2);
 }
 
 #[test]

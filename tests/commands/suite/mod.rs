@@ -157,7 +157,7 @@ fn damage_is_named_by_its_file_and_cause() {
         ("rm d/hidden.jsonl", ["d/hidden.jsonl", "restore"]),
         ("sed s/exact/stdout/ s/suite.toml > d/suite.toml", ["d/suite.toml", "edited"]),
         ("sed 's/format = 1/format = 2/' s/suite.toml > d/suite.toml", ["d/suite.toml", "newer"]),
-        ("head -c 60 s/suite.toml > d/suite.toml", ["d/suite.toml: line 3", "restore"]),
+        ("head -c 60 s/suite.toml > d/suite.toml", ["d/suite.toml: line 4", "restore"]),
         ("rm d/suite.toml", ["d is not a suite", "suite.toml"]),
     ] {
         scratch.sh(&format!("rm -rf d && cp -R s d && {damage}")).exits(0);

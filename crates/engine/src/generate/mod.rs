@@ -72,7 +72,7 @@ impl<'a> Generator<'a> {
     pub fn mutate(&self, parent: Parent<'_>, other: &Case, rng: &mut Rng) -> (Case, Lineage) {
         let mut case = parent.case.clone();
         // Where nothing can be printed, most edits would change nothing.
-        if matches!(case.streams.stdout, Sink::Closed | Sink::Full) && rng.bool() {
+        if case.streams.stdout.refuses_writes() && rng.bool() {
             case.streams.stdout = Sink::Pipe;
         }
         let mut lineage = Lineage::default();

@@ -39,6 +39,8 @@ pub struct Wish<'a> {
     pub data: Data,
     /// A case whose options and script it keeps.
     pub model: Option<&'a Case>,
+    /// A case with which it should rather share no option, so that the two work in other modes.
+    pub unlike: Option<&'a Case>,
     /// Whether it may start from any case that works, however oddly that reads.
     pub is_desperate: bool,
 }
@@ -152,6 +154,18 @@ impl Ordinary {
         self.tastes.reads_input
     }
 
+    fn unlike_model(&self, interface: &Interface, wish: Wish<'_>, rng: &mut Rng) -> &Case {
+        const TRIES: usize = 6;
+        let is_unlike = |model: &&Case| {
+            wish.unlike.is_none_or(|other| {
+                let [own, others] = [*model, other].map(|case| interface.flags_of(case));
+                own != others && !own.iter().any(|flag| others.contains(flag))
+            })
+        };
+        let found = (0..TRIES).map(|_| self.model(wish, rng)).find(is_unlike);
+        found.unwrap_or_else(|| self.model(wish, rng))
+    }
+
     /// Whether the program writes to standard error when all is well.
     pub fn is_chatty(&self) -> bool {
         self.tastes.is_chatty
@@ -160,8 +174,8 @@ impl Ordinary {
     /// A command that may well work, if one can be made that is in scope.
     pub fn draw(&self, search: &Search<'_>, wish: Wish<'_>, rng: &mut Rng) -> Result<Option<Case>> {
         let interface = search.reference().interface();
-        let mut drawing =
-            self.drawing(search, wish.model.unwrap_or_else(|| self.model(wish, rng)), rng);
+        let model = wish.model.unwrap_or_else(|| self.unlike_model(interface, wish, rng));
+        let mut drawing = self.drawing(search, model, rng);
         if wish.model.is_none() {
             drawing.drop_options();
             drawing.reword();

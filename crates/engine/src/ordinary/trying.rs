@@ -139,9 +139,9 @@ impl Trier<'_> {
     }
 
     /// A useful command whose outcome depends on more than the first `size` bytes of its input.
-    pub fn draw_past(&mut self, size: usize) -> Result<Option<Attempted>> {
-        let wish =
-            Wish { size: Some(size + self.rng.usize(size / 16..size / 2)), ..Wish::default() };
+    pub fn draw_past(&mut self, size: usize, unlike: Option<&Case>) -> Result<Option<Attempted>> {
+        let wanted = size + self.rng.usize(size / 16..size / 2);
+        let wish = Wish { size: Some(wanted), unlike, ..Wish::default() };
         let Some(tried) = self.draw_useful(wish)? else { return Ok(None) };
         let (cut, outcome) = (cut_input(&tried.case, size), &tried.seen.run.outcome);
         if inputs(&tried.case).chain(outputs(outcome)).map(stored_size).sum::<usize>() > MOST_STORED

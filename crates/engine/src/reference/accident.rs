@@ -65,7 +65,7 @@ impl Reference {
         // Unicode 6.1 is older than any runtime in use, and has the common emoji.
         static RECENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\P{Age=6.1}"));
         // The working folder is the same for every program, so a path in it is no accident.
-        let own = |text: &str| text.replace(World::FOLDER, ".");
+        let own = |text: &str| text.replace(&format!("{}/", World::FOLDER), "");
         let (given, printed) = (starts(inputs(case)), own(&starts(outputs(outcome))));
         let has_new = |pattern: &Regex, text: &str| {
             pattern.find_iter(text).any(|found| !given.contains(found.as_str()))

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mirrorfuzz_oracle::wasm::HOST_VERSION;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::results::{
     CandidateInfo, FORMAT, LimitedBy, Scorecard, Selection, SuiteInfo, Tally, TestResult,
@@ -76,7 +75,7 @@ pub fn score(
         name: world.name.clone(),
         digest: suite.digest(),
         tests: suite.tests.len(),
-        host: world.host.min(HOST_VERSION),
+        host: world.host.min(mirrorfuzz_suite::World::HOST_VERSION),
         compare: policy.clone(),
         limits: world.limits,
         overridden: *policy != manifest.policy || world.limits != manifest.world.limits,

@@ -304,8 +304,8 @@ impl Script {
                 let [fd, at, len] = self.path(path);
                 ("path_chmod", vec![fd, value(1), at, len, octal(mode)], ok())
             }
-            ["next_mode", mode] => ("next_mode", vec![octal(mode)], ok()),
-            ["umask", mask] => ("umask", vec![octal(mask), value(out)], count(4)),
+            ["next", mode] => ("next_mode", vec![octal(mode)], ok()),
+            ["mask", mask] => ("umask", vec![octal(mask), value(out)], count(4)),
             ["cd", path] => ("path_chdir", self.path(path).into(), ok()),
             ["pwd"] => {
                 self.put(&[0; 64]);
