@@ -19,7 +19,7 @@ use rayon::prelude::*;
 const ROUNDS: usize = 9;
 /// About how long the bare spawns of one round take.
 const ROUND: Duration = Duration::from_millis(200);
-const LEAST_CASES: u32 = 20;
+const LEAST_CASES: u32 = 40;
 const INPUT: &[u8] = b"{\"a\": [1, 2, 3]}\n";
 const SCRIPT: &str = "#!/usr/bin/python3
 import json, os, sys, time

@@ -64,7 +64,7 @@ impl fmt::Display for End {
     }
 }
 
-/// One of the [`Limits`](crate::Limits), by name.
+/// One of the `Limits`, by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

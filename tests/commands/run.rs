@@ -210,3 +210,10 @@ fn a_component_is_told_from_a_module() {
     let json = Scratch::new().run(["run", guest, "--json", "--", "zebra"]).exits(0).json();
     assert_eq!((&json["kind"], &json["stdout"]), (&"component".into(), &"zebra".into()));
 }
+
+#[test]
+fn a_script_that_has_its_name_already_does_not_show_its_folder() {
+    let scratch = Scratch::new();
+    scratch.write_script("own/tool", "#!/bin/sh\necho \"$0: failed\"\n");
+    assert_eq!(scratch.run(["run", "own/tool"]).exits(0).stdout, "tool: failed\n");
+}

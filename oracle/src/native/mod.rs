@@ -230,7 +230,7 @@ impl Executable {
         if self.lacks(Part::Modes) {
             outcome.attributes = None;
         }
-        self.script.iter().for_each(|script| script.drop_link_folder(&world.name, outcome));
+        self.script.iter().for_each(|script| script.drop_folder(&world.name, outcome));
         let links = self.script.as_ref().map(Script::links_folder);
         let random = [Some(cell.path()), Some(&self.path), links];
         attempt.run.usage.unsupported = may_be_oracle(&self.setup.policy)

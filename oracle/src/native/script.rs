@@ -111,11 +111,13 @@ impl Script {
         Ok(self.interpreter.command(&named[name]))
     }
 
-    /// The link's folder is random, so where the script prints `$0`, only the name is left.
-    pub fn drop_link_folder(&self, name: &str, outcome: &mut Outcome) {
+    /// Where the script prints `$0`, only the name is left. Its link's folder is random, and its own
+    /// is the machine's.
+    pub fn drop_folder(&self, name: &str, outcome: &mut Outcome) {
         let link = self.named.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned();
-        if let Some(link) = link.filter(|link| *link != self.path) {
-            rename_in(outcome, link.with_file_name("").as_os_str().as_bytes(), b"");
+        match link.filter(|link| *link != self.path) {
+            Some(link) => rename_in(outcome, link.with_file_name("").as_os_str().as_bytes(), b""),
+            None => rename_in(outcome, self.path.as_os_str().as_bytes(), name.as_bytes()),
         }
     }
 

@@ -25,6 +25,10 @@ fn run(case: &Case) -> Outcome {
     program("/bin/sh").run(case, &World::new("sh")).unwrap().outcome
 }
 
+fn nothing() -> Outcome {
+    Outcome { attributes: Some(Default::default()), ..Outcome::default() }
+}
+
 /// Runs `line` under changed limits, and checks that the next case starts afresh.
 fn limited(line: &str, change: impl FnOnce(&mut Limits)) -> Outcome {
     let (sh, mut world) = (program("/bin/sh"), World::new("sh"));
@@ -32,7 +36,7 @@ fn limited(line: &str, change: impl FnOnce(&mut Limits)) -> Outcome {
     change(&mut world.limits);
     let outcome = sh.run(&shell(line), &world).unwrap().outcome;
     let next = sh.run(&shell("ls -A && : >new && rm new"), &World::new("sh")).unwrap();
-    assert_eq!(next.outcome, Outcome::default());
+    assert_eq!(next.outcome, nothing());
     outcome
 }
 
@@ -56,7 +60,7 @@ fn the_streams_are_pipes_that_have_their_usual_names() {
 
 #[test]
 fn unread_input_does_no_harm() {
-    assert_eq!(run(&Case { stdin: vec![0; 1 << 20], ..shell("exec <&-") }), Outcome::default());
+    assert_eq!(run(&Case { stdin: vec![0; 1 << 20], ..shell("exec <&-") }), nothing());
 }
 
 #[test]
