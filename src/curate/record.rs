@@ -78,8 +78,12 @@ fn steady_runs(draft: &Draft, reference: &Reference) -> Result<Result<Vec<Run>, 
     Ok(match (reference.vet(&cases, &runs)?, bad_end) {
         (None | Some(Screen::Scope), _) => Ok(runs),
         (_, Some(end)) => Err(format!("the oracle ends with {end}")),
-        (Some(Screen::Clock | Screen::Random), _) => {
-            Err("the oracle's outcome changes with the clock or by chance".into())
+        (Some(screen @ Screen::Clock), _) if cases.iter().any(|case| case.clock.is_none()) => {
+            Err(format!("{}; give the case a `clock`", screen.reason()))
+        }
+        (Some(Screen::Random), _) => {
+            Err("the oracle's outcome depends on chance, such as random bytes or inode numbers"
+                .into())
         }
         (Some(screen), _) => Err(screen.reason().into()),
     })

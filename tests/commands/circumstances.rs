@@ -110,13 +110,14 @@ fn a_typed_case_is_added_shown_extracted_and_imported_with_all_that_it_has() {
 fn a_printed_replay_gives_the_case_back() {
     let row = json!({
         "args": ["-c", "date +%F; test -t 0 && test d/a -ef ./-b && ls -ld d d/a | cut -c1-10"],
-        "files": {"d/a": {"text": "x", "mode": "600"}, "-b": {"hard_link": "d/a"}, "d": {"mode": "700"}},
+        "files": {"d/a": {"text": "x", "mode": "200"}, "-b": {"hard_link": "d/a"}, "d": {"mode": "700"}},
         "clock": "2031-07-19", "streams": {"stdin": "terminal"},
     });
     let case = mirrorfuzz_suite::parse_row(&row.to_string()).unwrap().steps.remove(0).0;
     let replay = mirrorfuzz_suite::text::shell::replay("/bin/sh", "sh", &case);
     let ran = Scratch::new().sh(&format!("umask 077; export TMPDIR=$PWD; {replay}")).exits(0);
-    assert_eq!(ran.stdout, "2031-07-19\ndrwx------\n-rw-------\n");
+    assert_eq!(ran.stdout, "2031-07-19\ndrwx------\n--w-------\n");
+    assert!(!replay.contains("chmod"), "an ordinary user could not read the file: {replay}");
 }
 
 #[test]

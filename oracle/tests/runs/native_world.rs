@@ -181,6 +181,22 @@ fn input_can_be_a_file() {
     let line = "stat -c '%F %s %Y' -; cat /dev/stdin";
     let case = on(Source::File, Sink::Pipe, line);
     assert_eq!(said(&SHELL, &case), "regular file 5 1704067200\nab\ncd");
+    assert_eq!(said(&SHELL, &on(Source::File, Sink::Pipe, "head -c1; cat /dev/stdin")), "aab\ncd");
+}
+
+#[test]
+fn copying_a_mode_is_no_refusal_and_giving_a_file_away_fails_for_everyone() {
+    let line = "chmod 640 a; cp -p a b; sed -i s/x/y/ b; stat -c %a b";
+    let run = SHELL.run(&shell(line, "a=x"), &World::new("sh")).unwrap();
+    assert_eq!((&run.outcome.stdout[..], run.usage.unsupported), (&b"640\n"[..], false));
+    let line = "chown 1000:1000 a && ! chown 0 a 2>&- && ! chown 65534 a 2>&- && echo kept";
+    assert_eq!(said(&SHELL, &shell(line, "a=x")), "kept\n");
+}
+
+#[test]
+fn a_signal_to_a_new_group_reaches_its_processes_and_no_others() {
+    let line = "timeout 0.1 sh -c 'sleep 60; echo late' | cat; timeout 0.1 sleep 60; echo $?";
+    assert_eq!(said(&SHELL, &shell(line, "")), "124\n");
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn facts(card: &Scorecard) -> Vec<(&'static str, String)> {
         ("compare", format!("{}{own}", suite.compare)),
         ("ran as", format!("{}, confinement {}, {limit}", candidate.kind, candidate.confinement)),
     ];
-    facts.extend(candidate.confinement_gaps.iter().map(|gap| ("unconfined", gap.clone())));
+    facts.extend(candidate.confinement_gaps.iter().map(|gap| ("caveat", gap.clone())));
     facts.extend(candidate.allowed.iter().map(|path| ("allowed", path.clone())));
     let digests =
         [("suite", &suite.digest), ("candidate", &candidate.digest), ("verdicts", &card.digest)];

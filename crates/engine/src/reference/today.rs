@@ -2,7 +2,7 @@
 //!
 //! A few seconds later, the first does the same, or prints numbers that have moved by those seconds.
 
-use mirrorfuzz_suite::text::outputs;
+use mirrorfuzz_suite::text::{is_readable, outputs};
 use mirrorfuzz_suite::{Case, Outcome};
 
 /// How many other seconds one rerun tries. A seeded coin falls the same way in all one time in 32.
@@ -27,16 +27,41 @@ pub(super) fn shows_seconds(first: &Outcome, again: &Outcome, seconds: u64) -> b
             (0..=9).any(|power| before.abs_diff(after) == u128::from(seconds) * 10u128.pow(power))
         })
     };
-    let [before, after] = [first, again].map(tokens);
+    let in_text = |texts: [&[u8]; 2]| {
+        let [before, after] = texts.map(tokens);
+        before.len() == after.len()
+            && before.iter().zip(after).all(|(&it, other)| it == other || has_moved(it, other))
+    };
+    let mut pairs = outputs(first).zip(outputs(again)).map(<[_; 2]>::from);
     first.end == again.end
-        && before.len() == after.len()
-        && before.iter().zip(after).all(|(&it, other)| it == other || has_moved(it, other))
+        && outputs(first).count() == outputs(again).count()
+        && pairs.all(|pair| in_text(pair) || in_binary(pair, seconds))
 }
 
-/// The numbers in all that a run wrote, and the words between them. Padding is left out.
-fn tokens(outcome: &Outcome) -> Vec<&[u8]> {
-    outputs(outcome)
-        .flat_map(|text| text.split(u8::is_ascii_whitespace))
+/// Whether two binary texts differ only in an integer that has moved by `seconds`, as in gzip's header.
+fn in_binary([before, after]: [&[u8]; 2], seconds: u64) -> bool {
+    let mut changed = (0..).zip(before.iter().zip(after)).filter(|(_, (a, b))| a != b);
+    let Some((first, _)) = changed.next() else { return false };
+    let place = first..=changed.last().map_or(first, |(last, _)| last);
+    let distance = |is_little_endian: bool| {
+        let [a, b] = [before, after].map(|text| {
+            let mut digits = text[place.clone()].to_vec();
+            if is_little_endian {
+                digits.reverse();
+            }
+            digits.into_iter().fold(0, |sum: u64, digit| sum << 8 | u64::from(digit))
+        });
+        a.abs_diff(b)
+    };
+    before.len() == after.len()
+        && !is_readable(before)
+        && place.clone().count() <= 4
+        && [true, false].map(distance).contains(&seconds)
+}
+
+/// The numbers in a text, and the words between them. Padding is left out.
+fn tokens(text: &[u8]) -> Vec<&[u8]> {
+    text.split(u8::is_ascii_whitespace)
         .flat_map(|word| word.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()))
         .collect()
 }
@@ -54,7 +79,12 @@ mod tests {
         };
         assert!(shows(["Sat 14:05:08 UTC", "Sat 14:05:11 UTC"]));
         assert!(shows(["1942236308000 ms,  9 s", "1942236311000 ms, 12 s"]));
-        assert!(!shows(["rolled 2", "rolled 6"]) && !shows(["pear fig", "fig pear"]));
+        assert!(shows(["\0a\x7c\0", "\0a\x7f\0"]) && !shows(["\0a\0", "\0x\0"]));
+        assert!(
+            !shows(["a", "d"])
+                && !shows(["rolled 2", "rolled 6"])
+                && !shows(["pear fig", "fig pear"])
+        );
     }
 
     #[test]

@@ -90,6 +90,9 @@ fn check_case(case: &Object) -> Result<()> {
     {
         return Err(refusal(key, "write `args`, as a list without the program's name"));
     }
+    if let Some(key) = given(case).find(|key| ["stdin_is", "stdout_is"].contains(key)) {
+        return Err(refusal(key, r#"write `streams`, as {"stdin": "file", "stdout": "terminal"}"#));
+    }
     for (key, value) in case {
         if read::clock(value).is_ok() && value.is_string() {
             check_spelling(case, key, &["clock"])?;
@@ -113,7 +116,7 @@ fn check_level(level: &Object, known: &[&str]) -> Result<()> {
     let values = files.into_iter().chain(level.get("stdin")).filter_map(Value::as_object);
     for value in values {
         given(value).try_for_each(|key| match key {
-            "permissions" | "executable" if !value.contains_key("mode") => {
+            "permissions" | "perms" | "executable" if !value.contains_key("mode") => {
                 Err(refusal(key, MODE_ADVICE))
             }
             "mtime" => Err(refusal(key, "a case's files have the time of its `clock`")),

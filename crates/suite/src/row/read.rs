@@ -158,7 +158,9 @@ impl Row {
         let steps = match self.steps.take() {
             None => vec![self.step()?],
             Some(_) if !self.step()?.is_empty() => {
-                return Err(Error::bad_input("a plan's cases and outcomes go inside `steps`"));
+                return Err(Error::bad_input(
+                    "a plan's cases and outcomes, with any `clock` and `streams`, go inside `steps`",
+                ));
             }
             Some(steps) => steps.into_iter().map(|mut row| row.step()).collect::<Result<_>>()?,
         };

@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::row::{parse_stored_row, write_row};
 use super::{Draft, Step, Suite, Test};
 use crate::text::circumstances;
-use crate::text::shell::{circumstance_flags, set_attributes, word};
+use crate::text::shell::{circumstance_flags, make_hard_links, mode_flags, set_modes, word};
 use crate::tree::{place_in, write_folder};
 use crate::{Case, Error, Result, World, store, text};
 
@@ -176,19 +176,21 @@ fn add_commands(script: &mut String, place: &str, case: &Case, world: &World) {
     let command =
         if case.env.contains_key(&b"PATH"[..]) { "\"../.run/$name\"" } else { "\"$name\"" };
     let variables = variables.join(" ");
-    let attributes = set_attributes(case).into_iter().map(|it| it + " || exit 125\n");
-    let attributes: String = attributes.collect();
+    let links: String = make_hard_links(case).map(|it| it + " || exit 125\n").collect();
+    let chmods: String = set_modes(case).map(|it| format!("\t{it} || exit 125\n")).collect();
+    let modes = mode_flags(case);
     let own_clock = (world.clock != World::new("").clock).then_some(world.clock);
     let needs = Case { clock: case.clock.or(own_clock), streams: case.streams, ..Case::default() };
     let needs = circumstance_flags(&needs);
     let _ = write!(
         script,
         "lay ../{place}files\n\
-         {attributes}\
+         {links}\
          if is_bare{needs}; then\n\
+         {chmods}\
          \tnative ../{place}stdin env -i \"PATH=$here/.run:$PATH\" {variables} $under {command}{args}\n\
          else\n\
-         \tsandboxed ../{place}stdin --name \"$name\"{needs}{flags} --{args}\n\
+         \tsandboxed ../{place}stdin --name \"$name\"{needs}{modes}{flags} --{args}\n\
          fi\n"
     );
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use mirrorfuzz_oracle::{Entry, Sink, Source};
+use mirrorfuzz_oracle::{Entry, RelPath, Sink, Source};
 
 use super::circumstances;
 use super::escape::is_hidden;
@@ -84,21 +84,31 @@ fn make_files(case: &Case) -> Vec<String> {
             Entry::Link(target) => format!("ln -s -- {} {path}", word(target)),
         });
     }
-    commands.extend(set_attributes(case));
+    commands.extend(make_hard_links(case));
     commands
 }
 
-/// The commands that give a case's files, once they are there, their hard links and modes.
-pub fn set_attributes(case: &Case) -> Vec<String> {
-    let held = case.attributes.of(&case.files);
-    let links = held.hard_links.iter().map(|(name, first)| {
+/// The commands that give a case's files, once they are there, their hard links.
+pub fn make_hard_links(case: &Case) -> impl Iterator<Item = String> {
+    case.attributes.of(&case.files).hard_links.into_iter().map(|(name, first)| {
         format!("ln -f {} {}", path_word(first.as_bytes()), path_word(name.as_bytes()))
-    });
-    // What lies in a folder comes before the folder is closed.
-    let modes = held.modes.iter().rev().map(|(path, &mode)| {
+    })
+}
+
+/// The same for their modes. What lies in a folder comes before the folder is closed.
+pub fn set_modes(case: &Case) -> impl Iterator<Item = String> {
+    case.attributes.of(&case.files).modes.into_iter().rev().map(|(path, mode)| {
         format!("chmod {} {}", circumstances::mode(mode), path_word(path.as_bytes()))
-    });
-    links.chain(modes).collect()
+    })
+}
+
+/// The flags of `mirrorfuzz run` for those modes, each after a space. It must be able to read the files.
+pub fn mode_flags(case: &Case) -> String {
+    let flag = |(path, mode): (RelPath, u32)| {
+        let setting = [path.as_bytes(), b"=", circumstances::mode(mode).as_bytes()].concat();
+        format!(" --mode={}", word(&setting))
+    };
+    case.attributes.of(&case.files).modes.into_iter().map(flag).collect()
 }
 
 /// The flags of `mirrorfuzz run` for a case's clock and kinds of stream, each after a space.
@@ -149,6 +159,7 @@ pub fn command(program: &str, case: &Case) -> String {
     words.extend((case.streams.stdout == Sink::Full).then(|| "> /dev/full".into()));
     words.extend(beyond_a_shell(case));
     let mut commands = make_files(case);
+    commands.extend(set_modes(case));
     commands.push(words.join(" "));
     commands.join(" && ")
 }
@@ -160,7 +171,7 @@ pub fn replay(spec: &str, name: &str, case: &Case) -> String {
     if !case.files.is_empty() {
         let _ =
             write!(line, "d=$(mktemp -d) && (cd \"$d\" && {}) && ", make_files(case).join(" && "));
-        flags.push_str(" --dir \"$d\"");
+        let _ = write!(flags, " --dir \"$d\"{}", mode_flags(case));
     }
     for assignment in assignments(case) {
         let _ = write!(flags, " --env {assignment}");
@@ -174,8 +185,7 @@ pub fn replay(spec: &str, name: &str, case: &Case) -> String {
     for arg in &case.args {
         let _ = write!(line, " {}", word(arg));
     }
-    // Under another umask, `--dir` could take a mode that was set for the usual one.
-    if case.attributes.modes.is_empty() { line } else { format!("(umask 022 && {line})") }
+    line
 }
 
 fn assignments(case: &Case) -> impl Iterator<Item = String> {

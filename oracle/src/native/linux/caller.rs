@@ -11,10 +11,10 @@ use rustix::io::{Errno, Result};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
 
+use super::census::kin;
 use super::layout::Layout;
 use super::world::Identity;
 use crate::native::cell::TEMPORARY;
-use crate::native::machine::field;
 
 /// A read of another process's memory must not run into the next page, which may be missing.
 const SMALLEST_PAGE: u64 = 4096;
@@ -105,16 +105,11 @@ impl Caller<'_> {
 
     /// A copy of one of the caller's descriptors, which shares its position.
     pub fn descriptor(&self, number: i32) -> Result<OwnedFd> {
-        let open = |pid: Option<u64>| {
-            pidfd_open(
-                pid.and_then(|pid| Pid::from_raw(pid as i32)).ok_or(Errno::SRCH)?,
-                PidfdFlags::empty(),
-            )
-        };
+        let open =
+            |pid: i32| pidfd_open(Pid::from_raw(pid).ok_or(Errno::SRCH)?, PidfdFlags::empty());
         // Only a process's first thread goes by the number that this call takes.
-        let of_process =
-            || field(&String::from_utf8_lossy(&fs::read(self.in_proc("status")).ok()?), "Tgid:");
-        let process = open(Some(self.thread.into())).or_else(|_| open(of_process()))?;
+        let thread = self.thread as i32;
+        let process = open(thread).or_else(|_| open(kin(thread).ok_or(Errno::SRCH)?.process))?;
         pidfd_getfd(process, number, PidfdGetfdFlags::empty())
     }
 

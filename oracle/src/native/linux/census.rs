@@ -64,7 +64,7 @@ pub(in crate::native) fn census(leader: Pid) -> Census {
 /// The number of a process in the group. An orphan that has ended is reaped, as `init` would have
 /// done, and counts only toward `times`.
 fn member(process: &Path, leader: Pid, times: &mut Times) -> Option<i32> {
-    let pid = str::from_utf8(name_of(process)).ok()?.parse().ok()?;
+    let pid = number_of(process)?;
     if !is_in_group(pid, leader) {
         return None;
     }
@@ -75,6 +75,28 @@ fn member(process: &Path, leader: Pid, times: &mut Times) -> Option<i32> {
         return None;
     }
     Some(pid)
+}
+
+/// The processes of a group.
+pub(super) fn members(leader: Pid) -> impl Iterator<Item = i32> {
+    let all = entries(Path::new("/proc")).filter_map(|path| number_of(&path));
+    all.filter(move |&pid| is_in_group(pid, leader)).take(MOST_PROCESSES + 1)
+}
+
+fn number_of(process: &Path) -> Option<i32> {
+    str::from_utf8(name_of(process)).ok()?.parse().ok()
+}
+
+/// A thread's process, and that one's parent.
+pub(super) struct Kin {
+    pub process: i32,
+    pub parent: i32,
+}
+
+pub(super) fn kin(thread: i32) -> Option<Kin> {
+    let status = fs::read(format!("/proc/{thread}/status")).ok()?;
+    let number = |name| field(&String::from_utf8_lossy(&status), name).map(|it| it as i32);
+    Some(Kin { process: number("Tgid:")?, parent: number("PPid:")? })
 }
 
 /// Whether the process or thread `pid` belongs to the group that `leader` leads.

@@ -133,11 +133,12 @@ pub(super) fn install(
     let metadata = Calls::always(METADATA.iter().copied());
     let mut judged = metadata.clone();
     judged.0.extend(on_another.0.clone());
-    // We find and end every process by its group, so leaving that succeeds without effect. The
+    // We find and end every process by its group, so leaving that only seems to succeed. The
     // child that we start gives the password in an argument that the call ignores.
     let regrouping = Calls::always([SYS_setpgid].into_iter()).when(SYS_setsid, [(0, Ne, password)]);
     let negative = (0, MaskedEq(1 << 31), 1 << 31);
-    judged = judged.when(SYS_kill, [negative, (0, Ne, u32::MAX.into())]);
+    judged =
+        judged.when(SYS_kill, [negative, (0, Ne, u32::MAX.into())]).when(SYS_kill, [(0, Eq, 0)]);
     let always_refused = Calls::always(FORBIDDEN.iter().copied());
     let attributes = Calls::always(CHANGING_ATTRIBUTES.iter().copied());
     if oversight != Oversight::Light {

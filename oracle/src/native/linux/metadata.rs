@@ -52,10 +52,9 @@ impl Caller<'_> {
 
     /// The caller owns its files and cannot give them away, so there is never anything to change.
     fn chown(&self, target: &Target, user: u64, group: u64) -> Result<()> {
-        let status = rustix::fs::fstat(self.open_own(target)?)?;
-        let keeps = |id: u64, ours: [u32; 2]| id as u32 == u32::MAX || ours.contains(&(id as u32));
-        let unchanged = keeps(user, [status.st_uid, self.identity.user])
-            && keeps(group, [status.st_gid, self.identity.group]);
+        self.open_own(target)?;
+        let keeps = |id: u64, ours: u32| [u32::MAX, ours].contains(&(id as u32));
+        let unchanged = keeps(user, self.identity.user) && keeps(group, self.identity.group);
         if unchanged { Ok(()) } else { Err(Errno::PERM) }
     }
 

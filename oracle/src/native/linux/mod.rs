@@ -4,6 +4,7 @@ mod caller;
 mod census;
 mod child;
 mod filter;
+mod groups;
 mod layout;
 mod metadata;
 mod mounts;

@@ -15,6 +15,7 @@ use rustix::process::Pid;
 use super::caller::{Caller, Temporary};
 use super::census::is_in_group;
 use super::filter::{CHANGING_ATTRIBUTES, ON_A_PROCESS, SIGNALLING};
+use super::groups::Groups;
 use super::layout::Layout;
 use super::paths::PathCall;
 use super::world::tracer::Traced;
@@ -55,6 +56,7 @@ pub(super) struct Supervisor {
     /// The real time before which none of the cell's files was made.
     since: i128,
     pub stage: Stage,
+    groups: Groups,
     pretending: bool,
     notes: Notes,
     /// The calls that are to be answered later, in the order of their times.
@@ -96,6 +98,7 @@ impl Supervisor {
             identity,
             since,
             stage,
+            groups: Groups::default(),
             pretending,
             notes,
             held,
@@ -107,6 +110,7 @@ impl Supervisor {
     pub fn begin(&mut self, scene: &Scene) {
         (self.pretending, self.notes) = (scene.pretending, Notes::default());
         self.stage = Stage::new(scene, self.identity, self.since);
+        self.groups = Groups::default();
         self.held.clear();
     }
 
@@ -225,7 +229,7 @@ impl Supervisor {
 
     fn judge(&mut self, request: &libc::seccomp_notif, group: Pid) -> Answer {
         let (call, args) = (libc::c_long::from(request.data.nr), request.data.args);
-        if let Some(answer) = job_control(call, args, group) {
+        if let Some(answer) = self.groups.answer(request.pid as i32, call, args, group) {
             return answer;
         }
         let caller = caller!(self, request);
@@ -279,7 +283,12 @@ impl Supervisor {
             {
                 return Answer::Proceed;
             }
-            None if CHANGING_ATTRIBUTES.contains(&call) => Errno::OPNOTSUPP,
+            None if CHANGING_ATTRIBUTES.contains(&call) => {
+                if only_restates_mode(&caller, call, args) {
+                    return Answer::Done(Err(Errno::OPNOTSUPP));
+                }
+                Errno::OPNOTSUPP
+            }
             None => Errno::PERM,
         };
         match call {
@@ -324,22 +333,15 @@ pub(super) fn hand_over_cores(listener: BorrowedFd<'_>) {
     unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
 }
 
-/// A process seems to get the group or session that it asks for, and a signal to that group goes to
-/// the process alone.
-fn job_control(call: libc::c_long, args: [u64; 6], group: Pid) -> Option<Answer> {
-    let leader = (args[0] as i32).checked_neg().filter(|&leader| leader > 1);
-    let result = match (call, leader) {
-        (libc::SYS_setsid | libc::SYS_setpgid, _) => Ok(()),
-        (libc::SYS_kill, Some(leader)) if leader == group.as_raw_nonzero().get() => return None,
-        (libc::SYS_kill, Some(leader)) if is_in_group(leader, group) => {
-            // SAFETY: the call takes and returns integers.
-            let sent = unsafe { libc::kill(leader, args[1] as i32) } == 0;
-            if sent { Ok(()) } else { Err(Errno::SRCH) }
-        }
-        (libc::SYS_kill, Some(_)) => Err(Errno::SRCH),
-        _ => return None,
-    };
-    Some(Answer::Done(result))
+/// Whether a call on an extended attribute sets or removes no more than a mode says. `cp -p` and
+/// `sed -i` try that first, and then `chmod`, as on any file system without access lists.
+fn only_restates_mode(caller: &Caller<'_>, call: libc::c_long, args: [u64; 6]) -> bool {
+    /// A header, and an entry each for the owner, the group and others.
+    const PLAIN_LIST: u64 = 4 + 3 * 8;
+    let sets = [libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr].contains(&call);
+    let name = caller.name(0, args[1]).map(|name| name.path.into_os_string());
+    name.is_ok_and(|name| name.as_encoded_bytes().starts_with(b"system.posix_acl_"))
+        && (!sets || args[3] <= PLAIN_LIST)
 }
 
 /// Whether `target`, read as `kill` reads it, is the group or one of its processes.

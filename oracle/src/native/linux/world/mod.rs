@@ -18,11 +18,11 @@ use libc::*;
 use listing::Listings;
 pub(super) use names::Identity;
 use random::Draws;
-use rustix::fs::{FileType, MemfdFlags, SealFlags};
+use rustix::fs::{FileType, MemfdFlags, OFlags, SealFlags};
 use rustix::io::{Errno, Result};
 use status::Inodes;
 
-use super::caller::Caller;
+use super::caller::{Caller, reopening};
 use super::paths::{Act, PathCall};
 use super::requests::Answer;
 use crate::native::scene::{Scene, Used};
@@ -131,12 +131,21 @@ fn descriptor_named(path: &Path) -> Option<i32> {
     standard.map(|number| number as i32).or_else(|| numbered()?.parse().ok())
 }
 
-/// A copy of a descriptor for a terminal or file that we supplied, which Landlock would not open anew.
+/// Another descriptor for a terminal or file that we supplied, which Landlock would not open anew.
 fn reopened(caller: &Caller<'_>, number: i32) -> Option<OwnedFd> {
     let file = caller.descriptor(number).ok()?;
     let kind = FileType::from_raw_mode(rustix::fs::fstat(&file).ok()?.st_mode);
     let found = caller.identify(file).ok()?;
-    (kind != FileType::Fifo && found.own.is_none()).then_some(found.file)
+    let access = rustix::fs::fcntl_getfl(&found.file).ok()? & (OFlags::ACCMODE | OFlags::PATH);
+    match kind {
+        _ if found.own.is_some() => None,
+        FileType::Fifo => None,
+        // It starts from the beginning. Only what can be read already may be opened for that.
+        FileType::RegularFile if access == OFlags::RDONLY => {
+            File::open(reopening(&found.file)).ok().map(OwnedFd::from)
+        }
+        _ => Some(found.file),
+    }
 }
 
 /// A file in memory that nobody can change.
