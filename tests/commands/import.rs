@@ -62,7 +62,7 @@ fn a_case_on_which_the_oracle_crashes_or_draws_lots_is_no_test() {
           (drop (call $random (i32.const 16) (i32.const 16)))
           (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"#;
     scratch.write("dice.wasm", wat::parse_str(dice).unwrap());
-    for (oracle, reason) in [("trap", "trap: unreachable"), ("dice", "by chance")] {
+    for (oracle, reason) in [("trap", "trap: unreachable"), ("dice", "on chance")] {
         let ran = scratch.words(&format!("import t.jsonl -o s --oracle {oracle}.wasm")).exits(3);
         assert!(ran.stderr.contains(reason) && !scratch.path("s").exists(), "{}", ran.stderr);
     }

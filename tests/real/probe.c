@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <error.h>
 #include <getopt.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,9 @@ static void library(void) {
     for (int i = 0; i < 40; i++) printf("%d ", numbers[i]);
     srandom(4000000000u);
     printf("%ld %d\n", random(), deep(4000));
+
+    pthread_key_t key;
+    printf("%d\n", pthread_key_create(&key, NULL) || pthread_key_delete(key));
 
     char name[] = "tempXXXXXX";
     struct stat found;

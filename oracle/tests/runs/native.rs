@@ -125,7 +125,7 @@ fn a_sleeper_may_take_longer_than_the_limit() {
 #[cfg(target_os = "linux")]
 fn temporary_files_count_toward_the_limits_and_are_not_in_the_outcome() {
     let line = "for f in f /tmp/f /dev/shm/f; do yes | head -c 40000 >$f; done; rm f";
-    assert_eq!(limited(line, |limits| limits.file_bytes = 200_000), Outcome::default());
+    assert_eq!(limited(line, |limits| limits.file_bytes = 200_000), nothing());
     assert_eq!(
         limited(line, |limits| limits.file_bytes = 60_000).end,
         End::Limit(Limit::FileBytes)

@@ -195,7 +195,7 @@ fn copying_a_mode_is_no_refusal_and_giving_a_file_away_fails_for_everyone() {
 
 #[test]
 fn a_signal_to_a_new_group_reaches_its_processes_and_no_others() {
-    let line = "timeout 0.1 sh -c 'sleep 60; echo late' | cat; timeout 0.1 sleep 60; echo $?";
+    let line = "timeout 0.5 sh -c 'sleep 60; echo late' | cat; timeout 0.5 sleep 60; echo $?";
     assert_eq!(said(&SHELL, &shell(line, "")), "124\n");
 }
 

@@ -3,9 +3,9 @@
 //! We find and end every process by one real group, so none may leave it. A group that a process asks
 //! for is that process and its descendants, less those that have asked for one of their own.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use libc::{SYS_kill, SYS_setpgid, SYS_setsid, c_long};
+use libc::{SYS_execve, SYS_kill, SYS_setpgid, SYS_setsid, c_long};
 use rustix::io::Errno;
 use rustix::process::Pid;
 
@@ -15,7 +15,8 @@ use crate::native::watch::MOST_PROCESSES;
 
 #[derive(Default)]
 pub(super) struct Groups {
-    leaders: HashSet<i32>,
+    /// The leader of each process that is known to be in such a group.
+    leaders: HashMap<i32, i32>,
 }
 
 impl Groups {
@@ -34,9 +35,13 @@ impl Groups {
             SYS_setsid | SYS_setpgid => {
                 let process = if call == SYS_setsid || target == 0 { own() } else { Some(target) };
                 let leads = |&process: &i32| call == SYS_setsid || [0, process].contains(&second);
-                let has_room = self.leaders.len() < MOST_NOTED;
-                self.leaders.extend(process.filter(leads).filter(|_| has_room));
+                self.note(process.filter(leads).map(|leader| (leader, leader)));
                 Ok(())
+            }
+            // It may be an orphan by the time that its group is signalled.
+            SYS_execve if !self.leaders.is_empty() => {
+                self.note(own().and_then(|own| Some((own, self.leader_of(own, real)?))));
+                return None;
             }
             SYS_kill if target == 0 => {
                 let Some(leader) = own().and_then(|own| self.leader_of(own, real)) else {
@@ -52,10 +57,15 @@ impl Groups {
         Some(Answer::Done(result))
     }
 
+    fn note(&mut self, member_and_leader: Option<(i32, i32)>) {
+        let has_room = self.leaders.len() < MOST_NOTED;
+        self.leaders.extend(member_and_leader.filter(|_| has_room));
+    }
+
     fn leader_of(&self, process: i32, real: Pid) -> Option<i32> {
         let ancestors = std::iter::successors(Some(process), |&it| Some(kin(it)?.parent));
         let mut ours = ancestors.take(MOST_PROCESSES).take_while(|&it| is_in_group(it, real));
-        ours.find(|it| self.leaders.contains(it))
+        ours.find_map(|it| self.leaders.get(&it).copied())
     }
 
     fn signal(&self, leader: i32, signal: i32, real: Pid) -> Result<(), Errno> {

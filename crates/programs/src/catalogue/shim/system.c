@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <grp.h>
 #include <math.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
@@ -65,6 +66,9 @@ WEAK ssize_t getrandom(void *buffer, size_t length, unsigned flags) {
     int error = is_seed ? __host_random_seed_get(buffer, length) : __wasi_random_get(buffer, length);
     return answered(error) ? -1 : (ssize_t)length;
 }
+
+/* wasi-libc's never ends: it walks a ring of threads that was not set up. The key stays taken. */
+int __wrap_pthread_key_delete(pthread_key_t key) { return pthread_setspecific(key, NULL); }
 
 WEAK int gethostname(char *name, size_t room) {
     return strlcpy(name, "@HOST_NAME@", room) < room ? 0 : fail_with(ENAMETOOLONG);
