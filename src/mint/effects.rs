@@ -256,7 +256,7 @@ impl Minter<'_> {
             items.len() == 1 && !self.ordinary.inventory.items[items[0]].is_of_language();
         let model = match known {
             Some(_) => known.filter(|_| rng.bool()),
-            None if is_added && attempt > 3 && attempt % 2 == 0 => {
+            None if is_added && attempt > 3 && attempt.is_multiple_of(2) => {
                 self.host(items[0], attempt / 2 - 2, rng)
             }
             None => None,

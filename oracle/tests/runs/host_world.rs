@@ -146,7 +146,7 @@ fn an_extended_module_sets_modes_and_its_outcome_has_them() {
     let run = extended(
         given(),
         "chmod 4600 b; chmod 644 l; mask 27 => 18; next 444; open n new wc; write n x => 1;
-         open m more wc; next 1777; mkdir e; link new d/z; unlink a; chmod 0 /dev/null => ROFS",
+         open m more wc; next 1777; mkdir e; link new d/z; unlink a; chmod 0 /dev/null => PERM",
     );
     let left = attributes("b:600 new:440 d/z:440 more:640 e:1750 new=d/z");
     assert_eq!(run.outcome.attributes, Some(left));
@@ -159,7 +159,7 @@ fn an_extended_module_works_where_a_native_program_does() {
         case("f=1 d/e/ l>d/e", ""),
         "pwd => '/var/tmp/work'; stat /var/tmp/work/f => file 1 x1; stat ../work/f => file 1 x1;
          stat /f => NOENT; stat dev/null => NOENT; stat /../dev/null => device; open x tmp/x wc => NOENT;
-         open x /tmp/x wc; open x ../x wc; open x /x wc => ROFS; rmdir ../work => BUSY;
+         open x /tmp/x wc; open x ../x wc; open x /x wc => ACCES; rmdir ../work => BUSY;
          symlink /var/tmp/work/f whole; stat whole => file 1 x1; cd f => NOTDIR; cd l;
          pwd => '/var/tmp/work/d/e'; mkdir ../new; rmdir ../e; pwd => NOENT; cd /tmp; pwd => '/tmp';
          cd ..; pwd => '/'; cd var/tmp; list 3 999 0 => ./ ../ work/ x",
@@ -174,7 +174,7 @@ fn a_mount_below_tmp_is_still_found() {
     let mut setup = Setup::default();
     setup.mounts = vec![("/tmp/lib".into(), real.path().into())];
     let module = Module::new(&RUNTIME, wat::parse_str(extended_driver()).unwrap(), setup).unwrap();
-    let text = "stat /tmp/lib/a => file 2 x1; mkdir /tmp/d; mkdir /tmp/lib/d => ROFS";
+    let text = "stat /tmp/lib/a => file 2 x1; mkdir /tmp/d; mkdir /tmp/lib/d => ACCES";
     check_case(&module, &world(), Case::default(), text);
 }
 

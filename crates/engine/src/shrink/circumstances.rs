@@ -60,8 +60,8 @@ mod tests {
     #[test]
     fn shrinking_leaves_only_the_circumstances_that_are_needed() {
         let [a, b] = ["a", "b"].map(|name| RelPath::new(name).unwrap());
-        let mut plain = Case::default();
-        plain.files = [&a, &b].map(|path| (path.clone(), Entry::File(Vec::new()))).into();
+        let files = [&a, &b].map(|path| (path.clone(), Entry::File(Vec::new()))).into();
+        let mut plain = Case { files, ..Case::default() };
         plain.streams.stdout = Sink::Terminal(TerminalSize::default());
         plain.attributes.modes.insert(b.clone(), 0o600);
         let mut case = Case { clock: Some(7), ..plain.clone() };

@@ -179,10 +179,10 @@ impl Host {
     }
 
     pub(super) fn set_times(&mut self, id: NodeId, [accessed, modified]: Times) -> Call {
-        let node = &mut self.fs[id];
-        if node.mounted {
-            return Err(errno::ROFS);
+        if self.fs[id].mounted {
+            return Err(self.fs.read_only(errno::PERM));
         }
+        let node = &mut self.fs[id];
         node.accessed = accessed.unwrap_or(node.accessed);
         node.modified = modified.unwrap_or(node.modified);
         Ok(())

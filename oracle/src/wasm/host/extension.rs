@@ -34,7 +34,7 @@ impl Host {
 
     fn chmod(&mut self, id: NodeId, mode: u32) -> Call {
         if self.fs[id].mounted {
-            return Err(errno::ROFS);
+            return Err(self.fs.read_only(errno::PERM));
         }
         if self.filetype(id) == filetype::SYMBOLIC_LINK {
             return Err(errno::NOTSUP);

@@ -305,10 +305,15 @@ impl Fs {
         self.folder(parent).ok()?.under.as_ref()?.children()?.get(name).cloned()
     }
 
+    /// The error for a change to the read-only tree. On Linux such files are someone else's.
+    pub fn read_only(&self, on_linux: Fail) -> Fail {
+        if self.is_extended() { on_linux } else { errno::ROFS }
+    }
+
     /// Checks that a folder's names can be changed.
     pub fn writable(&self, folder: NodeId) -> Call {
         match &self[folder] {
-            Node { mounted: true, .. } => Err(errno::ROFS),
+            Node { mounted: true, .. } => Err(self.read_only(errno::ACCES)),
             Node { links: 0, .. } => Err(errno::NOENT),
             _ => self.permits(folder, permit::WRITE),
         }

@@ -41,7 +41,7 @@ impl Host {
             NodeKind::Folder(_) => {}
             _ if how & DIRECTORY != 0 => return Err(errno::NOTDIR),
             NodeKind::Link(_) => return Err(errno::LOOP),
-            NodeKind::MountedFile(_) if changes => return Err(errno::ROFS),
+            NodeKind::MountedFile(_) if changes => return Err(self.fs.read_only(errno::ACCES)),
             _ if changes && self.form(node) == Some(Form::File) => return Err(errno::ACCES),
             _ => {}
         }
@@ -102,7 +102,7 @@ impl Host {
         }
         // `/tmp` is writable, but its name is not.
         if self.fs.folder(place.parent)?.entries.get(&place.name) != Some(&id) {
-            return Err(errno::ROFS);
+            return Err(self.fs.read_only(errno::ACCES));
         }
         self.fs.writable(place.parent)
     }
