@@ -1,9 +1,10 @@
 #!/bin/sh
 # Builds the named entries, or all, with their twins, and checks each.
 #
-# A reference mints a suite that is not screened against its twin. The module must pass all of it,
-# and the twin at least 95%. If $DISTRIBUTION is a folder with a program of the entry's name, that
-# is scored too. A rewrite and its twin are run on the suite of the program that they rewrite.
+# Each mints a suite that is not screened against its twin. The module must pass all of it, and the
+# twin 99%. The twin must also pass all of a suite that is minted as usual. If $DISTRIBUTION is a
+# folder with a program of the entry's name, that is scored too. A rewrite starts from the seeds and
+# scope of the program that it rewrites.
 set -eu
 mirrorfuzz=${MIRRORFUZZ:-mirrorfuzz}
 runs=${RUNS:-5000}
@@ -30,33 +31,37 @@ share() {
     awk -v passed="$1" -v total="$2" 'BEGIN { printf "%.1f%%", 100 * passed / total }'
 }
 
+# mint SUITE NAME FLAGS...
 mint() {
-    [ -d "$SUITES/$1" ] && return
-    "$mirrorfuzz" -q build "$1" >/dev/null
-    "$mirrorfuzz" -q mint "$1" -o "$SUITES/$1" --seed 1 --runs "$runs" --no-agree >/dev/null
+    suite=$SUITES/$1 && shift
+    [ -d "$suite" ] || "$mirrorfuzz" -q mint "$@" -o "$suite" --seed 1 --runs "$runs" >/dev/null 2>"$suite.log" ||
+        { cat "$suite.log" >&2 && exit 1; }
 }
 
+# check_reference NAME FLAGS...
 check_reference() {
-    mint "$1"
+    mint "$1" "$@" --no-agree
+    mint "$1-screened" "$@"
     own=$(passed "$1" "$1")
     twin=$(passed "$1" "$1:native")
-    line="$1: ${own#* } tests, module $(share $own), twin $(share $twin)"
+    screened=$(passed "$1-screened" "$1:native")
+    line="$1: ${own#* } tests, module $(share $own), twin $(share $twin), when screened $(share $screened)"
     if [ -x "${DISTRIBUTION:-/nonexistent}/$1" ]; then
         theirs=$(passed "$1" "$DISTRIBUTION/$1")
         line="$line, distribution $(share $theirs)"
     fi
     echo "$line"
-    [ "${own% *}" = "${own#* }" ] && [ $((${twin% *} * 100)) -ge $((${twin#* } * 95)) ] ||
-        failed="$failed $1"
+    # Which of several solutions nonogrid finds first follows the order of a hash table.
+    least=$([ "$1" = nonogrid ] && echo 85 || echo 99)
+    [ "${own% *}" = "${own#* }" ] && [ "${screened% *}" = "${screened#* }" ] &&
+        [ $((${twin% *} * 100)) -ge $((${twin#* } * least)) ] || failed="$failed $1"
 }
 
 check_rewrite() {
     original=$(fact "$1" .rewrites)
-    mint "$original"
-    own=$(passed "$original" "$1")
-    twin=$(passed "$original" "$1:native")
-    echo "$1: on the suite of $original, module $(share $own), twin $(share $twin)"
-    [ "${own% *}" -gt 0 ] && [ "${twin% *}" -gt 0 ] || failed="$failed $1"
+    "$mirrorfuzz" -q build "$original" >/dev/null
+    mint "$original" "$original" --no-agree
+    check_reference "$1" --corpus "$SUITES/$original" --scope-from "$SUITES/$original"
 }
 
 check_python() {
@@ -72,7 +77,6 @@ check_python() {
 failed=
 for name; do
     "$mirrorfuzz" build "$name" >/dev/null
-    "$mirrorfuzz" build "$name" --native >/dev/null
     case $(fact "$name" .role) in
     reference) check_reference "$name" ;;
     rewrite) check_rewrite "$name" ;;
