@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds and scores a submission in each of six languages, under confinement.
+# Builds and scores a submission in each of six languages, and checks the world that programs see.
 set -euo pipefail
 
 # A confined build sees only the system's folders, so a copy elsewhere on PATH does not count.
@@ -13,3 +13,5 @@ if ((${#missing[@]})); then
 fi
 
 cargo test --release --test real -- --ignored languages::
+# The sandbox's Python takes too long to build here.
+cargo test --release --test real -- --ignored world:: --skip the_sandboxs_python

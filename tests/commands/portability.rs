@@ -10,8 +10,8 @@ use crate::support::{BINARY, Ran, Scratch};
 /// or the way that hidden ids are keyed.
 const STORED_VERDICTS: &str = "2fb975d5b66f89530de630111aa2839ecc45018fb5c90c6132b3aff743805b20";
 /// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
-const MINTED_SUITE: &str = "a749e9e1e6f2a74fba9b09a8cbb14a14148a736480ae37c1727e191228478bb7";
-const MINTED_VERDICTS: &str = "93a319b830fa85140cc56667a58e219c068847055887d8f6c0502a55cb6dbc52";
+const MINTED_SUITE: &str = "8f2508b9b79c358cdb1aa7f49bb8507b2f8cf5ef664f72f1b1b531ceb0176d88";
+const MINTED_VERDICTS: &str = "ae6cf29aca4b01b8c629cf4f6849780808c30cbdb31865fec473fbaaa2a9e5dc";
 
 const NOBODY: u32 = 65534;
 
