@@ -18,7 +18,13 @@ fn a_rebuild_behaves_like_the_committed_modules() {
     let answers = |wasm: Vec<u8>| {
         let seeds = mirrorfuzz_suite::parse_cases(sample::seeds(), "seeds".as_ref()).unwrap();
         let cases = [seeds.concat(), crate::sample_cases::generated(3, 3000, true)].concat();
-        crate::sample_cases::record(&Program::from_bytes(sample::NAME, wasm).unwrap(), cases)
+        let mut tests =
+            crate::sample_cases::record(&Program::from_bytes(sample::NAME, wasm).unwrap(), cases);
+        // The committed modules are plain WASI, which has no modes, and a rebuild gets the shim.
+        for step in tests.iter_mut().flat_map(|test| &mut test.steps) {
+            step.expected.attributes.take_if(|known| known.is_empty());
+        }
+        tests
     };
 
     for (name, file) in
