@@ -60,7 +60,8 @@ fn call(bytes: &mut Unstructured<'_>) -> Result<String> {
     Ok(match bytes.int_in_range(0..=7)? {
         0 => format!("open x {} {}", path(bytes)?, bytes.choose(&["r", "rwc", "wct", "rn", "wa"])?),
         1 => {
-            let verbs = ["mkdir", "rmdir", "unlink", "stat", "lstat", "readlink", "cd", "chmod 500"];
+            let verbs =
+                ["mkdir", "rmdir", "unlink", "stat", "lstat", "readlink", "cd", "chmod 500"];
             format!("{} {}", bytes.choose(&verbs)?, path(bytes)?)
         }
         2 => {

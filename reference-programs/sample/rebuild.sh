@@ -13,7 +13,7 @@ patch -s -p1 -d "$work/buggy" <"$here/buggy.patch"
 
 build() {
     name=$(basename "$1").wasm
-    "$mirrorfuzz" build -o "$work/$name" --source "$@" >/dev/null
+    "$mirrorfuzz" build --no-twin -o "$work/$name" --source "$@" >/dev/null
     mv "$work/$name" "$out/$name"
 }
 

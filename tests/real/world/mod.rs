@@ -72,7 +72,8 @@ fn repeats(scratch: &Scratch, program: &str, outcome: &Outcome) {
     let mut row = case_json(&case);
     row["expect"] = outcome_json(&case, outcome);
     scratch.write("tests.jsonl", format!("{row}\n").repeat(RUNS));
-    fs::copy(BINARY, scratch.path("mirrorfuzz")).unwrap();
+    // A file that we wrote ourselves could still be open in another test's child, and so not start.
+    assert!(scratch.tool("cp").args([BINARY, "."]).status().unwrap().success());
     fs::set_permissions(scratch.path(""), fs::Permissions::from_mode(0o755)).unwrap();
     let other_user = rustix::process::geteuid().is_root().then_some(NOBODY);
     for (umask, user) in [("000", None), ("077", other_user)] {
