@@ -81,6 +81,15 @@ def decode(value: str | Json) -> bytes:
     return base64.b64decode(value["base64"])
 
 
+def has_circumstances(test: Json) -> bool:
+    """Whether it needs a clock, kinds of stream, modes or hard links, which no bare run is given."""
+    for step in test.get("steps", [test]):
+        entries = [entry for _, entry in pairs(step.get("files", {})) if isinstance(entry, dict)]
+        if any({"clock", "streams", "mode", "hard_link"} & it.keys() for it in [step, *entries]):
+            return True
+    return False
+
+
 def encode(data: bytes) -> str | Json:
     try:
         return data.decode()

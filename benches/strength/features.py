@@ -3,7 +3,8 @@
 
 A test shows a feature if it uses the feature, the program does its work there, and the outcome
 changes when the feature is taken away or given another value. The program runs unconfined, so a
-case that names a path outside its own folder is passed over.
+case that names a path outside its own folder is passed over. So is one with a clock, kinds of
+stream, modes or hard links.
 
 features/NAME.toml lists the features. Its table `program` has the keys of `Program`, and each
 table under `features` has those of `Feature`. The lists were written by a model from the programs'
@@ -28,7 +29,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from common import Json, decode, pairs
+from common import Json, decode, has_circumstances, pairs
 
 LISTS = Path(__file__).resolve().parent / "features"
 WORLD = {"HOME": "/nonexistent", "LC_ALL": "C", "TZ": "UTC"}
@@ -442,6 +443,8 @@ def measure(runner: Runner, features: dict[str, Feature], rows: Path) -> dict[st
     with rows.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if not line.strip() or (test := json.loads(line)).get("tier") == "preference":
+                continue
+            if has_circumstances(test):
                 continue
             for trial in trials(runner, test):
                 for name, feature in features.items():

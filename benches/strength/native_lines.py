@@ -24,7 +24,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
-from common import OWN_SOURCE, Bench, Json, decode, pairs, read_tests
+from common import OWN_SOURCE, Bench, Json, decode, has_circumstances, pairs, read_tests
 
 # For each file, the line of each thing that is counted, and whether it was reached.
 Lines = dict[str, list[tuple[int, bool]]]
@@ -74,11 +74,13 @@ def lay_out(files: Json, folder: Path) -> None:
 
 
 def run_suite(suite: Path, executable: Path, scratch: Path) -> None:
-    """Runs every test. Each thread leaves its counters in a folder of its own below `scratch`."""
+    """Runs the tests that need no world. Each thread leaves its counters below `scratch`."""
     manifest = tomllib.loads((suite / "suite.toml").read_text())
     shared = {key.encode(): value.encode() for key, value in manifest.get("env", {}).items()}
 
     def run(test: Json) -> None:
+        if has_circumstances(test):
+            return
         counters = scratch / f"counters-{threading.get_ident()}"
         counters.mkdir(exist_ok=True)
         tools = {b"GCOV_PREFIX": bytes(counters), b"GOCOVERDIR": bytes(counters)}
