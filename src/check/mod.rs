@@ -22,6 +22,7 @@
 
 mod coverage;
 mod dummies;
+pub(crate) mod errors;
 mod fairness;
 mod features;
 mod fitness;
@@ -68,6 +69,8 @@ pub struct Options {
     pub omissions: usize,
     /// How many cases the check's own search tries. By default that follows from the size of the suite.
     pub runs: Option<u64>,
+    /// Another suite of the same oracle. An omission that one of its tests catches counts too.
+    pub against: Option<Suite>,
     /// Which defects and omissions are drawn, and how that search goes. The suite has no say in that.
     pub seed: u128,
     /// Run every test that reaches a defect, however long that takes.
@@ -86,6 +89,7 @@ impl Default for Options {
             mutants: 300,
             omissions: 300,
             runs: None,
+            against: None,
             seed: 0,
             exhaustive: false,
             include: Vec::new(),
@@ -220,7 +224,14 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
             mutants::measure(chart, &passed, &manifest.policy, reference.world(), options, watch)?;
     }
     if options.omissions > 0 {
-        let measure = Measure::new(&search, &ordinary, &passed, &witnesses);
+        let other = options.against.as_ref().map(|other| replay::all(other, reference, watch));
+        let other = other.transpose()?.unwrap_or_default();
+        let left_out = other.failures.len() + other.lacking.len();
+        report.warnings.extend((left_out > 0).then(|| {
+            let tests = counted(left_out, "test");
+            format!("the oracle does not pass {tests} of the other suite, which were left out")
+        }));
+        let measure = Measure::new(&search, &ordinary, [&passed, &other.passed], &witnesses);
         report.omissions = measure.omissions(chart.as_ref(), options, watch)?;
     }
     let recorded_from = manifest.oracle_digest.as_deref();

@@ -7,10 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mirrorfuzz_engine::generate::pick;
-use mirrorfuzz_engine::interface::{Ending, Interface};
 use mirrorfuzz_engine::ordinary::{LADDER, Ordinary, cut_input};
 use mirrorfuzz_engine::search::Search;
-use mirrorfuzz_engine::wording::wording_among;
 use mirrorfuzz_oracle::wasm::DefectSite;
 use mirrorfuzz_suite::{Tier, case_json};
 use rayon::prelude::*;
@@ -18,6 +16,7 @@ use serde::Serialize;
 
 use super::Options;
 use super::coverage::Chart;
+use super::errors::ErrorKind;
 use super::own::Witness;
 use super::planting::{Hunt, Planting, Trial, entries_read};
 use super::replay::Passed;
@@ -38,7 +37,7 @@ const LARGEST_EXAMPLE: usize = 2048;
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Omissions {
-    /// Those that the check's own search could tell from the original.
+    /// Those that the check's own search, or the other suite, could tell from the original.
     pub total: usize,
     /// Of those, how many some test fails on, and how many some hidden test does.
     pub caught: usize,
@@ -76,23 +75,25 @@ pub(super) struct Measure<'a> {
     hidden: Vec<Trial<'a>>,
     /// The visible steps and the search's cases that a hidden test could fairly be like.
     own: Vec<Trial<'a>>,
+    /// The same of another suite, all of which are tried.
+    others: Vec<Trial<'a>>,
 }
 
 impl<'a> Measure<'a> {
     pub fn new(
         search: &'a Search<'a>,
         ordinary: &'a Ordinary,
-        passed: &'a [Passed<'a>],
+        [passed, others]: [&'a [Passed<'a>]; 2],
         witnesses: &'a [Witness],
     ) -> Self {
-        let side = |is_hidden: bool| {
+        let side = |passed: &'a [Passed<'a>], is_hidden: bool| {
             let steps =
                 passed.iter().filter(|it| it.test.hidden == is_hidden).flat_map(|it| &it.steps);
             Vec::from_iter(
                 steps.filter(|step| step.tier != Tier::Preference).map(|step| step.trial()),
             )
         };
-        let visible = side(false);
+        let visible = side(passed, false);
         let is_fair =
             |trial: &&Trial| search.reference().could_be_hidden(trial.case, trial.expected);
         let own = visible
@@ -101,7 +102,14 @@ impl<'a> Measure<'a> {
             .copied()
             .chain(witnesses.iter().map(Witness::trial))
             .collect();
-        Self { search, ordinary, hidden: side(true), visible, own }
+        let others = [side(others, false), side(others, true)].concat();
+        let others = others.iter().filter(is_fair).copied().collect();
+        Self { search, ordinary, hidden: side(passed, true), visible, own, others }
+    }
+
+    /// All that tell an omission from the original, before any hunt.
+    fn known(&self) -> Vec<Trial<'a>> {
+        [&self.own[..], &self.others].concat()
     }
 
     pub fn omissions(
@@ -133,7 +141,7 @@ impl<'a> Measure<'a> {
     fn in_code(&self, chart: &Chart<'_>, options: &Options, watch: &Watch) -> Result<Vec<Fate>> {
         watch.status("planting omissions");
         let planting = Planting::new(chart, options.seed)?;
-        let (mut rng, entries) = (self.search.rng("omissions", 0), entries_read(&self.own));
+        let (mut rng, entries) = (self.search.rng("omissions", 0), entries_read(&self.known()));
         let mut sites = Vec::from_iter(&planting.omissions);
         rng.shuffle(&mut sites);
         let one_entry = |site: &DefectSite| match site.at_entries(&entries) {
@@ -151,8 +159,9 @@ impl<'a> Measure<'a> {
                 site,
                 trier: self.ordinary.trier(self.search, "omission", index),
             };
-            let own = hunt.near(&self.own);
-            let example = match hunt.first_catch(own.iter().take(KNOWN_TRIES + effort as usize))? {
+            let [own, others] = [&self.own, &self.others].map(|trials| hunt.near(trials));
+            let known = own.iter().take(KNOWN_TRIES + effort as usize).chain(&others);
+            let example = match hunt.first_catch(known)? {
                 Some(trial) => trial.case.clone(),
                 None => match hunt.search(&own, effort, |_| Some(Tier::Hard))? {
                     Some(found) => found.case,
@@ -201,7 +210,7 @@ impl<'a> Measure<'a> {
             ..Omission::default()
         };
         omission.caught_visible = catches(&self.visible)?;
-        let mut is_told = omission.caught_visible;
+        let mut is_told = omission.caught_visible || catches(&self.others)?;
         let mut trier = self.ordinary.trier(self.search, "cut", size);
         // A short search goes only as far up the ladder as a kibibyte for every few of its runs.
         let tries =
@@ -214,37 +223,17 @@ impl<'a> Measure<'a> {
 
     /// Programs that exit with 0 after one of the errors that the search has met.
     fn errors(&self, most: usize) -> Vec<Fate> {
-        let Interface { conventions, vocabulary, .. } = self.search.reference().interface();
-        let by_kind = |trials: &[Trial<'a>]| {
-            let errors = trials.iter().filter(|it| {
-                !it.expected.end.is_success()
-                    && conventions.ending(it.case, it.expected) == Ending::Error
-            });
-            BTreeMap::from_iter(errors.map(|trial| {
-                // Errors are told apart by their exit code, and by the words that are the program's own.
-                let mut words =
-                    wording_among(b"", conventions.complaint(trial.case, trial.expected));
-                words.retain(|word| vocabulary.program_words.contains(*word));
-                ((&trial.expected.end, words), trial.case)
-            }))
+        let kind = |trial: Trial<'a>| {
+            Some((ErrorKind::of(self.search.reference(), trial.case, trial.expected)?, trial.case))
         };
-        let (visible, hidden) = (by_kind(&self.visible), by_kind(&self.hidden));
-        let fate = |(kind, case): ((_, Vec<&'a [u8]>), _)| {
-            let text = format!(
-                "the error \"{}\" exits with 0",
-                String::from_utf8_lossy(&kind.1.join(&b' '))
-            );
-            Some((
-                Omission::new(text, visible.contains_key(&kind), case),
-                hidden.contains_key(&kind),
-            ))
+        let kinds = BTreeMap::from_iter(self.known().into_iter().filter_map(kind));
+        let fate = |(kind, case): (ErrorKind<'_>, _)| {
+            let [visible, hidden] = [&self.visible, &self.hidden]
+                .map(|trials| trials.iter().any(|trial| kind.is_in(trial.case, trial.expected)));
+            let text = format!("{} exits with 0", kind.describe());
+            Some((Omission::new(text, visible, case), hidden))
         };
-        self.search
-            .rng("errors", 0)
-            .choose_multiple(by_kind(&self.own), most)
-            .into_iter()
-            .map(fate)
-            .collect()
+        self.search.rng("errors", 0).choose_multiple(kinds, most).into_iter().map(fate).collect()
     }
 }
 

@@ -33,6 +33,9 @@ pub struct Args {
     /// How many cases the search tries that tells omissions from the original [default: by the suite's size]
     #[arg(long, value_name = "N", value_parser = super::flags::positive)]
     runs: Option<u64>,
+    /// Count too the omissions that this suite catches, such as one that was minted for longer
+    #[arg(long, value_name = "SUITE")]
+    against: Option<PathBuf>,
     /// Which defects and omissions are drawn; suites that are checked with one seed meet the same ones
     #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
     seed: u128,
@@ -54,12 +57,14 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let suite = Suite::open(&args.suite)?;
+    let against = args.against.as_deref().map(Suite::open).transpose()?;
     let oracle = needed_oracle(args.oracle.as_deref(), &suite, &args.confinement.opening())?;
     let Args { mutants, omissions, runs, seed, exhaustive, include, exclude, .. } = args;
     let options = Options {
         mutants,
         omissions,
         runs,
+        against,
         seed,
         exhaustive,
         include,

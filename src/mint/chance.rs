@@ -19,6 +19,9 @@ use crate::{Case, Outcome, Result};
 /// How often a case is run again. Chance may reorder two items only one time in eight.
 const RERUNS: u64 = 2;
 const RERUNS_FOR_SUSPECTS: u64 = 48;
+/// A case that draws random numbers earns a rerun with so many runs of search, up to a limit.
+const RUNS_PER_RERUN: u64 = 12_000;
+const MOST_EARNED: u64 = 10;
 
 #[derive(Default)]
 pub(super) struct Chance {
@@ -62,12 +65,15 @@ impl Minter<'_> {
 
     /// How often a case must be run again before it is believed.
     pub(super) fn reruns(&self, case: &Case, run: &Run) -> u64 {
-        let may_vary = self.search.probed().is_some() || run.usage.random;
-        match (self.has_label(case, &self.chance.suspects), may_vary) {
-            (true, _) => RERUNS_FOR_SUSPECTS,
-            (false, true) => RERUNS,
+        if self.has_label(case, &self.chance.suspects) {
+            RERUNS_FOR_SUSPECTS
+        } else if run.usage.random {
+            (self.search.runs() / RUNS_PER_RERUN).clamp(RERUNS, MOST_EARNED)
+        } else if self.search.probed().is_some() {
+            RERUNS
+        } else {
             // A native run costs more, and one in another world shows its addresses and the time.
-            (false, false) => 1,
+            1
         }
     }
 

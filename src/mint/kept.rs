@@ -6,7 +6,7 @@ use std::path::Path;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::search::read_rows;
 use mirrorfuzz_suite::compare::is_orderly;
-use mirrorfuzz_suite::{Draft, ErrorKind, Step, Suite, Test, Tier};
+use mirrorfuzz_suite::{Draft, Step, Suite, Test, Tier};
 use rayon::prelude::*;
 
 use super::Options;
@@ -44,7 +44,7 @@ pub(super) fn record(
 ) -> Result<Vec<Test>> {
     let record = |Kept { mut draft, number }: Kept| {
         let runs = match reference.run_plan(draft.cases()) {
-            Err(error) if error.kind() == ErrorKind::Lacking => {
+            Err(error) if error.is_lacking() => {
                 watch.note(&format!("warning: kept case {number} is left out: {error}"));
                 return Ok(None);
             }

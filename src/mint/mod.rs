@@ -26,6 +26,7 @@ mod circumstances;
 mod defects;
 mod duals;
 mod effects;
+mod errors;
 mod fairness;
 mod hidden;
 mod keep;

@@ -26,6 +26,7 @@ const DETAILS: usize = 12;
 /// Without edges, a finer point is only two tokens in a row, and says still less.
 const BLIND_DETAILS: usize = 5;
 const MISTAKES: usize = 3;
+const ERRORS: usize = 5;
 
 /// The worth of a class of outcome.
 const A_CLASS: u64 = 8;
@@ -82,6 +83,7 @@ impl Minter<'_> {
 
         self.fit_hidden_room(given);
         self.cover_hidden(self.side(Hidden).share(DETAILS), A_CLASS, self.budget.hidden_runs / 4)?;
+        self.add_errors(self.likely_size(Hidden) * ERRORS / 100)?;
         self.add_extras(Hidden)?;
         self.add_ordinary(Hidden, self.side(Hidden).free())?;
         self.cover_hidden(self.side(Hidden).free(), 0, self.budget.hidden_runs / 8)?;

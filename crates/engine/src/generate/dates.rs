@@ -1,8 +1,7 @@
 //! Times to set a case's clock to.
 
-use std::time::UNIX_EPOCH;
-
 use fastrand::Rng;
+use jiff::civil::date;
 
 const DAY: u64 = 86_400;
 
@@ -38,30 +37,30 @@ pub(super) fn past_2038(rng: &mut Rng) -> u64 {
 
 /// A time on this day. The first and last minutes of a day and the hour after noon, where a clock of
 /// twelve hours goes wrong, get more than their share.
-fn on(year: u32, (month, day): (u32, u32), rng: &mut Rng) -> u64 {
-    let midnight = humantime::parse_rfc3339(&format!("{year}-{month:02}-{day:02}T00:00:00Z"));
-    let midnight = midnight.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+fn on(year: u32, (month, day): (i8, i8), rng: &mut Rng) -> u64 {
+    let midnight = date(year as i16, month, day).duration_since(date(1970, 1, 1));
     let time = match rng.u8(..8) {
         0 => rng.u64(..600),
         1 => DAY / 2 + rng.u64(..3600),
         2 => DAY - 1 - rng.u64(..60),
         _ => rng.u64(..DAY),
     };
-    midnight.expect("these days exist").as_secs() + time
+    midnight.as_secs() as u64 + time
 }
 
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
-    use std::time::Duration;
+
+    use jiff::Timestamp;
 
     use super::*;
 
     /// The different texts that stand at `place` in a few hundred drawn times.
     fn drawn(draw: fn(&mut Rng) -> u64, place: std::ops::Range<usize>) -> Vec<String> {
         let mut rng = Rng::with_seed(1);
-        let times = (0..400).map(|_| UNIX_EPOCH + Duration::from_secs(draw(&mut rng)));
-        let texts = times.map(|it| humantime::format_rfc3339(it).to_string()[place.clone()].into());
+        let times = (0..400).map(|_| Timestamp::from_second(draw(&mut rng) as i64).unwrap());
+        let texts = times.map(|it| it.to_string()[place.clone()].into());
         Vec::from_iter(BTreeSet::from_iter(texts))
     }
 

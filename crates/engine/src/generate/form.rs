@@ -76,12 +76,13 @@ impl TextEditor<'_, '_> {
         let text = text.to_str_lossy();
         let printer = PRINTER.captures(&text).map_or(String::new(), |found| found[1].to_owned());
         let interface = self.generator.interface;
-        library::idiom(
-            idiom,
-            printer.as_bytes(),
-            |word| interface.is_word(word.as_bytes()),
-            self.rng,
-        )
+        // Any manual may say "let" or "function", so a word that is no proven keyword is a long shot.
+        let odds = |word: &str| match word.split(' ').next().unwrap_or_default().as_bytes() {
+            b"" => 3,
+            word if interface.is_keyword(word) => 24,
+            word => usize::from(interface.is_word(word)),
+        };
+        library::idiom(idiom, printer.as_bytes(), odds, self.rng)
     }
 
     /// `text` with an instance of `form` in one of the places where code commonly stands.

@@ -65,6 +65,16 @@ impl Interface {
         self.parse(&case.args).iter().flat_map(Part::flags).collect()
     }
 
+    /// A case that gives a flag more than once, without the first use that stands alone.
+    pub fn without_first_use(&self, case: &Case, flag: usize) -> Option<Case> {
+        let uses = self.flags_of(case).into_iter().filter(|&used| used == flag).count();
+        let parts = self.parse(&case.args);
+        let first = parts.iter().find(|part| uses > 1 && part.flags().eq([flag]))?;
+        let mut case = case.clone();
+        case.args.drain(first.args.clone());
+        Some(case)
+    }
+
     /// A case without any use of a flag, even in a cluster such as `-dc`.
     pub fn without_flag(&self, case: &Case, flag: usize) -> Case {
         let mut case = case.clone();

@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 use mirrorfuzz_oracle::{Entry, RelPath, Tree};
 use mirrorfuzz_suite::Case;
 use mirrorfuzz_suite::text::pattern;
+use mirrorfuzz_suite::text::words::identifiers;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::shell::{self, Command};
 use super::vocabulary::is_settable;
+use crate::syntax::whole_words;
 
 /// The most text that one example, with its quoted lines and here-document, may take up.
 const MAX_BYTES: usize = 3000;
@@ -75,7 +77,8 @@ impl Finder<'_> {
                 (Some(input), _) => input.clone().into_bytes(),
                 (None, Some(source)) => self.contents(source).unwrap_or_default(),
                 (None, None) if position > 0 => {
-                    self.piped(&commands[..position]).unwrap_or_default()
+                    let selected = || selects(&case, &below).then(|| below.clone().into_bytes());
+                    self.piped(&commands[..position]).or_else(selected).unwrap_or_default()
                 }
                 // What stands below a command is its input in some manuals, and its output in others.
                 (None, None) => below.clone().into_bytes(),
@@ -142,6 +145,15 @@ impl Finder<'_> {
     }
 }
 
+/// Whether an output has a word that the command asks for, as that of `grep fox` does. A command
+/// that selects takes its own output, which can then stand in for input that is not shown.
+fn selects(case: &Case, output: &str) -> bool {
+    let operands = case.args.iter().filter(|arg| !arg.starts_with(b"-"));
+    operands
+        .flat_map(|arg| identifiers(arg))
+        .any(|word| word.len() > 2 && whole_words(output.as_bytes(), word).next().is_some())
+}
+
 /// A table that a manual shows with its columns lined up, with the tabs that it may really have.
 fn with_tabs(text: &[u8]) -> Option<Vec<u8>> {
     static GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b {2,}"));
@@ -192,6 +204,12 @@ mod tests {
         );
         assert_eq!(inputs("$ seq 4 | paste - - | tool\n10\n"), [b"1\t2\n3\t4\n"]);
         assert_eq!(inputs("$ ls | tool\n10\n"), [b""]);
+    }
+
+    #[test]
+    fn what_a_command_selected_stands_in_for_input_that_is_not_shown() {
+        let cases = find("$ curl example.com | tool '#menu'\n<ul id=\"menu\"></ul>\n", "tool");
+        assert_eq!(cases[0].stdin, b"<ul id=\"menu\"></ul>\n");
     }
 
     #[test]

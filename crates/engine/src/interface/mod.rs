@@ -97,6 +97,15 @@ impl Flag {
         phrases.split('|').any(|it| whole_words(text.as_bytes(), it.as_bytes()).next().is_some())
     }
 
+    /// Whether its description seems to say that it may be given more than once.
+    pub fn may_repeat(&self) -> bool {
+        self.placeholder.ends_with("...")
+            || self.speaks_of(
+                "multiple times|several times|many times|more than once|twice|repeatable|\
+                 repeatedly|be repeated|add the|adds",
+            )
+    }
+
     /// Whether its description names another option.
     pub fn names(&self, other: &Self) -> bool {
         options::mentions(&self.about).any(|spelling| other.spellings.contains(&spelling))
@@ -254,7 +263,8 @@ impl Interface {
         let half = names().count() / 2;
         let mut missing =
             names().filter(|name| memchr::memmem::find(output, name.as_bytes()).is_none());
-        self.is_help(output)
+        // A subcommand's help is a part of the whole.
+        memchr::memmem::find(self.help.as_bytes(), output).is_some()
             || half >= ENOUGH_NAMES && output.contains(&b'-') && missing.nth(half / 2).is_none()
     }
 

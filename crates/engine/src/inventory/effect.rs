@@ -133,6 +133,8 @@ impl Inventory {
         };
         let mut controls: Vec<Case> = match item {
             Item::Option(flag) => vec![interface.without_flag(case, *flag)],
+            // Most rewrites that miss this keep only the last value.
+            Item::Repeat(flag) => Vec::from_iter(interface.without_first_use(case, *flag)),
             Item::Variable(name) => {
                 let mut other = case.clone();
                 other.env.remove(name);

@@ -26,6 +26,8 @@ const REACH: usize = 8192;
 pub enum Item {
     Command(usize),
     Option(usize),
+    /// An option that the docs say may be given more than once, and each time counts.
+    Repeat(usize),
     /// One of the few words that an option takes.
     Choice(usize, Vec<u8>),
     /// What may follow a number in an option's value, such as `KiB`.
@@ -72,7 +74,7 @@ impl Item {
         matches!(self, Self::Keyword(_) | Self::Sign(_))
     }
 
-    /// The name in a report, which for all but choices, units and signs is also a test's label.
+    /// The name in a report, which for all but repeats, choices, units and signs is also a test's label.
     pub fn name(&self, interface: &Interface) -> String {
         let text = String::from_utf8_lossy;
         let option = |flag: usize| {
@@ -83,6 +85,7 @@ impl Item {
         match self {
             Self::Command(command) => interface.commands[*command].clone(),
             Self::Option(flag) => option(*flag),
+            Self::Repeat(flag) => format!("{} twice", option(*flag)),
             Self::Choice(flag, value) => format!("{}={}", option(*flag), text(value)),
             Self::Unit(unit) => format!("unit:{}", text(unit)),
             Self::Variable(name) => format!("env:{}", text(name)),
@@ -110,6 +113,7 @@ impl Inventory {
         let mut items = Vec::from_iter(commands.map(Item::Command));
         for (flag, values) in values.iter().enumerate().filter(|(_, values)| values.is_feature) {
             items.push(Item::Option(flag));
+            items.extend(interface.flags[flag].may_repeat().then_some(Item::Repeat(flag)));
             items.extend(values.choices.iter().map(|choice| Item::Choice(flag, choice.clone())));
             items.extend(values.units.iter().filter(is_documented).cloned().map(Item::Unit));
         }
@@ -133,14 +137,23 @@ impl Inventory {
         })
     }
 
-    /// Whether an item is surely a feature. A name in capitals in a manual may be no variable at all.
+    /// Whether an item is surely a feature. A name in capitals in a manual may be no variable at all,
+    /// and a description may say "repeated" of lines, and not of its option.
     pub fn is_certain(&self, item: &Item) -> bool {
-        !matches!(item, Item::Variable(name) if self.variables[name].is_empty())
+        match item {
+            Item::Variable(name) => !self.variables[name].is_empty(),
+            other => !matches!(other, Item::Repeat(_)),
+        }
     }
 
     /// The index of each item that a case uses, in order.
     pub fn used(&self, interface: &Interface, case: &Case) -> Vec<usize> {
-        let mut items = Vec::from_iter(interface.flags_of(case).into_iter().map(Item::Option));
+        let flags = interface.flags_of(case);
+        let item = |(at, &flag): (usize, &usize)| match flags[..at].contains(&flag) {
+            true => Item::Repeat(flag),
+            false => Item::Option(flag),
+        };
+        let mut items = Vec::from_iter(flags.iter().enumerate().map(item));
         items.extend(Part::command(&interface.parse(&case.args)).map(Item::Command));
         let fields = Field::all(case, interface);
         for field in &fields {

@@ -83,6 +83,9 @@ struct Probe<'a> {
 pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result<Values> {
     let interface = search.reference().interface();
     let described = &interface.flags[flag];
+    if described.command.is_some_and(|command| !is_command_in_scope(search, command)) {
+        return Ok(Values::default());
+    }
     let mut values = Values { cases, ..Values::default() };
     let under_command = |case: &&Case| {
         described.command.is_none_or(|it| Part::command(&interface.parse(&case.args)) == Some(it))
@@ -114,10 +117,14 @@ pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result
             break;
         }
     }
-    // A manual also shows other programs' options, which this one refuses.
+    // A manual also shows other programs' options, which this one refuses. So may the subcommand
+    // with which the scope starts each case refuse an option of the whole program.
+    let is_led_past = described.command.is_none()
+        && Part::command(&interface.parse(&search.plain_case().args)).is_some()
+        && !search.reference().scope().leading_args.is_empty();
     let is_real = endings.iter().any(|&ending| ending != Ending::Usage)
         || !values.cases.is_empty()
-        || interface.is_in_help(flag);
+        || interface.is_in_help(flag) && !is_led_past;
     values.is_feature = !described.discovered && !endings.is_empty() && is_real;
     if values.is_feature && matches!(described.takes, Takes::Optional | Takes::Values(1)) {
         probe.learn_values(&mut values)?;

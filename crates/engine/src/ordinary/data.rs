@@ -1,10 +1,12 @@
 //! Gives an ordinary command its data: from the library, grown from the model's own, or the program's own output.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
 use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::text::is_readable;
-use mirrorfuzz_suite::text::words::words;
 use mirrorfuzz_suite::{Case, Result};
+use regex::bytes::Regex;
 
 use super::grow::Grower;
 use super::models::stands_alone;
@@ -39,6 +41,23 @@ pub fn cut_input(case: &Case, size: usize) -> Case {
         }
     }
     cut
+}
+
+/// The words of an argument that may name something in the data, as `top-menu` does.
+fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b[A-Za-z]\w*(-[A-Za-z]\w*)*").expect("the pattern is valid")
+    });
+    NAME.find_iter(text).map(|name| name.as_bytes())
+}
+
+/// What marks the place of a word that comes after this text, the most telling first: a key such as
+/// `id="`, and then its last mark alone.
+fn leads(before: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let marks = before.iter().rev().take_while(|byte| byte.is_ascii_punctuation()).count();
+    let key = before.iter().rev().skip(marks).take_while(|byte| byte.is_ascii_alphabetic()).count();
+    let lengths = (marks > 1 && key > 0).then_some(key + marks).into_iter().chain([marks.min(1)]);
+    lengths.map(|length| &before[before.len() - length..])
 }
 
 /// Mostly a few lines, and now and then a few KiB.
@@ -122,28 +141,16 @@ impl<'a> Drawing<'a> {
     fn adopt_words(&mut self, old: &[u8], new: &[u8]) {
         let mut fields = Field::all(&self.case, self.interface);
         fields.retain(|field| !field.is_stream());
-        let words = Vec::from_iter(
-            fields.iter().flat_map(|field| words(field.get(&self.case))).map(<[u8]>::to_vec),
-        );
+        let names = fields.iter().flat_map(|field| names(field.get(&self.case)));
+        let names = Vec::from_iter(names.map(<[u8]>::to_vec));
         let new = &new[..new.len().min(LADDER[1])];
-        for word in words.iter().filter(|word| {
-            word.len() > 1 && word[0].is_ascii_alphabetic() && !self.interface.is_keyword(word)
-        }) {
-            let Some(at) = whole_words(old, word).next() else { continue };
-            if whole_words(new, word).next().is_some() && self.rng.u8(..4) > 0 {
+        for name in names.iter().filter(|name| name.len() > 1 && !self.interface.is_keyword(name)) {
+            let Some(at) = whole_words(old, name).next() else { continue };
+            if whole_words(new, name).next().is_some() && self.rng.u8(..4) > 0 {
                 continue;
             }
-            let before = &old[..at];
-            let lead = &before[before.len()
-                - before
-                    .iter()
-                    .rev()
-                    .take(2)
-                    .take_while(|byte| byte.is_ascii_punctuation())
-                    .count()
-                    .min(1)..];
-            if let Some(other) = self.word_after(lead, new) {
-                rename_word(&mut self.case, &fields, word, &other);
+            if let Some(other) = leads(&old[..at]).find_map(|lead| self.word_after(lead, new)) {
+                rename_word(&mut self.case, &fields, name, &other);
             }
         }
     }
@@ -156,7 +163,7 @@ impl<'a> Drawing<'a> {
                 && !data[..at].last().is_some_and(u8::is_ascii_alphanumeric)
         });
         let start = *pick(&Vec::from_iter(starts), self.rng)?;
-        words(&data[start..]).next().map(<[u8]>::to_vec)
+        names(&data[start..]).next().map(<[u8]>::to_vec)
     }
 
     /// Data for a model that has `own`.
@@ -229,5 +236,17 @@ impl<'a> Drawing<'a> {
         let shown = readers
             .find_map(|it| extension_of(Field::data(it, self.interface)?.file()?.as_bytes()));
         Ok((data.repeat(copies), shown.or(name.and_then(extension_of))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_known_by_its_key_and_then_by_the_mark_before_it() {
+        assert_eq!(Vec::from_iter(names(b"#top-menu > 2nd a")), [b"top-menu".as_slice(), b"a"]);
+        assert_eq!(Vec::from_iter(leads(b"<ul id=\"")), [b"id=\"".as_slice(), b"\""]);
+        assert_eq!(Vec::from_iter(leads(b"one two ")), [b""]);
     }
 }

@@ -72,6 +72,15 @@ impl Drawing<'_> {
                 Some(())
             }
             Item::Option(flag) => self.set_last_option(*flag, None),
+            Item::Repeat(flag) => {
+                self.set_option(*flag, None)?;
+                let first = self.interface.parse(&self.case.args);
+                let first = first.iter().find(|part| part.flags().eq([*flag]))?;
+                let first = self.case.args[first.args.clone()].to_vec();
+                self.set_option(*flag, None)?;
+                self.interface.insert_option(&mut self.case, first, self.rng);
+                Some(())
+            }
             Item::Choice(flag, choice) => self.set_last_option(*flag, Some(choice.clone())),
             Item::Unit(unit) => {
                 let values = self.ordinary.inventory.values.iter().enumerate();

@@ -69,12 +69,7 @@ impl Extra {
         let mut plainer = case.clone();
         match self {
             Self::Flag(flag) => plainer = interface.without_flag(case, *flag),
-            Self::Repeat(flag) => {
-                let uses = interface.flags_of(case).iter().filter(|it| *it == flag).count();
-                let parts = interface.parse(&case.args);
-                let alone = parts.iter().find(|part| uses > 1 && part.flags().eq([*flag]))?;
-                plainer.args.drain(alone.args.clone());
-            }
+            Self::Repeat(flag) => plainer = interface.without_first_use(case, *flag)?,
             Self::Variable(name) => drop(plainer.env.remove(name)),
         }
         let names = |args: &[Vec<u8>], path: &[u8]| args.iter().any(|arg| arg.ends_with(path));

@@ -1,7 +1,7 @@
 //! Cases that a program cannot be given, or that it has no way to notice.
 
 use mirrorfuzz_oracle::Run;
-use mirrorfuzz_suite::{Case, Circumstance, End, Error, ErrorKind, Outcome, Result};
+use mirrorfuzz_suite::{Case, Circumstance, End, Error, Outcome, Result};
 
 /// Starts the name of a trap that no module can cause.
 const MARK: &str = "not run: ";
@@ -10,7 +10,7 @@ const MARK: &str = "not run: ";
 /// that [`Screen::Unsupported`](super::Screen::Unsupported) sets aside.
 pub fn or_lacking(run: Result<Run, impl Into<Error>>) -> Result<Run> {
     match run.map_err(Into::into) {
-        Err(error) if error.kind() == ErrorKind::Lacking => {
+        Err(error) if error.is_lacking() => {
             let end = End::Trap(format!("{MARK}{error}"));
             Ok(Run { outcome: Outcome { end, ..Outcome::default() }, ..Run::default() })
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use mirrorfuzz_oracle::{Run, Sink, Usage};
 use mirrorfuzz_suite::compare::{Mismatch, is_orderly};
 use mirrorfuzz_suite::text::shell;
-use mirrorfuzz_suite::{Case, End, ErrorKind, Outcome, Result, Tier, World};
+use mirrorfuzz_suite::{Case, End, Outcome, Result, Tier, World};
 use strum::{IntoStaticStr, VariantArray};
 
 use super::{Reference, is_beyond_wasi, today, what_is_lacking};
@@ -162,7 +162,7 @@ impl Reference {
     ) -> Result<Option<Mismatch>> {
         let Some(twin) = &self.twin else { return Ok(None) };
         let theirs = match twin.run_plan(steps.iter().map(|&(case, _)| case), world) {
-            Err(error) if error.kind() == ErrorKind::Lacking => return Ok(Some(Mismatch::ALL)),
+            Err(error) if error.is_lacking() => return Ok(Some(Mismatch::ALL)),
             runs => runs?,
         };
         let mut pairs = steps.iter().zip(&theirs);

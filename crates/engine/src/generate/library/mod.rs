@@ -6,6 +6,9 @@ mod binary;
 mod holes;
 mod shapes;
 
+use std::collections::BTreeMap;
+use std::iter::repeat_n;
+
 use fastrand::Rng;
 pub use holes::{number, word};
 use strum::VariantArray;
@@ -114,20 +117,16 @@ pub fn variable_idiom(name: &str, turn: usize) -> String {
 }
 
 /// An idiom filled in, which prints by calling `printer`, or without one by a bare expression. Of the
-/// words in a hole such as `‹?def|fun›`, it takes one that `is_known`, if any is.
-pub fn idiom(
-    idiom: &str,
-    printer: &[u8],
-    is_known: impl Fn(&str) -> bool,
-    rng: &mut Rng,
-) -> Vec<u8> {
-    let mut parts = idiom.split("‹?");
+/// words in a hole such as `‹?def|fun›`, it takes one by their `odds`, and the same wherever that hole comes again.
+pub fn idiom(idiom: &str, printer: &[u8], odds: impl Fn(&str) -> usize, rng: &mut Rng) -> Vec<u8> {
+    let (mut parts, mut chosen) = (idiom.split("‹?"), BTreeMap::new());
     let mut text = parts.next().unwrap_or_default().to_owned();
     for (words, rest) in parts.filter_map(|part| part.split_once('›')) {
-        let known = Vec::from_iter(
-            words.split('|').filter(|word| word.is_empty() || is_known(word.trim())),
-        );
-        text.extend([super::pick(&known, rng).copied().unwrap_or_default(), rest]);
+        let word = chosen.entry(words).or_insert_with(|| {
+            let lots = words.split('|').flat_map(|word| repeat_n(word, odds(word.trim())));
+            rng.choice(Vec::from_iter(lots)).unwrap_or_default()
+        });
+        text.extend([word, rest]);
     }
     let lines = text.lines().map(|line| match line.split_once("‹show› ") {
         Some((before, value)) if printer.is_empty() => format!("{before}{value}\n"),
@@ -183,6 +182,15 @@ mod tests {
         let data = Kind::Json.sample(1 << 20, &mut Rng::with_seed(1));
         assert!(data.len() >= 1 << 20 && stored_size(&data) < 64 << 10);
         serde_json::from_slice::<serde_json::Value>(&data).unwrap();
+    }
+
+    #[test]
+    fn an_idiom_fills_a_hole_alike_in_all_its_places_and_with_no_word_that_is_unknown() {
+        let (text, odds) =
+            ("‹?|var |let ›a; ‹?|var |let ›b", |word: &str| usize::from(word != "let"));
+        let filled = (0..40).map(|seed| idiom(text, b"", odds, &mut Rng::with_seed(seed)));
+        let filled = std::collections::BTreeSet::from_iter(filled);
+        assert_eq!(Vec::from_iter(filled), [b"a; b\n".as_slice(), b"var a; var b\n"]);
     }
 
     #[test]
