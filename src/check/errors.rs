@@ -50,3 +50,22 @@ impl<'a> ErrorKind<'a> {
 fn failing_output(case: &Case) -> Option<Circumstance> {
     [Circumstance::StdoutClosed, Circumstance::StdoutFull].into_iter().find(|it| it.is_in(case))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_the_same_on_other_values_but_not_with_other_words_or_another_exit_code() {
+        let failing = |code, message: &str| Outcome {
+            end: End::Exit(code),
+            stderr: message.into(),
+            ..Outcome::default()
+        };
+        let end = End::Exit(1);
+        let kind = ErrorKind { end: &end, output: None, words: vec![b"unknown", b"month"] };
+        let has = |code, message| kind.is_in(&Case::default(), &failing(code, message));
+        assert!(has(1, "cal: unknown month: yes") && has(1, "cal: unknown 'x' month"));
+        assert!(!has(1, "cal: unknown year") && !has(2, "cal: unknown month"));
+    }
+}

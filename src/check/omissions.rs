@@ -103,7 +103,8 @@ impl<'a> Measure<'a> {
             .chain(witnesses.iter().map(Witness::trial))
             .collect();
         let others = [side(others, false), side(others, true)].concat();
-        let others = others.iter().filter(is_fair).copied().collect();
+        let others = others.iter().filter(|it| is_fair(it) && search.admits(it.case));
+        let others = others.copied().collect();
         Self { search, ordinary, hidden: side(passed, true), visible, own, others }
     }
 

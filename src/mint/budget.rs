@@ -9,6 +9,8 @@ use crate::Result;
 
 /// The runs that go into one test beside its stage's budget: drawing it, confirming it, and checking the suite.
 const RUNS_PER_TEST: f64 = 12.0;
+/// What the tests of one option's effect cost, however short the search was.
+const RUNS_PER_OPTION: u64 = 80;
 /// The runs of search that earn one more ordinary test, so that a slow program keeps most of its time for the search.
 const RUNS_PER_ORDINARY: u64 = 24;
 /// Tests on real data cost more than the search's own cases, by this share of the search's time.
@@ -97,7 +99,9 @@ impl Estimate {
         let budget = Budget::of(search);
         let tests = budget.likely_tests.iter().sum::<usize>().min(self.most_tests) as f64;
         let hidden_runs = if search.probed().is_some() { budget.hidden_runs } else { 0 };
-        let runs = budget.shrink_runs + 3 * budget.effect_runs + hidden_runs + budget.defect_runs;
+        let options = search.reference().interface().flags.len() as u64;
+        let effect_runs = (3 * budget.effect_runs).max(options * RUNS_PER_OPTION);
+        let runs = budget.shrink_runs + effect_runs + hidden_runs + budget.defect_runs;
         search.pace().mul_f64(runs as f64 + tests * RUNS_PER_TEST)
             + self.native_pace.mul_f64(tests * 1.1)
             + self.started.elapsed().mul_f64(FOR_REAL_DATA)

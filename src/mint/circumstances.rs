@@ -112,19 +112,20 @@ impl Minter<'_> {
         Ok(base.filter(|base| base.traits.success || self.search.errors_are_answers()))
     }
 
-    /// Half of the time, a case of the search in which the twist's circumstance had an effect, or else
-    /// any visible test that works. A seed may be slow, and is a model for the other half if it is not.
+    /// Half of the time, a case of the search in which the twist's circumstance had an effect, or a
+    /// visible test that works. A seed may be slow, and is a model for the other half if it is not.
     fn model_for(&self, twist: Twist, trier: &mut Trier<'_>) -> Option<&Case> {
         if trier.rng.bool() {
             return None;
         }
-        let has_it = |case: &&Case| twist.circumstance().is_some_and(|it| it.is_in(case));
+        let takes_find = trier.rng.bool();
+        let has_it =
+            |case: &&Case| takes_find && twist.circumstance().is_some_and(|it| it.is_in(case));
         let mut models = Vec::from_iter(self.search.plain_finds().into_iter().filter(has_it));
         if models.is_empty() {
-            let tests = self.side(Which::Visible).tests.iter();
+            let tests = self.side(Which::Visible).models();
             let tests = tests.filter(|test| !test.traits.slow && !self.public.contains(&test.id()));
-            let plain = tests.filter(|test| test.traits.is_plain() && !test.traits.usage_error);
-            models.extend(plain.map(|test| &test.first.case));
+            models.extend(tests.map(|test| &test.first.case));
         }
         pick(&models, &mut trier.rng).copied()
     }

@@ -34,14 +34,11 @@ impl Minter<'_> {
         counts: fn(&Item) -> bool,
     ) -> Result<()> {
         let open = |this: &Self| {
-            let items = this.ordinary.inventory.items.iter().enumerate();
-            Vec::from_iter(
-                items
-                    .filter(|(index, item)| {
-                        counts(item) && this.side(which).showing[*index].len() < least
-                    })
-                    .map(|(index, _)| index),
-            )
+            let items = &this.ordinary.inventory.items;
+            let is_open = |&item: &usize| {
+                counts(&items[item]) && this.side(which).showing[item].len() < least
+            };
+            Vec::from_iter((0..items.len()).filter(is_open))
         };
         if least == 1 {
             self.find_known_effects(which, &open(self))?;
@@ -87,6 +84,18 @@ impl Minter<'_> {
                 self.ordinary.add_model(self.search.reference().interface(), &test.first.case);
             }
         }
+        Ok(())
+    }
+
+    /// Gives a hidden test to each feature that has only a visible one, for which the room was too short at first.
+    pub(super) fn add_missing_effects(&mut self, tests: usize) -> Result<()> {
+        let [visible, hidden] = self.sides.each_ref().map(|side| &side.showing);
+        let is_missing = |&item: &usize| !visible[item].is_empty() && hidden[item].is_empty();
+        let items = Vec::from_iter((0..visible.len()).filter(is_missing));
+        let stage = Stage { which: Which::Hidden, name: "missing effects", tests, runs: u64::MAX };
+        self.gather(stage, items, |this, &item, trier| {
+            this.hunt_effect(Which::Hidden, (&[item], false), (2 * FIRST_TRIES, FIRST_RUNS), trier)
+        })?;
         Ok(())
     }
 

@@ -16,12 +16,7 @@ const TRIES: usize = 4;
 impl Minter<'_> {
     /// Adds at most `room` visible plans whose second step depends on the first.
     pub(super) fn add_plans(&mut self, room: usize) -> Result<()> {
-        let readers: Vec<&Proven> = self
-            .side(Which::Visible)
-            .tests
-            .iter()
-            .filter(|proven| proven.traits.is_plain())
-            .collect();
+        let readers = Vec::from_iter(self.side(Which::Visible).models());
         let writers: Vec<&Proven> = readers
             .iter()
             .copied()

@@ -17,6 +17,8 @@ use crate::{Case, Result};
 pub(super) const AN_EDGE: u64 = 12;
 /// Jobs are taken in batches, so that the tests of one batch count for the next, on any number of threads.
 const BATCH: usize = 24;
+const LARGEST_MODEL: usize = 1 << 10;
+const ENOUGH_MODELS: usize = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Which {
@@ -85,6 +87,20 @@ impl Side {
         test.shows.iter().for_each(|&item| self.showing[item].push(self.tests.len()));
         *self.outcomes.entry(identity(&test.first.expected)).or_default() += 1;
         self.tests.push(test);
+    }
+
+    /// The tests that work and that others may be made from: ordinary commands, or while those are
+    /// few, any that are short and readable.
+    pub fn models(&self) -> impl Iterator<Item = &Proven> {
+        let is_ordinary = |test: &Proven| {
+            (test.reads_well || test.label.is_some())
+                && test.traits.success
+                && test.first.case.size() <= LARGEST_MODEL
+        };
+        let are_few = self.tests.iter().filter(|test| is_ordinary(test)).count() < ENOUGH_MODELS;
+        let is_plain =
+            move |test: &Proven| are_few && test.traits.is_plain() && !test.traits.usage_error;
+        self.tests.iter().filter(move |test| is_ordinary(test) || is_plain(test))
     }
 
     /// The tests of one step that can fail a rewrite, and that a hidden test could be like.

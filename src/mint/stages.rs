@@ -82,6 +82,7 @@ impl Minter<'_> {
         self.pad(&mut cover)?;
 
         self.fit_hidden_room(given);
+        self.add_missing_effects(self.side(Hidden).free() / 2)?;
         self.cover_hidden(self.side(Hidden).share(DETAILS), A_CLASS, self.budget.hidden_runs / 4)?;
         self.add_errors(self.likely_size(Hidden) * ERRORS / 100)?;
         self.add_extras(Hidden)?;

@@ -230,3 +230,16 @@ fn a_check_that_is_asked_to_stop_gives_no_report() {
     watch.stop_flag().store(true, Ordering::Relaxed);
     assert!(run().unwrap_err().to_string().contains("interrupted"));
 }
+
+#[test]
+fn what_another_suite_catches_counts_against_this_one() {
+    let dir = Scratch::new();
+    dir.run(["mint", "sample", "-o", "minted", "--runs", "1000", "--seed", "1"]).exits(0);
+    import(&dir, "weak", "sample", &[json!({"stdin": "a\n"})], &[]);
+    let brief = ["--mutants", "0", "--runs", "1"];
+    let told = |more: &[&str]| {
+        check(&dir, "weak", "sample", &[&brief, more].concat())["omissions"]["total"].as_u64()
+    };
+    assert!(told(&["--against", "minted"]) > told(&[]).map(|total| total + 10));
+    dir.run(["check", "weak", "--against", "nowhere"]).refuses(&["nowhere"]);
+}

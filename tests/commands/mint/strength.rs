@@ -146,3 +146,56 @@ fn a_seed_becomes_a_test_as_it_is_or_is_named() {
             && test.steps[0].case.stdin == text.as_bytes())
     );
 }
+
+#[test]
+fn a_scope_that_keeps_to_decoding_still_gets_input_that_the_program_wrote() {
+    let scratch = codec();
+    scratch.write("scope.toml", r#"leading_args = ["-d"]"#);
+    scratch.write_rows("seeds.jsonl", [json!({"args": ["-d"], "stdin": "SGVsbG8K\n"})]);
+    let line = "mint tool/codec -o s --corpus seeds.jsonl --scope scope.toml --seed 1 --runs 300 --tests 60";
+    words(&scratch, line).exits(0);
+    let suite = open(&scratch, "s");
+    assert!(suite.tests.iter().all(|test| test.steps[0].case.args[0] == b"-d"));
+    let is_long =
+        |test: &Test| test.expects_success() && test.steps[0].expected.stdout.len() > 1000;
+    assert!(suite.hidden().any(is_long));
+}
+
+/// Has two subcommands. `drop` leaves out the lines that have any of its words.
+const LINES: &str = r#"#!/bin/sh
+case "$*" in
+    --help) printf 'usage: lines COMMAND\n\nCommands:\n  drop  Drop lines\n  count  Count them\n'; exit;;
+    'drop --help') printf 'usage: lines drop\n  -w, --word=WORD  A word to drop; may be given multiple times\n'; exit;;
+    'count --help') printf 'usage: lines count\n  --blank  Count only blank lines\n'; exit;;
+    count*) exec wc -l;;
+esac
+[ "$1" = drop ] && shift || exit 2
+words=
+for arg; do
+    case $arg in
+        --word=*[!a-z]*|--word=) echo "lines: no word" >&2; exit 1;;
+        --word=*) words="$words -e ${arg#*=}";;
+        *) echo "lines: unknown option '$arg'" >&2; exit 2;;
+    esac
+done
+grep -v -F -e zqzq $words; echo end
+"#;
+
+#[test]
+fn an_option_that_may_be_repeated_is_tested_twice_over_and_other_subcommands_are_not_owed() {
+    let scratch = Scratch::new();
+    scratch.write_script("tool/lines", LINES);
+    scratch.write("scope.toml", r#"leading_args = ["drop"]"#);
+    let seed =
+        json!({"args": ["drop", "--word=fox"], "stdin": "red fox\nold oak\nnew map\nblue cup\n"});
+    scratch.write_rows("seeds.jsonl", [seed]);
+    let line = "mint tool/lines -o s --corpus seeds.jsonl --scope scope.toml --seed 1 --runs 600 --tests 90";
+    words(&scratch, line).exits(0);
+    let report = words(&scratch, "check s --oracle tool/lines --json").json();
+    assert!(!feature(&report, "drop --word twice").contains(&0));
+    assert!(!report["features"].to_string().contains("blank"), "{}", report["features"]);
+    scratch.write_script("last/lines", &LINES.replace("$words -e", "-e"));
+    let result = words(&scratch, "score s last/lines --json").exits(1).json();
+    let mut tests = result["tests"].as_array().unwrap().iter();
+    assert!(tests.any(|test| test["hidden"] == true && test["verdict"] == "fail"));
+}

@@ -60,19 +60,31 @@ impl Interface {
         }
     }
 
+    /// The same as the docs write it, which is the only way that some programs take.
+    pub fn spell_as_shown(&self, flag: usize, value: Option<&[u8]>) -> Vec<Vec<u8>> {
+        match (self.flags[flag].label(), value) {
+            (label, Some(value)) if self.attaches_values && label.starts_with("--") => {
+                vec![[label.as_bytes(), b"=", value].concat()]
+            }
+            _ => self.spell_plainly(flag, value, &mut Rng::with_seed(0)),
+        }
+    }
+
     /// The flags that a case uses, in order.
     pub fn flags_of(&self, case: &Case) -> Vec<usize> {
         self.parse(&case.args).iter().flat_map(Part::flags).collect()
     }
 
-    /// A case that gives a flag more than once, without the first use that stands alone.
-    pub fn without_first_use(&self, case: &Case, flag: usize) -> Option<Case> {
+    /// A case that gives a flag more than once, without each use in turn that stands alone.
+    pub fn without_one_use(&self, case: &Case, flag: usize) -> Vec<Case> {
         let uses = self.flags_of(case).into_iter().filter(|&used| used == flag).count();
+        let without = |part: &Part| {
+            let mut case = case.clone();
+            case.args.drain(part.args.clone());
+            case
+        };
         let parts = self.parse(&case.args);
-        let first = parts.iter().find(|part| uses > 1 && part.flags().eq([flag]))?;
-        let mut case = case.clone();
-        case.args.drain(first.args.clone());
-        Some(case)
+        parts.iter().filter(|part| uses > 1 && part.flags().eq([flag])).map(without).collect()
     }
 
     /// A case without any use of a flag, even in a cluster such as `-dc`.
@@ -113,5 +125,16 @@ mod tests {
         };
         assert_eq!(without("-n", &["-abn", "3", "--top=4", "-an5", "file"]), "-ab -a file");
         assert_eq!(without("-a", &["-aban", "3", "-aa", "file"]), "-bn 3 file");
+    }
+
+    #[test]
+    fn each_use_of_a_repeated_flag_can_be_taken_out_and_a_single_one_cannot() {
+        let interface = Interface::from_text("  -e, --skip WORD  may be repeated\n");
+        let without = |args: &[&str]| interface.without_one_use(&Case::with_args(args.to_vec()), 0);
+        assert!(interface.flags[0].may_repeat() && without(&["-e", "a"]).is_empty());
+        assert_eq!(
+            without(&["-e", "a", "--skip=b"]),
+            [Case::with_args(["--skip=b"]), Case::with_args(["-e", "a"])]
+        );
     }
 }

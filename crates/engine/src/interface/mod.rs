@@ -268,6 +268,12 @@ impl Interface {
             || half >= ENOUGH_NAMES && output.contains(&b'-') && missing.nth(half / 2).is_none()
     }
 
+    /// Whether the help shows that the program takes a list of operands, as in `[PATTERN]...`.
+    pub fn takes_many_operands(&self) -> bool {
+        let ends = |line: &str| ["]...", ">..."].iter().any(|end| line.trim_end().ends_with(end));
+        self.help.lines().any(|line| !line.trim_start().starts_with('-') && ends(line))
+    }
+
     /// Whether the program's own help lists a flag.
     pub fn is_in_help(&self, flag: usize) -> bool {
         options::mentions(&self.help).any(|spelling| self.flags[flag].spellings.contains(&spelling))

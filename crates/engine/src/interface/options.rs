@@ -33,6 +33,16 @@ pub(super) fn flags(text: &str) -> Vec<Flag> {
         }
         flags.extend(spelled_out(flag));
     }
+    for (spelling, value) in attached_words(text) {
+        let is_spelled = |flag: &&mut Flag| flag.spellings.iter().any(|it| it == spelling);
+        if let Some(flag) = flags.iter_mut().find(is_spelled)
+            && flag.takes != Takes::Nothing
+            && flag.values.len() < 2 * MAX_VALUES
+            && !flag.values.iter().any(|known| known == value.as_bytes())
+        {
+            flag.values.insert(0, value.into());
+        }
+    }
     flags.extend(synopsis_flags(&lines));
     flags
 }
@@ -55,6 +65,12 @@ fn spelled_out(mut flag: Flag) -> Vec<Flag> {
     }
     flags.insert(0, flag);
     flags
+}
+
+/// Each option and word in a text such as `--style=linux`. Some manuals give each choice a heading of its own.
+fn attached_words(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(--[\w-]+)=([a-z][a-z\d-]*)\b"));
+    WORD.captures_iter(text).map(|found| found.extract().1).map(|[option, word]| (option, word))
 }
 
 /// Whether a text writes an option's value after an equals sign.
@@ -269,6 +285,13 @@ mod tests {
             flags("  --to=UNIT  scale\n\nUNIT options:\n  si   by 1000\n  iec  by 1024\nDone")
                 .remove(0);
         assert_eq!(flag.values[..2], [b"si".to_vec(), b"iec".to_vec()]);
+    }
+
+    #[test]
+    fn a_choice_with_a_heading_of_its_own_is_a_value() {
+        let found =
+            flags("  --style=kr  OR  -A3\n  Braces attach.\n\n  --style=gnu\n  They do not.");
+        assert_eq!(found[0].values[..2], [b"gnu".to_vec(), b"kr".to_vec()]);
     }
 
     #[test]

@@ -69,11 +69,15 @@ impl Inventory {
                 None => effect.passed += 1,
             }
             // Where a misspelt keyword changes nothing, no other will.
-            if effect.failed > 0 && !is_thorough
+            if effect.failed > 0 && !is_thorough && !matches!(item, Item::Repeat(_))
                 || effect.failed == 0 && matches!(item, Item::Keyword(_))
             {
                 break;
             }
+        }
+        // Where only one of its uses counts, an option might as well be given once.
+        if matches!(item, Item::Repeat(_)) && effect.passed > 0 {
+            effect.failed = 0;
         }
         Ok(effect)
     }
@@ -133,8 +137,7 @@ impl Inventory {
         };
         let mut controls: Vec<Case> = match item {
             Item::Option(flag) => vec![interface.without_flag(case, *flag)],
-            // Most rewrites that miss this keep only the last value.
-            Item::Repeat(flag) => Vec::from_iter(interface.without_first_use(case, *flag)),
+            Item::Repeat(flag) => interface.without_one_use(case, *flag),
             Item::Variable(name) => {
                 let mut other = case.clone();
                 other.env.remove(name);

@@ -144,7 +144,7 @@ impl Probe<'_> {
     fn run(&self, value: Option<&[u8]>) -> Result<Option<(Ending, Outcome)>> {
         let (reference, mut case) = (self.search.reference(), self.base.clone());
         let (interface, rng) = (reference.interface(), &mut Rng::with_seed(0));
-        interface.insert_option(&mut case, interface.spell_plainly(self.flag, value, rng), rng);
+        interface.insert_option(&mut case, interface.spell_as_shown(self.flag, value), rng);
         reference.scope().lead(&mut case);
         if !self.search.admits(&case) {
             return Ok(None);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::text::is_readable;
-use mirrorfuzz_suite::{Case, Result};
+use mirrorfuzz_suite::{Case, Outcome, Result};
 use regex::bytes::Regex;
 
 use super::grow::Grower;
@@ -210,8 +210,8 @@ impl<'a> Drawing<'a> {
         (self.with_flaw(data, is_flawed), None)
     }
 
-    /// What the writer of a round trip makes of ordinary data, under options of its own.
-    fn own_output(&mut self, trip: &RoundTrip, wish: Wish<'_>) -> Result<Contents> {
+    /// What the writer of a round trip does with ordinary data, under options of its own.
+    fn run_writer(&mut self, trip: &RoundTrip, wish: Wish<'_>) -> Result<Outcome> {
         let reader = std::mem::replace(&mut self.case, trip.writer.clone());
         if let Some(field) = Field::data(&self.case, self.interface) {
             let (data, _) = self.data_like(field.get(&self.case).to_vec(), wish);
@@ -222,10 +222,18 @@ impl<'a> Drawing<'a> {
         }
         self.move_data();
         let writer = std::mem::replace(&mut self.case, reader);
-        let outcome = if self.search.admits(&writer) {
-            self.search.run_sized(&writer)?.outcome
-        } else {
-            Default::default()
+        match self.search.admits(&writer) {
+            true => Ok(self.search.run_sized(&writer)?.outcome),
+            false => Ok(Outcome::default()),
+        }
+    }
+
+    /// Input for the reader of a round trip.
+    fn own_output(&mut self, trip: &RoundTrip, wish: Wish<'_>) -> Result<Contents> {
+        let is_large = |made: &&Vec<u8>| wish.size.is_none_or(|size| made.len() >= size);
+        let outcome = match pick(&Vec::from_iter(trip.stock.iter().filter(is_large)), self.rng) {
+            Some(&made) => Outcome { stdout: made.clone(), ..Outcome::default() },
+            None => self.run_writer(trip, wish)?,
         };
         let (name, data) = product(&outcome);
         // Two such files, one after the other, are often one file again.

@@ -290,7 +290,24 @@ impl Drawing<'_> {
                     self.put_keyword(word);
                 }
             }
+            4 if !in_data && self.interface.takes_many_operands() => self.add_operand(),
             _ => {}
+        }
+    }
+
+    /// Gives a command whose only operand is no file that of another model too.
+    fn add_operand(&mut self) {
+        let operands = |case: &Case| {
+            let fields = Field::all(case, self.interface).into_iter();
+            let fields = fields.filter(|field| matches!(field.slot, Slot::Operand(_)));
+            Vec::from_iter(fields.map(|field| field.get(case).to_vec()))
+        };
+        let others = operands(self.ordinary.model(Wish::default(), self.rng));
+        if let ([own], [other]) = (&operands(&self.case)[..], &others[..])
+            && own != other
+            && self.case.args.last() == Some(own)
+        {
+            self.case.args.push(other.clone());
         }
     }
 

@@ -48,6 +48,9 @@ pub(super) fn derived(search: &Search<'_>, written: &[Vec<Case>], data_is_code: 
     let known = written.iter().flatten().flat_map(|case| code(interface, case, data_is_code));
     let mut seen =
         FxHashSet::from_iter(known.flat_map(|text| signs(interface, text)).map(|sign| (sign, 0)));
+    // Few programs are given an operand of several lines, and their docs then show one.
+    let has_lines =
+        written.iter().flatten().flat_map(|case| &case.args).any(|it| it.contains(&b'\n'));
     let arguments = FxHashSet::from_iter(written.iter().flatten().map(|case| &case.args));
     let (mut models, is_chatty) = (Vec::new(), is_chatty(search));
     let mut examples =
@@ -77,7 +80,12 @@ pub(super) fn derived(search: &Search<'_>, written: &[Vec<Case>], data_is_code: 
                 .captures_iter(&text.to_str_lossy())
                 .any(|words| !data_is_code && is_plain(&words[1]) && is_plain(&words[2]))
         });
-        if is_prose || !is_chatty && !is_quiet || !data_is_code && arguments.contains(&case.args) {
+        let breaks_line = !data_is_code && !has_lines && code.iter().any(|it| it.contains(&b'\n'));
+        if breaks_line
+            || is_prose
+            || !is_chatty && !is_quiet
+            || !data_is_code && arguments.contains(&case.args)
+        {
             continue;
         }
         // What comes back as it went in was taken for text, and not for code.

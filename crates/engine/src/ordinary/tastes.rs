@@ -10,7 +10,7 @@ use super::{Data, Wish};
 use crate::generate::library::Kind;
 use crate::generate::{draw, pick};
 use crate::interface::{Field, has_output};
-use crate::search::{Search, only_copies};
+use crate::search::{Author, Search, only_copies};
 use crate::syntax::Syntax;
 
 /// How many models each kind of data is tried on, and how much of it.
@@ -18,6 +18,8 @@ const TRIALS: usize = 6;
 const TRIAL_SIZE: usize = 300;
 /// If no kind weighs this much, the input is in a language of the program's own.
 const FOREIGN: f64 = 0.08;
+/// A language that weighs this much of the best one is taken too.
+const KINDRED: f64 = 0.6;
 
 /// The odds of each kind of data.
 #[derive(Default)]
@@ -113,8 +115,15 @@ impl Tastes {
         };
         let scores: Vec<Score> =
             Kind::VARIANTS.par_iter().enumerate().map(try_kind).collect::<Result<_>>()?;
-        // A program that takes nearly anything has no format of its own, and gets every kind.
+        // A program that takes nearly anything has no format of its own, and gets every kind. But
+        // one that was shown nothing but source code is a formatter that never complains.
+        let seeds = models[Author::Seeds as usize].iter().take(TRIALS);
+        let shown =
+            Vec::from_iter(seeds.filter_map(|it| Some(Field::data(it, interface)?.get(it))));
+        let is_shown_code =
+            !shown.is_empty() && shown.iter().all(|data| nearest_kind(data).is_language());
         let takes_anything = !has_grammar
+            && !is_shown_code
             && scores.iter().filter(|score| score.answered > 0.6).count() * 10 >= scores.len() * 9;
         let floor = if takes_anything { 0.5 } else { 0.002 };
         let weights =
@@ -130,32 +139,25 @@ impl Tastes {
         let is_best = |(kind, weight): (&Kind, &f64)| kind.is_language() && *weight == best;
         let reads_code =
             !takes_anything && best > FOREIGN && Kind::VARIANTS.iter().zip(&weights).any(is_best);
-        let least = if reads_code {
-            best
-        } else if has_grammar {
-            best / 2.0
-        } else {
-            0.0
+        let least = |kind: &Kind| match (reads_code, has_grammar) {
+            // C++ is as good as C.
+            (true, _) if kind.is_language() => best * KINDRED,
+            (true, _) => best,
+            (false, true) => best / 2.0,
+            (false, false) => 0.0,
         };
+        let odds = Kind::VARIANTS.iter().zip(&weights).scan(0.0, |total, (kind, &weight)| {
+            *total += if weight < least(kind) { 0.0 } else { weight };
+            Some(*total)
+        });
+        let odds = odds.collect();
         let has_grammar = has_grammar || reads_code;
         let has_no_separator = |case: &&Case| {
             !interface.flags_of(case).into_iter().any(|flag| interface.flags[flag].is_separator())
         };
         let plain = trials.iter().filter(|(case, _)| has_no_separator(case));
         let separator = plain.filter_map(|(case, field)| separator_of(field.get(case))).next();
-        let odds = weights.iter().scan(0.0, |total, &weight| {
-            *total += if weight < least { 0.0 } else { weight };
-            Some(*total)
-        });
-        Ok(Self {
-            reads_input,
-            is_chatty,
-            has_grammar,
-            separator,
-            takes_anything,
-            odds: odds.collect(),
-            best,
-        })
+        Ok(Self { reads_input, is_chatty, has_grammar, separator, takes_anything, odds, best })
     }
 
     /// Whether the input is in a language of the program's own, since no kind of ordinary data is like it.
@@ -184,6 +186,13 @@ impl Tastes {
     }
 }
 
+/// The kind that a text is most like.
+fn nearest_kind(text: &[u8]) -> Kind {
+    let like = |&kind: &Kind| (likeness(&kind.sample(2000, &mut Rng::with_seed(1)), text), kind);
+    let nearest = Kind::VARIANTS.iter().map(like).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map_or(Kind::Prose, |(_, kind)| kind)
+}
+
 /// From 0 to 1, how alike two texts are in their mix of letters, digits, odd bytes and each mark.
 pub(super) fn likeness(first: &[u8], second: &[u8]) -> f64 {
     let mix = |text: &[u8]| {
@@ -208,16 +217,13 @@ mod tests {
 
     #[test]
     fn a_small_sample_is_most_like_its_own_kind() {
-        let nearest = |text: &str| {
-            let like = |kind: &&Kind| {
-                likeness(&kind.sample(2000, &mut Rng::with_seed(1)), text.as_bytes())
-            };
-            *Kind::VARIANTS.iter().max_by(|a, b| like(a).total_cmp(&like(b))).unwrap()
-        };
+        let nearest = |text: &str| nearest_kind(text.as_bytes());
         assert_eq!(
             nearest("<ul>\n<li class=\"a\">One</li>\n<li><a href=\"/two\">Two</a></li>\n</ul>\n"),
             Kind::Html
         );
         assert_eq!(nearest("pear\t3\t1.5\nfig\t12\t0.25\n"), Kind::Tsv);
+        assert!(nearest("int main(){\nif(x){return 1;}\n}\n").is_language());
+        assert!(!nearest("the quick brown fox\njumps over the lazy dog\n").is_language());
     }
 }

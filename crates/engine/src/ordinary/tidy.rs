@@ -69,7 +69,9 @@ impl Extra {
         let mut plainer = case.clone();
         match self {
             Self::Flag(flag) => plainer = interface.without_flag(case, *flag),
-            Self::Repeat(flag) => plainer = interface.without_first_use(case, *flag)?,
+            Self::Repeat(flag) => {
+                plainer = interface.without_one_use(case, *flag).into_iter().next()?
+            }
             Self::Variable(name) => drop(plainer.env.remove(name)),
         }
         let names = |args: &[Vec<u8>], path: &[u8]| args.iter().any(|arg| arg.ends_with(path));

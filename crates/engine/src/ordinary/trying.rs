@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::text::{inputs, outputs};
-use mirrorfuzz_suite::{Case, Circumstance, Result, stored_size};
+use mirrorfuzz_suite::{Case, Circumstance, Outcome, Result, stored_size};
 
 use super::{Ordinary, Wish, cut_input};
 use crate::interface::{Ending, has_output};
@@ -131,7 +131,10 @@ impl Trier<'_> {
                 may_fail
             }
             Ending::Answer => {
-                has_output(&seen.run.outcome) && !only_copies(case, &seen.run.outcome)
+                let outcome = &seen.run.outcome;
+                has_output(outcome)
+                    && !only_copies(case, outcome)
+                    && !comes_to_nothing(case, outcome)
             }
             Ending::Error => may_fail,
             Ending::Usage => false,
@@ -152,4 +155,14 @@ impl Trier<'_> {
         self.spent += self.search.cost(&cut, &run);
         Ok(self.search.reference().policy().compare(outcome, &run.outcome).map(|_| tried))
     }
+}
+
+/// Whether all that a run made of its input is an empty file.
+fn comes_to_nothing(case: &Case, outcome: &Outcome) -> bool {
+    let is_empty =
+        |change: &Option<Entry>| matches!(change, Some(Entry::File(it)) if it.is_empty());
+    case.input_size() > 0
+        && outcome.stdout.is_empty()
+        && !outcome.changes.is_empty()
+        && outcome.changes.values().all(is_empty)
 }

@@ -108,7 +108,13 @@ impl Search<'_> {
     }
 
     fn open_word(&self, case: &Case, fields: &[Field], rng: &mut Rng) -> Option<(Vec<u8>, Slot)> {
-        fields.iter().rev().find_map(|field| {
+        // Any change spoils a compressed stream, and the name of an option is no keyword.
+        let is_binary = self.corpus.takes_binary_input();
+        let has_words = |field: &&Field| {
+            !(is_binary && field.is_stream()
+                || field.get(case).starts_with(b"--") && !field.is_stream())
+        };
+        fields.iter().rev().filter(has_words).find_map(|field| {
             let text = field.get(case);
             let is_open = |word: &&[u8]| {
                 word.len() > 1

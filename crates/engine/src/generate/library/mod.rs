@@ -1,4 +1,4 @@
-//! Ordinary data of any size: prose, tables, JSON, HTML, source code and binary files.
+//! Ordinary data of any size: prose, tables, JSON, markup, source code and binary files.
 //!
 //! A text is put together from pieces with holes, such as `‹city›`, which `holes` fills.
 
@@ -36,8 +36,14 @@ pub enum Kind {
     Config,
     Json,
     JsonLines,
+    Yaml,
+    Markdown,
+    Xml,
     Html,
     C,
+    Cpp,
+    JavaScript,
+    Sql,
     Shell,
     Python,
     /// Records with a header, padding and runs of one byte.
@@ -70,7 +76,8 @@ impl Kind {
 
     /// Whether it is source code, for which a program that is made to read it takes no substitute.
     pub fn is_language(self) -> bool {
-        matches!(self, Self::Html | Self::C | Self::Shell | Self::Python)
+        use Kind::*;
+        matches!(self, Markdown | Xml | Html | C | Cpp | JavaScript | Sql | Shell | Python)
     }
 
     /// The end of such a file's name.
@@ -85,7 +92,13 @@ impl Kind {
             Self::Json => ".json",
             Self::JsonLines => ".jsonl",
             Self::Html => ".html",
+            Self::Yaml => ".yaml",
+            Self::Markdown => ".md",
+            Self::Xml => ".xml",
             Self::C => ".c",
+            Self::Cpp => ".cpp",
+            Self::JavaScript => ".js",
+            Self::Sql => ".sql",
             Self::Shell => ".sh",
             Self::Python => ".py",
             Self::Records | Self::Bytes => ".bin",
