@@ -31,6 +31,7 @@ TARGETS = "bitwise brotli cal choose gron hexyl jq nonogrid numfmt ruff sed uuid
 BINARY_INPUT = {"brotli", "hexyl"}
 # Minting was tuned on the survivors of `check`'s default draw of defects, so this takes another.
 DRAW = 1
+RIVAL = ("--seed", "99", "--jobs", "1", "--tests", "6000")
 # Three entries are scoped to one command. These are the files that only their other commands use.
 OUT_OF_SCOPE = {
     "brotli": r"(^|/)enc/",
@@ -101,6 +102,16 @@ class Driver:
         minted = self.stored(Path(f"{suite}.mint.json"), work)
         return minted and self.grade(subject, suite, suite) | {"mint": minted}
 
+    def rival(self, subject: Subject) -> Path:
+        """A larger suite from a longer search on one core, which tells more omissions."""
+        suite = self.bench.work / f"rival-{self.flags.rival_time}" / subject.name
+        suite.parent.mkdir(exist_ok=True)
+        args = ("--time", self.flags.rival_time, *RIVAL, "--force", "-o", suite)
+        self.stored(
+            suite.with_suffix(".json"), lambda: self.bench.json("mint", *subject.mint, *args)
+        )
+        return suite
+
     def upstream(self, subject: Subject) -> Json:
         suite = self.bench.work / "upstream" / subject.name
         account = suite.with_suffix(".json")
@@ -117,6 +128,9 @@ class Driver:
         args += ["--exhaustive"] if self.flags.exhaustive else []
         suffix = f"{mutants}{'x' if self.flags.exhaustive else ''}"
         suffix += f"-{self.flags.check_runs}" if self.flags.check_runs else ""
+        if self.flags.rival_time:
+            args += [f"--against={self.rival(subject)}"]
+            suffix += f"-{self.flags.rival_time}"
         path = Path(f"{stem}.check-{suffix}.json")
         result = self.stored(path, lambda: self.bench.check(suite, subject.oracle, *args)) or {}
         if result and subject.name in OUT_OF_SCOPE:
@@ -264,6 +278,7 @@ def main() -> None:
     parser.add_argument("--all-mutants", action="store_true", help="plant them in every program")
     parser.add_argument("--exhaustive", action="store_true", help="leave no defect undecided")
     parser.add_argument("--check-runs", type=int, help="for the search that tells omissions")
+    parser.add_argument("--rival-time", help="for a mint whose suite tells omissions too")
     parser.add_argument("--held-out", type=Path, metavar="DIR", help="a folder for each program")
     parser.add_argument("--label", default="run", help="names the folder of results [%(default)s]")
     parser.add_argument("--stored", action="store_true", help="print what is stored; run nothing")

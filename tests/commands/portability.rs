@@ -10,8 +10,8 @@ use crate::support::{BINARY, Ran, Scratch};
 /// or the way that hidden ids are keyed.
 const STORED_VERDICTS: &str = "2fb975d5b66f89530de630111aa2839ecc45018fb5c90c6132b3aff743805b20";
 /// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
-const MINTED_SUITE: &str = "8f2508b9b79c358cdb1aa7f49bb8507b2f8cf5ef664f72f1b1b531ceb0176d88";
-const MINTED_VERDICTS: &str = "ae6cf29aca4b01b8c629cf4f6849780808c30cbdb31865fec473fbaaa2a9e5dc";
+const MINTED_SUITE: &str = "5a38ce80e67a1e1fe3df05e35cc563717e375b3aeabfd5de7f9b84e69101be57";
+const MINTED_VERDICTS: &str = "19ffcbac8171fd5382aa52a81881b8f710cf87bd89ef074d57937df4c5e626ae";
 
 const NOBODY: u32 = 65534;
 
