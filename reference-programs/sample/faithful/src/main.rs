@@ -39,7 +39,8 @@ fn save(name: &[u8], text: &[u8]) -> Result<(), Failure> {
 fn run() -> Result<(), Failure> {
     let words = env::args_os().skip(1).map(|word| word.as_bytes().to_vec());
     let settings = match args::parse(words)? {
-        Request::Print(text) => return save(b"-", text.as_bytes()),
+        // The reference does not mind if nobody can read its help.
+        Request::Print(text) => return save(b"-", text.as_bytes()).or(Ok(())),
         Request::Run(settings) => settings,
     };
     let mut tally = Tally::default();
