@@ -209,6 +209,7 @@ impl Minter<'_> {
                 _ if is_wide => Data::Wide,
                 // Its keyword has had data on which others do the same.
                 _ if best.is_some() && is_keyword => Data::Other,
+                1 if best.is_none() && attempt > FIRST_TRIES / 2 => Data::Other,
                 2 => Data::Flawed,
                 _ => Data::Usual,
             };

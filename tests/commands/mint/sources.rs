@@ -52,7 +52,7 @@ fn kept_tests_that_share_an_id_or_a_case_all_survive() {
     scratch.write("pear.jsonl", rows("pear").map(|row| format!("{row}\n")).concat());
     words(&scratch, "fuzz sample sample-buggy -o found --runs 300 --seed 1").exits(1);
     let keep = "--keep fig.json --keep pear.jsonl --keep fig.json --keep found";
-    words(&scratch, &format!("mint sample -o s --runs 100 {keep}")).exits(0);
+    words(&scratch, &format!("mint sample -o s --runs 100 --seed 1 {keep}")).exits(0);
     let suite = open(&scratch, "s");
     for word in ["fig", "pear"] {
         let (first, hidden) = (named(&suite, word), named(&suite, &format!("{word} hidden")));

@@ -42,6 +42,7 @@ const TELLING_UNITS: usize = 6;
 /// How many working cases are kept for each flag, and how many others it is tried on.
 const CASES: usize = 6;
 const BASES: usize = 3;
+const SAMPLE_SIZE: usize = 60;
 
 /// For each flag, the plainest cases that work with it: those that people wrote, and then those of the search.
 pub(super) fn cases_by_flag(search: &Search<'_>) -> Vec<Vec<Case>> {
@@ -117,6 +118,9 @@ pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result
             break;
         }
     }
+    if value.is_some() && !endings.contains(&Ending::Answer) {
+        probe.try_a_table()?;
+    }
     // A manual also shows other programs' options, which this one refuses. So may the subcommand
     // with which the scope starts each case refuse an option of the whole program.
     let is_led_past = described.command.is_none()
@@ -130,6 +134,13 @@ pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result
         probe.learn_values(&mut values)?;
     }
     Ok(values)
+}
+
+/// A case with a few lines of another kind of data, if it has any.
+fn with_data(search: &Search<'_>, case: &Case, kind: Kind) -> Option<Case> {
+    let (field, mut case) = (Field::data(case, search.reference().interface())?, case.clone());
+    field.set(&mut case, kind.sample(SAMPLE_SIZE, &mut Rng::with_seed(0)));
+    Some(case)
 }
 
 fn value_in(search: &Search<'_>, case: &Case, wanted: usize) -> Option<Vec<u8>> {
@@ -152,6 +163,16 @@ impl Probe<'_> {
         let run = self.search.run_sized(&case)?;
         let ending = interface.conventions.ending(&case, &run.outcome);
         Ok(reference.screen(&run).is_none().then_some((ending, run.outcome)))
+    }
+
+    /// Takes a table of numbers as the base's data, if the flag then works with the number of a column.
+    fn try_a_table(&mut self) -> Result<()> {
+        let Some(table) = with_data(self.search, &self.base, Kind::Grid) else { return Ok(()) };
+        let before = std::mem::replace(&mut self.base, table);
+        if !matches!(self.run(Some(b"2"))?, Some((Ending::Answer, _))) {
+            self.base = before;
+        }
+        Ok(())
     }
 
     /// Whether the program takes a value. It takes a word too if it then finds fault with something else.
@@ -289,11 +310,7 @@ pub(super) fn variable(search: &Search<'_>, name: &[u8]) -> Result<Vec<Vec<u8>>>
         shown.chain(guesses.iter().map(Vec::as_slice)).chain([b"1".as_slice(), b"20"]),
     );
     let mut bases = Vec::from_iter(search.bases().iter().take(BASES - 1).cloned());
-    if let Some(field) = Field::data(&bases[0], interface) {
-        let mut binary = bases[0].clone();
-        field.set(&mut binary, Kind::Bytes.sample(0, &mut Rng::with_seed(0)));
-        bases.push(binary);
-    }
+    bases.extend(with_data(search, &bases[0], Kind::Bytes));
     for base in bases {
         let (before, mut found) = (search.run_sized(&base)?.outcome, Vec::new());
         let answer = |value: &[u8]| -> Result<Option<Outcome>> {

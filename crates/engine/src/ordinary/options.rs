@@ -72,15 +72,7 @@ impl Drawing<'_> {
                 Some(())
             }
             Item::Option(flag) => self.set_last_option(*flag, None),
-            Item::Repeat(flag) => {
-                self.set_option(*flag, None)?;
-                let first = self.interface.parse(&self.case.args);
-                let first = first.iter().find(|part| part.flags().eq([*flag]))?;
-                let first = self.case.args[first.args.clone()].to_vec();
-                self.set_option(*flag, None)?;
-                self.interface.insert_option(&mut self.case, first, self.rng);
-                Some(())
-            }
+            Item::Repeat(flag) => self.set_option_twice(*flag),
             Item::Choice(flag, choice) => self.set_last_option(*flag, Some(choice.clone())),
             Item::Unit(unit) => {
                 let values = self.ordinary.inventory.values.iter().enumerate();
@@ -136,6 +128,21 @@ impl Drawing<'_> {
             let args = self.case.args.drain(part.args.clone()).collect();
             self.interface.append_option(&mut self.case, args);
         }
+        Some(())
+    }
+
+    /// Gives the command two uses of a flag. Any word will do for some, but only one of the data has an effect.
+    fn set_option_twice(&mut self, flag: usize) -> Option<()> {
+        let is_free = self.ordinary.inventory.values.get(flag)?.is_free;
+        let value =
+            |this: &mut Self| (is_free && this.rng.u8(..8) > 0).then(|| this.word_of_data());
+        let [first, second] = [value(self).flatten(), value(self).flatten()];
+        self.set_option(flag, first)?;
+        let parts = self.interface.parse(&self.case.args);
+        let first = parts.iter().find(|part| part.flags().eq([flag]))?;
+        let first = self.case.args[first.args.clone()].to_vec();
+        self.set_option(flag, second)?;
+        self.interface.insert_option(&mut self.case, first, self.rng);
         Some(())
     }
 

@@ -119,7 +119,7 @@ impl Search<'_> {
             let mut rng = self.rng("stock", index as u64);
             let kind = Kind::VARIANTS[index % Kind::VARIANTS.len()];
             let stdin = kind.sample(STOCK_SIZES[index % STOCK_SIZES.len()], &mut rng);
-            let switch = pick(&switches, &mut rng).filter(|_| index > 0);
+            let switch = pick(&switches, &mut rng).filter(|_| index > 0 && rng.bool());
             let args = switch.map(|&switch| interface.spell_as_shown(switch, None));
             let writer = Case { args: args.unwrap_or_default(), stdin, ..Case::default() };
             let reader = Case { stdin: reference.run(&writer)?.outcome.stdout, ..led.clone() };
