@@ -9,6 +9,8 @@ use crate::Result;
 
 /// The runs that go into one test beside its stage's budget: drawing it, confirming it, and checking the suite.
 const RUNS_PER_TEST: f64 = 12.0;
+/// A native program's tests are also run again in other worlds, to tell what the machine caused.
+const RUNS_PER_NATIVE_TEST: f64 = 16.0;
 /// What the tests of one option's effect cost, however short the search was.
 const RUNS_PER_OPTION: u64 = 80;
 /// The runs of search that earn one more ordinary test, so that a slow program keeps most of its time for the search.
@@ -98,11 +100,14 @@ impl Estimate {
         }
         let budget = Budget::of(search);
         let tests = budget.likely_tests.iter().sum::<usize>().min(self.most_tests) as f64;
-        let hidden_runs = if search.probed().is_some() { budget.hidden_runs } else { 0 };
+        let (hidden_runs, runs_per_test) = match search.probed() {
+            Some(_) => (budget.hidden_runs, RUNS_PER_TEST),
+            None => (0, RUNS_PER_NATIVE_TEST),
+        };
         let options = search.reference().interface().flags.len() as u64;
         let effect_runs = (3 * budget.effect_runs).max(options * RUNS_PER_OPTION);
         let runs = budget.shrink_runs + effect_runs + hidden_runs + budget.defect_runs;
-        search.pace().mul_f64(runs as f64 + tests * RUNS_PER_TEST)
+        search.pace().mul_f64(runs as f64 + tests * runs_per_test)
             + self.native_pace.mul_f64(tests * 1.1)
             + self.started.elapsed().mul_f64(FOR_REAL_DATA)
     }

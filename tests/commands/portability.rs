@@ -10,8 +10,8 @@ use crate::support::{BINARY, Ran, Scratch};
 /// or the way that hidden ids are keyed.
 const STORED_VERDICTS: &str = "2fb975d5b66f89530de630111aa2839ecc45018fb5c90c6132b3aff743805b20";
 /// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
-const MINTED_SUITE: &str = "03d5b79169629579a1a15969b6a0ba2de15d6b2b19653fc4d5f893c1944771c7";
-const MINTED_VERDICTS: &str = "1cd7080370e353ce42cf2d4bac9fc47150fe2cd25f3b147c663eba154e08e4b3";
+const MINTED_SUITE: &str = "604ce03ac9c3e76bb4598f5a07c722c5a39ec993a200b175d4b4b46b9d38bf1b";
+const MINTED_VERDICTS: &str = "8d9168c12b41bc701ea5faca91bbb200435a7839a359e7b20ae2aace063e98a3";
 
 const NOBODY: u32 = 65534;
 

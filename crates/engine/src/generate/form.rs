@@ -17,6 +17,7 @@ use crate::syntax::{Extent, Syntax, TokenKind, spliced};
 
 /// The most words and calls that are tried in one frame.
 const MAX_CANDIDATES: usize = 900;
+const FIRST_WORDS: usize = 100;
 
 /// A case that works, and the place of a keyword in it.
 #[derive(Clone, Debug)]
@@ -31,20 +32,51 @@ pub struct Frame {
     pub is_guess: bool,
 }
 
-impl<'a> Generator<'a> {
-    /// What might stand in the place of a keyword: the forms of calls, and the likeliest words.
-    pub(crate) fn candidates(&self) -> impl Iterator<Item = &'a [u8]> {
-        let is_call = |form: &&Vec<u8>| form.ends_with(b")") && form[0].is_ascii_alphabetic();
-        let calls = self.interface.vocabulary.forms.list.iter().filter(is_call);
+/// A call with 1 for each argument, and with `"1"`. Most functions take one of the two.
+fn plainest_calls(form: &[u8]) -> Vec<Vec<u8>> {
+    let Some((name, parameters)) = form.split_once_str("(").filter(|(_, rest)| rest.len() > 1)
+    else {
+        return Vec::new();
+    };
+    let count = parameters.split_str(",").count();
+    let call = |value| [name, b"(", vec![value; count].join(", ").as_bytes(), b")"].concat();
+    ["1", "\"1\""].map(call).into()
+}
+
+impl Generator<'_> {
+    /// What might stand in the place of a keyword: the forms of calls, and the likeliest words. The
+    /// first part has the calls and a few words, and the second the rest.
+    pub(crate) fn candidates(&self, frame: &Frame) -> [Vec<Vec<u8>>; 2] {
         let forms = &self.interface.vocabulary.forms;
+        let is_call = |form: &&Vec<u8>| form.ends_with(b")") && form[0].is_ascii_alphabetic();
+        let calls = || forms.list.iter().filter(is_call);
         // Few numbers suit any one parameter.
         let takes_one = |form: &&Vec<u8>| form.ends_with(b"]") && forms.sign_of(form).is_some();
         let with_parameter = forms.list.iter().filter(takes_one).flat_map(|form| [form; 6]);
-        calls
-            .chain(with_parameter)
-            .chain(&self.memory.likely_words)
-            .take(MAX_CANDIDATES)
-            .map(Vec::as_slice)
+        let mut all = Vec::from_iter(calls().chain(with_parameter).cloned());
+        all.extend(calls().filter(|_| frame.is_member).flat_map(|call| plainest_calls(call)));
+        let first = (all.len() + FIRST_WORDS).min(MAX_CANDIDATES);
+        all.extend(self.memory.likely_words.iter().cloned());
+        all.truncate(MAX_CANDIDATES);
+        let rest = all.split_off(first.min(all.len()));
+        [all, rest]
+    }
+
+    /// A frame like `model`, whose whole script prints a member of `owner`.
+    pub(crate) fn member_frame(
+        &self,
+        model: &Frame,
+        [owner, member]: [&[u8]; 2],
+        rng: &mut Rng,
+    ) -> Option<Frame> {
+        let (mut case, field) = (model.case.clone(), model.field.clone());
+        let idiom = format!("‹show› {}.{}", owner.to_str_lossy(), member.to_str_lossy());
+        let text =
+            TextEditor { generator: *self, slot: field.slot, rng }.idiom(field.get(&case), &idiom);
+        let start = text.rfind(member)?;
+        let end = start + member.len();
+        field.set(&mut case, text);
+        Some(Frame { case, field, word: start..end, end, is_member: true, is_guess: false })
     }
 
     pub(super) fn in_frame(&self, frame: &Frame, candidate: &[u8], rng: &mut Rng) -> Option<Case> {
@@ -196,5 +228,17 @@ impl TextEditor<'_, '_> {
             _ => pool.pick_own(self.slot, Shelf::Span(Extent::Inside), self.rng),
         };
         known.map_or_else(|| self.rng.u8(..10).to_string().into_bytes(), <[u8]>::to_vec)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_is_tried_with_the_plainest_number_and_text_unless_it_takes_nothing() {
+        let calls = |form: &str| plainest_calls(form.as_bytes()).join(&b' ');
+        assert_eq!(calls("insert(_,_)"), br#"insert(1, 1) insert("1", "1")"#);
+        assert!(calls("clear()").is_empty());
     }
 }

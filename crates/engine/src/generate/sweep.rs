@@ -79,6 +79,17 @@ pub fn cases_for_file(name: impl AsRef<[u8]>, contents: &[u8]) -> Vec<Case> {
     [Case { stdin: contents.to_vec(), ..Case::default() }].into_iter().chain(as_file).collect()
 }
 
+/// A file of settings, half of the time without a few of them, since one may hide the effect of others.
+fn some_settings(text: &[u8], rng: &mut Rng) -> Vec<u8> {
+    let is_whole = rng.bool();
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines
+        .filter(|line| is_whole || !line.contains(&b'=') || rng.u8(..3) > 0)
+        .flatten()
+        .copied()
+        .collect()
+}
+
 impl Generator<'_> {
     /// Each flag with each of its described values, and each snippet of the docs, the likeliest first.
     pub(crate) fn sweep(&self) -> VecDeque<Attempt> {
@@ -136,7 +147,7 @@ impl Generator<'_> {
         for (name, text) in self.interface.vocabulary.settings() {
             ranked.extend(
                 (0..2 * FORM_TRIES)
-                    .map(|turn| (turn, Attempt::Settings(name.clone(), text.to_vec()))),
+                    .map(|turn| (turn / 3, Attempt::Settings(name.clone(), text.to_vec()))),
             );
         }
         ranked.sort_by_key(|(rank, _)| *rank);
@@ -182,12 +193,13 @@ impl Generator<'_> {
                     .fold(case, |case, flag| self.interface.without_flag(&case, flag));
                 let field = Field::data(&case, self.interface)?;
                 let path = field.file()?.as_bytes();
-                if let Some(kind) =
-                    Kind::VARIANTS.iter().find(|kind| path.ends_with(kind.extension().as_bytes()))
-                {
+                let kind =
+                    Kind::VARIANTS.iter().find(|kind| path.ends_with(kind.extension().as_bytes()));
+                // A setting may refuse what the library's data has, so the case's own gets its turn.
+                if let Some(kind) = kind.filter(|_| rng.bool()) {
                     field.set(&mut case, kind.sample(rng.usize(100..900), rng));
                 }
-                case.files.insert(name.clone(), Entry::File(text.clone()));
+                case.files.insert(name.clone(), Entry::File(some_settings(text, rng)));
             }
             Attempt::Hint(_, hint) => hint.apply(&mut case, *self, rng)?,
         }

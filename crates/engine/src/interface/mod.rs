@@ -268,10 +268,14 @@ impl Interface {
             || half >= ENOUGH_NAMES && output.contains(&b'-') && missing.nth(half / 2).is_none()
     }
 
-    /// Whether the help shows that the program takes a list of operands, as in `[PATTERN]...`.
+    /// Whether the help shows that the program takes a list of operands other than files, as in `[PATTERN]...`.
     pub fn takes_many_operands(&self) -> bool {
-        let ends = |line: &str| ["]...", ">..."].iter().any(|end| line.trim_end().ends_with(end));
-        self.help.lines().any(|line| !line.trim_start().starts_with('-') && ends(line))
+        let is_list = |line: &str| {
+            let last = line.split_whitespace().last().unwrap_or_default().to_ascii_lowercase();
+            ["]...", ">..."].iter().any(|end| last.ends_with(end))
+                && !["file", "path"].iter().any(|word| last.contains(word))
+        };
+        self.help.lines().any(|line| !line.trim_start().starts_with('-') && is_list(line))
     }
 
     /// Whether the program's own help lists a flag.
@@ -312,6 +316,15 @@ fn fair_share(mut lengths: Vec<usize>, mut total: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_list_of_words_is_told_from_one_of_files_and_from_a_repeated_option() {
+        let takes_many = |help: &str| {
+            Interface { help: help.into(), ..Interface::default() }.takes_many_operands()
+        };
+        assert!(takes_many("usage: find [OPTIONS] <WORD>..."));
+        assert!(!takes_many("usage: cat [FILE]...\n  -e <WORD>..."));
+    }
 
     #[test]
     fn only_the_longest_documents_are_cut() {

@@ -193,6 +193,7 @@ impl Ordinary {
         }
         drawing.suit_data();
         if wish.model.is_none() {
+            drawing.add_operand();
             drawing.move_data();
         }
         let mut case = drawing.case;
@@ -290,24 +291,21 @@ impl Drawing<'_> {
                     self.put_keyword(word);
                 }
             }
-            4 if !in_data && self.interface.takes_many_operands() => self.add_operand(),
             _ => {}
         }
     }
 
-    /// Gives a command whose only operand is no file that of another model too.
+    /// Now and then, gives a command whose only operand is no file a word of its data as another.
     fn add_operand(&mut self) {
-        let operands = |case: &Case| {
-            let fields = Field::all(case, self.interface).into_iter();
-            let fields = fields.filter(|field| matches!(field.slot, Slot::Operand(_)));
-            Vec::from_iter(fields.map(|field| field.get(case).to_vec()))
-        };
-        let others = operands(self.ordinary.model(Wish::default(), self.rng));
-        if let ([own], [other]) = (&operands(&self.case)[..], &others[..])
-            && own != other
-            && self.case.args.last() == Some(own)
+        let fields = Field::all(&self.case, self.interface).into_iter();
+        let operands = Vec::from_iter(fields.filter(|it| matches!(it.slot, Slot::Operand(_))));
+        if let [only] = &operands[..]
+            && only.arg().is_some_and(|at| at + 1 == self.case.args.len())
+            && self.rng.u8(..6) == 0
+            && self.interface.takes_many_operands()
         {
-            self.case.args.push(other.clone());
+            let word = self.word_of_data();
+            self.case.args.extend(word);
         }
     }
 

@@ -237,9 +237,10 @@ impl Drawing<'_> {
     }
 
     /// A pattern, a name or a key is most often a word of the data.
-    fn word_of_data(&mut self) -> Option<Vec<u8>> {
+    pub(super) fn word_of_data(&mut self) -> Option<Vec<u8>> {
         let data = Field::data(&self.case, self.interface)?.get(&self.case).to_vec();
-        let lead = data.first().filter(|first| first.is_ascii_punctuation() && self.rng.bool());
+        let lead =
+            data.first().filter(|first| first.is_ascii_punctuation() && self.rng.u8(..4) > 0);
         self.word_after(lead.map_or(&[], std::slice::from_ref), &data)
     }
 

@@ -3,12 +3,16 @@
 //! A language has hundreds of functions, and chance seldom puts one on the right receiver. Places
 //! are of one kind if misspelling their word draws the same complaint: "List has no such method".
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
+use mirrorfuzz_suite::text::one_line;
 use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::{Case, Result};
 use rustc_hash::FxHashSet;
+use tracing::debug;
 
 use super::Search;
 use crate::generate::{Attempt, Frame};
@@ -22,8 +26,11 @@ use crate::wording::wording_among;
 const FIRST_ATTEMPTS: u64 = 2500;
 const RUNS_PER_ATTEMPT: u64 = 3;
 const MAX_PLACES: usize = 400;
+const MAX_OWNERS: usize = 60;
 const SHRINK_RUNS: usize = 40;
 const MISSPELT: &[u8] = b"zqxj";
+/// A value of each type that has members in most languages with any.
+const LITERALS: [&str; 5] = ["[3, 1, 2]", "\"red fox\"", "{\"a\": 1}", "(7)", "(1..4)"];
 
 /// The places that have been looked at, their kinds, and the frames that wait for their turn.
 #[derive(Default)]
@@ -31,10 +38,12 @@ pub(super) struct Frames {
     places: FxHashSet<u64>,
     kinds: FxHashSet<u64>,
     waiting: Vec<Frame>,
+    /// Those that have had only their likeliest candidates.
+    begun: VecDeque<Arc<Frame>>,
     planned: u64,
-    /// A frame of a member of a number, and the classes that have been put in that number's place.
-    on_a_number: Option<Frame>,
-    classes: FxHashSet<Vec<u8>>,
+    /// The first frame of a member, which shows that the language has any, and the owners that have been guessed.
+    of_a_member: Option<Frame>,
+    owners: FxHashSet<Vec<u8>>,
 }
 
 /// Where a keyword stands in a case.
@@ -74,8 +83,8 @@ impl Search<'_> {
                 hash((wording_among(MISSPELT, &outcome.stderr), owner, is_call, &place.operand));
             if !outcome.stderr.is_empty() && self.frames.kinds.insert(kind) {
                 let frame = self.frame(case, &place)?;
-                if place.owner == b"0" && place.operand.is_none() {
-                    self.frames.on_a_number = Some(frame.clone());
+                if frame.is_member {
+                    self.frames.of_a_member.get_or_insert_with(|| frame.clone());
                 }
                 self.frames.waiting.push(frame);
             }
@@ -84,60 +93,68 @@ impl Search<'_> {
     }
 
     /// Queues the attempts of the waiting frames, members first, as far as the search has earned them.
-    pub(super) fn plan_frames(&mut self) {
+    /// Every frame gets its likeliest candidates before any gets the rest.
+    pub(super) fn plan_frames(&mut self) -> Result<()> {
         if self.frames.waiting.is_empty() {
-            let guess = self.class_frame();
+            let guess = self.guess_frame()?;
             self.frames.waiting.extend(guess);
         }
-        while self.frames.planned < FIRST_ATTEMPTS + self.runs / RUNS_PER_ATTEMPT
-            && !self.frames.waiting.is_empty()
-        {
-            let next = self.frames.waiting.iter().position(|frame| frame.is_member).unwrap_or(0);
-            let frame = Arc::new(self.frames.waiting.remove(next));
+        let may_go_on = self.frames.waiting.is_empty();
+        while self.frames.planned < FIRST_ATTEMPTS + self.runs / RUNS_PER_ATTEMPT {
+            let Frames { waiting, begun, .. } = &mut self.frames;
+            let (frame, part) = if waiting.is_empty() {
+                let Some(frame) = begun.pop_front_if(|_| may_go_on) else { break };
+                (frame, 1)
+            } else {
+                let next = waiting.iter().position(|frame| frame.is_member).unwrap_or(0);
+                let frame = Arc::new(waiting.remove(next));
+                begun.push_back(frame.clone());
+                (frame, 0)
+            };
             let interface = self.reference().interface();
-            let is_worth_a_try = |word: &&[u8]| {
+            let is_worth_a_try = |word: &Vec<u8>| {
                 !frame.is_guess
                     || !identifiers(word).next().is_some_and(|name| interface.is_keyword(name))
             };
-            let attempts = Vec::from_iter(
-                self.generator()
-                    .candidates()
-                    .filter(is_worth_a_try)
-                    .map(|word| Attempt::Frame(frame.clone(), word.to_vec())),
+            let words = std::mem::take(&mut self.generator().candidates(&frame)[part]).into_iter();
+            let attempt = |word| Attempt::Frame(frame.clone(), word);
+            let attempts = Vec::from_iter(words.filter(is_worth_a_try).map(attempt));
+            let text = frame.field.get(&frame.case);
+            debug!(
+                "{} words are tried in the place of `{}` in: {}",
+                attempts.len(),
+                one_line(&text[frame.word.clone()]),
+                one_line(text)
             );
             self.frames.planned += attempts.len() as u64;
             attempts.into_iter().rev().for_each(|attempt| self.attempts.push_front(attempt));
         }
+        Ok(())
     }
 
-    /// A frame for the members of the next keyword that starts with a capital, as a class does. The shortest come first.
-    fn class_frame(&mut self) -> Option<Frame> {
-        let mut frame = self.frames.on_a_number.clone()?;
-        let classes = self
-            .reference()
-            .interface()
-            .keywords
-            .iter()
-            .filter(|word| word[0].is_ascii_uppercase());
-        let class = classes
-            .filter(|word| !self.frames.classes.contains(*word))
-            .min_by_key(|word| (word.len(), *word))?
-            .clone();
-        let text = frame.field.get(&frame.case);
-        let dot = frame.word.start - 1;
-        let start = dot
-            - text[..dot].iter().rev().take_while(|byte| b"-.0123456789".contains(byte)).count();
-        let (text, moved) =
-            (spliced(text, start..dot, &class), |at: usize| at + start + class.len() - dot);
-        frame.field.set(&mut frame.case, text);
-        frame = Frame {
-            word: moved(frame.word.start)..moved(frame.word.end),
-            end: moved(frame.end),
-            is_guess: true,
-            ..frame
+    /// A frame for the members of the next literal, or of a name that starts with a capital, as a
+    /// class does. The program must complain of a misspelt member there, and not of the syntax.
+    fn guess_frame(&mut self) -> Result<Option<Frame>> {
+        let Some(model) = &self.frames.of_a_member else { return Ok(None) };
+        let interface = self.reference().interface();
+        let is_new = |owner: &&[u8]| !self.frames.owners.contains(*owner);
+        let is_class = |word: &&[u8]| {
+            word.len() > 1 && word[0].is_ascii_uppercase() && word[1].is_ascii_lowercase()
         };
-        self.frames.classes.insert(class);
-        Some(frame)
+        let names = interface.keywords.iter().chain(&interface.vocabulary.names);
+        let class = names.map(Vec::as_slice).filter(is_class).filter(is_new);
+        let class = class.min_by_key(|word| (!interface.is_keyword(word), word.len(), *word));
+        let literal = LITERALS.map(str::as_bytes).into_iter().find(is_new);
+        let Some(owner) = literal.or(class).filter(|_| self.frames.owners.len() < MAX_OWNERS)
+        else {
+            return Ok(None);
+        };
+        let rng = &mut self.rng("owner", self.frames.owners.len() as u64);
+        let frame = self.generator().member_frame(model, [owner, MISSPELT], rng);
+        let frame = frame.map(|frame| Frame { is_guess: literal.is_none(), ..frame });
+        self.frames.owners.insert(owner.to_vec());
+        let Some(frame) = frame else { return Ok(None) };
+        Ok(self.run_sized(&frame.case)?.outcome.stderr.contains_str(MISSPELT).then_some(frame))
     }
 
     /// The smallest case that still has such a place and prints something, so that little else can go wrong.

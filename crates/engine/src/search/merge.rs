@@ -87,7 +87,7 @@ impl Search<'_> {
         }
         self.corpus.reweigh(self.typical_fuel);
         self.memory.settle();
-        self.plan_frames();
+        self.plan_frames()?;
         Ok(reports)
     }
 
