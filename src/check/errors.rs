@@ -9,7 +9,7 @@ use crate::{Case, Outcome};
 
 /// What one error has in common with the same error on other values.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ErrorKind<'a> {
+pub(crate) struct ErrorClass<'a> {
     end: &'a End,
     /// A closed or full output, which is then the error, whatever else the program says.
     output: Option<Circumstance>,
@@ -17,7 +17,7 @@ pub(crate) struct ErrorKind<'a> {
     words: Vec<&'a [u8]>,
 }
 
-impl<'a> ErrorKind<'a> {
+impl<'a> ErrorClass<'a> {
     /// The kind of a step's error, unless it succeeds or only its command line is refused.
     pub fn of(reference: &Reference, case: &Case, outcome: &'a Outcome) -> Option<Self> {
         let interface = reference.interface();
@@ -63,7 +63,7 @@ mod tests {
             ..Outcome::default()
         };
         let end = End::Exit(1);
-        let kind = ErrorKind { end: &end, output: None, words: vec![b"unknown", b"month"] };
+        let kind = ErrorClass { end: &end, output: None, words: vec![b"unknown", b"month"] };
         let has = |code, message| kind.is_in(&Case::default(), &failing(code, message));
         assert!(has(1, "cal: unknown month: yes") && has(1, "cal: unknown 'x' month"));
         assert!(!has(1, "cal: unknown year") && !has(2, "cal: unknown month"));

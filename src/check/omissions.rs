@@ -12,11 +12,12 @@ use mirrorfuzz_engine::search::Search;
 use mirrorfuzz_oracle::wasm::DefectSite;
 use mirrorfuzz_suite::{Tier, case_json};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Options;
 use super::coverage::Chart;
-use super::errors::ErrorKind;
+use super::errors::ErrorClass;
 use super::own::Witness;
 use super::planting::{Hunt, Planting, Trial, entries_read};
 use super::replay::Passed;
@@ -60,7 +61,7 @@ pub struct Omission {
     pub omission: String,
     /// Whether a visible test catches it.
     pub caught_visible: bool,
-    /// A case that shows it, as a row for `suite add`, unless that is large.
+    /// A case that shows it, as a row for `suite add`, unless that is large or another suite's hidden test.
     pub example: Option<serde_json::Value>,
 }
 
@@ -77,6 +78,8 @@ pub(super) struct Measure<'a> {
     own: Vec<Trial<'a>>,
     /// The same of another suite, all of which are tried.
     others: Vec<Trial<'a>>,
+    /// The cases of that suite's hidden tests, which no report may show.
+    withheld: FxHashSet<&'a Case>,
 }
 
 impl<'a> Measure<'a> {
@@ -102,10 +105,11 @@ impl<'a> Measure<'a> {
             .copied()
             .chain(witnesses.iter().map(Witness::trial))
             .collect();
+        let withheld = side(others, true).iter().map(|trial| trial.case).collect();
         let others = [side(others, false), side(others, true)].concat();
         let others = others.iter().filter(|it| is_fair(it) && search.admits(it.case));
         let others = others.copied().collect();
-        Self { search, ordinary, hidden: side(passed, true), visible, own, others }
+        Self { search, ordinary, hidden: side(passed, true), visible, own, others, withheld }
     }
 
     /// All that tell an omission from the original, before any hunt.
@@ -179,7 +183,7 @@ impl<'a> Measure<'a> {
                 file: file.map(str::to_owned),
                 line,
                 function: Some(chart.function_at(site).0.to_owned()),
-                ..Omission::new(site.defect, !caught_hidden && catches(&self.visible)?, &example)
+                ..self.omission(site.defect, !caught_hidden && catches(&self.visible)?, &example)
             };
             Ok(Some((omission, caught_hidden)))
         };
@@ -225,22 +229,21 @@ impl<'a> Measure<'a> {
     /// Programs that exit with 0 after one of the errors that the search has met.
     fn errors(&self, most: usize) -> Vec<Fate> {
         let kind = |trial: Trial<'a>| {
-            Some((ErrorKind::of(self.search.reference(), trial.case, trial.expected)?, trial.case))
+            Some((ErrorClass::of(self.search.reference(), trial.case, trial.expected)?, trial.case))
         };
         let kinds = BTreeMap::from_iter(self.known().into_iter().filter_map(kind));
-        let fate = |(kind, case): (ErrorKind<'_>, _)| {
+        let fate = |(kind, case): (ErrorClass<'_>, _)| {
             let [visible, hidden] = [&self.visible, &self.hidden]
                 .map(|trials| trials.iter().any(|trial| kind.is_in(trial.case, trial.expected)));
             let text = format!("{} exits with 0", kind.describe());
-            Some((Omission::new(text, visible, case), hidden))
+            Some((self.omission(text, visible, case), hidden))
         };
         self.search.rng("errors", 0).choose_multiple(kinds, most).into_iter().map(fate).collect()
     }
-}
 
-impl Omission {
-    fn new(omission: impl ToString, caught_visible: bool, example: &Case) -> Self {
-        let example = (example.size() <= LARGEST_EXAMPLE).then(|| case_json(example));
-        Self { omission: omission.to_string(), caught_visible, example, ..Self::default() }
+    fn omission(&self, omission: impl ToString, caught_visible: bool, example: &Case) -> Omission {
+        let is_shown = example.size() <= LARGEST_EXAMPLE && !self.withheld.contains(example);
+        let example = is_shown.then(|| case_json(example));
+        Omission { omission: omission.to_string(), caught_visible, example, ..Omission::default() }
     }
 }

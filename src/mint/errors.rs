@@ -9,7 +9,7 @@ use super::Minter;
 use super::prove::Proven;
 use super::side::{Stage, Which};
 use crate::Result;
-use crate::check::errors::ErrorKind;
+use crate::check::errors::ErrorClass;
 
 /// How many relatives of a visible test are tried for its error.
 const TRIES: usize = 12;
@@ -50,9 +50,9 @@ impl Minter<'_> {
     }
 
     /// The error of a visible test, unless a hidden test has it.
-    fn open_error(&self, index: usize) -> Option<ErrorKind<'_>> {
+    fn open_error(&self, index: usize) -> Option<ErrorClass<'_>> {
         let Proven { first, tier, .. } = &self.side(Which::Visible).tests[index];
-        let kind = ErrorKind::of(self.reference(), &first.case, &first.expected)?;
+        let kind = ErrorClass::of(self.reference(), &first.case, &first.expected)?;
         let mut hidden = self.side(Which::Hidden).tests.iter().map(|test| &test.first);
         let is_tested = hidden.any(|step| kind.is_in(&step.case, &step.expected));
         (*tier != Tier::Preference && !is_tested).then_some(kind)

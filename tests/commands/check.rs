@@ -232,14 +232,19 @@ fn a_check_that_is_asked_to_stop_gives_no_report() {
 }
 
 #[test]
-fn what_another_suite_catches_counts_against_this_one() {
+fn what_another_suite_catches_counts_against_this_one_and_its_hidden_tests_stay_hidden() {
     let dir = Scratch::new();
     dir.run(["mint", "sample", "-o", "minted", "--runs", "1000", "--seed", "1"]).exits(0);
     import(&dir, "weak", "sample", &[json!({"stdin": "a\n"})], &[]);
     let brief = ["--mutants", "0", "--runs", "1"];
-    let told = |more: &[&str]| {
-        check(&dir, "weak", "sample", &[&brief, more].concat())["omissions"]["total"].as_u64()
+    let [alone, against] = [&[][..], &["--against", "minted"]]
+        .map(|more| check(&dir, "weak", "sample", &[&brief, more].concat())["omissions"].clone());
+    assert!(against["total"].as_u64() > alone["total"].as_u64().map(|total| total + 10));
+    let minted = Suite::open(&dir.path("minted")).unwrap();
+    let is_example = |test: &mirrorfuzz_suite::Test| {
+        let row = mirrorfuzz_suite::case_json(&test.steps[0].case);
+        against["survivors"].as_array().unwrap().iter().any(|it| it["example"] == row)
     };
-    assert!(told(&["--against", "minted"]) > told(&[]).map(|total| total + 10));
+    assert!(minted.visible().any(is_example) && !minted.hidden().any(is_example));
     dir.run(["check", "weak", "--against", "nowhere"]).refuses(&["nowhere"]);
 }
