@@ -89,7 +89,8 @@ class Target:
 
     def read(self, name):
         rows = map(json.loads, (self.suite / name).read_bytes().splitlines())
-        return [Test.of(row) for row in rows if "expect" in row]
+        # No table can stand in for a plan, or for a run that dies of a closed output.
+        return [Test.of(row) for row in rows if "exit" in row.get("expect", {})]
 
     def source(self):
         if self.name == "sample":
