@@ -257,7 +257,9 @@ impl<'a> Minter<'a> {
     fn start_with(&mut self, kept: Vec<Test>, start: &Start) -> Result<Vec<Test>> {
         let (tests, visible) = self.given_tests(kept)?;
         let leaked = self.options.leaked.iter().flat_map(|suite| &suite.tests);
-        self.taken.extend(tests.iter().chain(leaked).map(|test| Test::id_of(test.cases())));
+        // A given test may have the id of another case, as when an export has spelt out its variables.
+        let ids = |test: &Test| [Test::id_of(test.cases()), test.id.clone()];
+        self.taken.extend(tests.iter().chain(leaked).flat_map(ids));
         // A seed may be public, as the visible tests of another suite are, and the docs' examples surely are.
         let public = start.corpus.iter().chain(&self.search.reference().interface().examples);
         self.public = public.map(|case| Test::id_of([case])).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mirrorfuzz_suite::{Suite, Test, Tier};
+use mirrorfuzz_suite::{Case, Suite, Test, Tier};
 use serde_json::json;
 
 use super::docs::gzipped;
@@ -66,6 +66,18 @@ fn kept_tests_that_share_an_id_or_a_case_all_survive() {
 }
 
 #[test]
+fn a_kept_test_may_have_the_id_of_a_case_that_is_found() {
+    let scratch = Scratch::new();
+    let seed = Case { stdin: b"pear\nfig\n".to_vec(), ..Case::default() };
+    let id = Test::id_of([&seed]);
+    scratch.write("seed.jsonl", json!({"stdin": "pear\nfig\n"}).to_string());
+    scratch.write("kept.jsonl", json!({"id": id, "name": "mine", "stdin": "plum\n"}).to_string());
+    let flags = "--corpus seed.jsonl --keep kept.jsonl --runs 100 --seed 1";
+    words(&scratch, &format!("mint sample --bare -o s {flags}")).exits(0);
+    assert_eq!(named(&open(&scratch, "s"), "mine").id, id);
+}
+
+#[test]
 fn nothing_of_a_hidden_test_becomes_visible() {
     let scratch = Scratch::new();
     let rows = [
@@ -88,7 +100,8 @@ fn nothing_of_a_hidden_test_becomes_visible() {
         "--scope-from all/old",
         "--fresh-hidden all/old --keep all/old",
     ] {
-        words(&scratch, &format!("mint sample --bare -o s --force --runs 400 {flags}")).exits(0);
+        words(&scratch, &format!("mint sample --bare -o s --force --runs 400 --seed 9 {flags}"))
+            .exits(0);
         scratch.sh("grep quagga s/visible.jsonl s/suite.toml").exits(1);
         let is_kept = scratch.read("s/hidden.jsonl").contains("quagga");
         assert_eq!(is_kept, flags.starts_with("--keep"), "{flags}");
