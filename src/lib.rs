@@ -54,6 +54,7 @@ pub mod cli;
 mod curate;
 mod fuzzer;
 pub mod mint;
+mod onboard;
 #[doc(hidden)]
 pub mod report;
 

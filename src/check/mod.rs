@@ -124,7 +124,7 @@ impl Share {
         self.total += 1;
     }
 
-    fn of(items: impl IntoIterator<Item = bool>) -> Self {
+    pub(crate) fn of(items: impl IntoIterator<Item = bool>) -> Self {
         let mut share = Self::default();
         items.into_iter().for_each(|counts| share.add(counts));
         share

@@ -18,7 +18,9 @@ mod import;
 mod known;
 mod merge;
 mod mint;
+mod onboard;
 mod output;
+mod record;
 mod report;
 mod run;
 mod score;
@@ -69,9 +71,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Onboard(onboard::Args),
     Run(run::Args),
     Build(build::Args),
     Doctor(doctor::Args),
+    Record(record::Args),
     Mint(mint::Args),
     Check(check::Args),
     Suite(suite::Args),
@@ -90,6 +94,8 @@ enum Command {
     Task(task::Args),
     Completions(completions::Args),
     StandIn(stand_in::Args),
+    #[command(hide = true)]
+    Recorder(record::RecorderArgs),
 }
 
 #[derive(Subcommand)]
@@ -166,6 +172,9 @@ fn start_threads(jobs: Option<NonZeroUsize>) -> Result<()> {
 fn dispatch(command: Command, ui: &Ui) -> Result<Exit> {
     match command {
         Command::Demo(args) => demo::run(args, ui),
+        Command::Onboard(args) => onboard::run(args, ui),
+        Command::Record(args) => record::run(args, ui),
+        Command::Recorder(args) => record::stand_in(args),
         Command::Run(args) => run::run(args, ui),
         Command::Build(args) => build::run(args, ui),
         Command::Doctor(args) => doctor::run(args, ui),

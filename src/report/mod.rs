@@ -19,6 +19,7 @@ pub(crate) mod html;
 mod junit;
 pub(crate) mod known;
 pub(crate) mod mint;
+pub(crate) mod onboard;
 pub(crate) mod score;
 mod stats;
 pub(crate) mod suite;

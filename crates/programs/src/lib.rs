@@ -9,6 +9,7 @@ mod embedded;
 pub mod headroom;
 mod life;
 mod program;
+pub mod record;
 pub mod sample;
 pub mod score;
 pub mod web;

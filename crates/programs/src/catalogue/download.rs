@@ -23,8 +23,7 @@ pub fn fetch(source: &Source, log: &Log) -> Result<PathBuf> {
     let name = source.file_name().unwrap_or_default();
     let wanted = source.sha256.as_deref().unwrap_or_default().to_ascii_lowercase();
     let cached = log.shelf.download(&wanted, &name);
-    let found = File::open(&cached).and_then(|file| copy_hashed(file, io::sink(), |_| {}));
-    if found.is_ok_and(|hash| hash == wanted) {
+    if sha256_of(&cached).is_ok_and(|hash| hash == wanted) {
         return Ok(cached);
     }
     let mut failures = String::new();
@@ -87,7 +86,7 @@ fn copy_from(place: &Place, cached: &Path, wanted: &str, log: &Log) -> Result<Br
     }
 }
 
-fn open(place: &Place, log: &Log) -> io::Result<Box<dyn Read>> {
+pub fn open(place: &Place, log: &Log) -> io::Result<Box<dyn Read>> {
     let file = |path: &Path| Ok(Box::new(File::open(path)?) as Box<dyn Read>);
     match place {
         Place::File(path) => file(path),
@@ -121,6 +120,12 @@ fn may_pass(cause: io::Error) -> bool {
         ureq::Error::StatusCode(code) => matches!(code, 408 | 429 | 500..),
         other => !web::is_unreachable(&other),
     }
+}
+
+pub fn sha256_of(file: &Path) -> Result<String> {
+    File::open(file)
+        .and_then(|file| copy_hashed(file, io::sink(), |_| {}))
+        .map_err(|cause| Error::io("read", file, &cause))
 }
 
 /// Copies a stream, and returns its SHA-256.

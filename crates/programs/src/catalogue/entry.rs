@@ -66,15 +66,15 @@ pub fn build(recipe: &Recipe, target: Target, again: bool, watch: &Watch) -> Res
         // The build that held the lock may have done the work.
         cached = is_current()?;
         if !cached {
-            let log = Log::start(&shelf, watch, &job, name)?;
+            let log = start_log(recipe, &shelf, &bench.path, &job, watch)?;
             let (source, new) = (bench.path.join("source"), bench.path.join("new"));
             let stamp = recipe.stamp(target)?;
             lay_out_source(recipe, &source, &log)?;
             let docs = bench.path.join("docs");
             log.step("collect the docs", || collect_docs(recipe, &source, &docs))?;
             let flags = Flags::default();
-            Job { recipe, target, flags: &flags, bench: &bench.path, source: &source, log: &log }
-                .run(&new)?;
+            let (flags, bench, source, log) = (&flags, &bench.path, &source, &log);
+            Job { recipe, target, flags, bench, source, home: &folder, log }.run(&new)?;
             folders::write(&new.join(STAMP), stamp)?;
             let _lock = shelf.lock(&format!("{name}.about"), watch)?;
             folders::publish(&docs, &shelf.entry(name).join("docs"))?;
@@ -97,6 +97,12 @@ pub fn build_apart(
     watch: &Watch,
 ) -> Result<Product> {
     departure.flags.check(target)?;
+    if departure.flags.coverage && recipe.spec.build.confined {
+        return Err(Error::bad_input(
+            "--coverage compiles in the output folder, which a confined build cannot write to; \
+             if you trust the package, take `confined` out of its recipe",
+        ));
+    }
     let one_file = match target {
         Target::Module => output.extension().is_some_and(|kind| kind == "wasm"),
         Target::Native => departure.lone_twin && extra_settings(recipe, target).is_empty(),
@@ -110,10 +116,10 @@ pub fn build_apart(
     let mut new = shelf.product(recipe.name(), target);
     if !cached {
         new = bench.path.join("new");
-        let log = Log::start(&shelf, watch, &job, recipe.name())?;
+        let log = start_log(recipe, &shelf, &bench.path, &job, watch)?;
+        let home = &store::resolve(output);
         // Coverage notes name the tree by its absolute path, so it is compiled where it stays.
-        let home = if departure.flags.coverage { output } else { &bench.path };
-        let source = std::path::absolute(home.join("source")).unwrap_or_default();
+        let source = if departure.flags.coverage { home } else { &bench.path }.join("source");
         if source.exists() {
             return Err(Error::bad_input(format!("{} exists; remove it first", source.display())));
         }
@@ -123,7 +129,8 @@ pub fn build_apart(
             None => lay_out_source(recipe, &source, &log),
         }
         .and_then(|()| {
-            Job { recipe, target, flags, bench: &bench.path, source: &source, log: &log }.run(&new)
+            Job { recipe, target, flags, bench: &bench.path, source: &source, home, log: &log }
+                .run(&new)
         });
         if built.is_err() && departure.flags.coverage {
             let _ = (folders::remove(&source), fs::remove_dir(output));
@@ -177,7 +184,22 @@ pub(super) fn manifest(recipe: &Recipe, target: Target) -> String {
     settings.to_string()
 }
 
-fn lay_out_source(recipe: &Recipe, root: &Path, log: &Log) -> Result<()> {
+/// The log of a job that follows `recipe` in `bench`.
+pub(super) fn start_log<'a>(
+    recipe: &Recipe,
+    shelf: &'a Shelf,
+    bench: &Path,
+    job: &str,
+    watch: &'a Watch,
+) -> Result<Log<'a>> {
+    let mut log = Log::start(shelf, watch, job, recipe.name())?;
+    if recipe.spec.build.confined {
+        log.confine_to(bench);
+    }
+    Ok(log)
+}
+
+pub(super) fn lay_out_source(recipe: &Recipe, root: &Path, log: &Log) -> Result<()> {
     store::create_folder(root)?;
     recipe.spec.sources.iter().try_for_each(|source| source.unpack(root, log))
 }

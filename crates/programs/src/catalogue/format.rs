@@ -85,6 +85,9 @@ pub struct Build {
     /// The module's steps run the native twin.
     #[serde(default)]
     pub needs_twin: bool,
+    /// The steps and the package's build scripts have no network, and cannot reach the user's files.
+    #[serde(default)]
+    pub confined: bool,
     #[serde(default, rename = "edit")]
     pub edits: Vec<Edit>,
     #[serde(default, rename = "step")]

@@ -1,18 +1,20 @@
 //! Compiles one form of a recipe's program: its edits, its steps, and then Cargo or Go.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use bstr::ByteSlice;
 use mirrorfuzz_suite::{Error, Result, input, store};
 
+use super::c_tree::{CTree, MODULE_PREFIX};
 use super::format::{Edit, Language};
 use super::log::Log;
 use super::recipe::Recipe;
 use super::shelf::digest;
 use super::toolchain::{self, Flags, Target, c, go, rust};
-use super::{entry, folders};
+use super::{choice, confine, entry, folders};
 
 pub struct Job<'a> {
     pub recipe: &'a Recipe,
@@ -21,12 +23,23 @@ pub struct Job<'a> {
     /// A folder for whatever the job needs beside the source.
     pub bench: &'a Path,
     pub source: &'a Path,
+    /// The absolute path that the result will have in the end.
+    pub home: &'a Path,
     pub log: &'a Log<'a>,
 }
 
+/// A program as it lies in the tree that made it.
+pub struct Made {
+    pub program: PathBuf,
+    /// What builds the package's tests, and what runs them.
+    pub test_build: Option<Command>,
+    pub tests: Option<Command>,
+}
+
 impl Job<'_> {
-    /// Leaves the program and its `program.toml` in the new folder `prefix`.
-    pub fn run(&self, prefix: &Path) -> Result<()> {
+    /// Leaves the program and its `program.toml` in the new folder `prefix`. Where the recipe's own steps
+    /// make the program, nothing more is known of it.
+    pub fn run(&self, prefix: &Path) -> Result<Option<Made>> {
         let Self { recipe, target, log, .. } = *self;
         let build = &recipe.spec.build;
         let out = prefix.join(target.file_name(recipe.command()));
@@ -36,15 +49,21 @@ impl Job<'_> {
             coverage: self.flags.coverage,
         };
         store::create_folder(prefix)?;
+        if build.confined {
+            confine::drop_outward_links(self.bench)?;
+        }
         for edit in build.edits.iter().filter(|edit| self.takes(edit.only)) {
             log.step(&format!("edit {}", edit.file.display()), || apply(edit, self.source))?;
         }
-        self.run_steps(&flags, prefix, &out)?;
-        match build.language {
-            Language::Rust => self.cargo(&flags, &out)?,
-            Language::Go => self.go(&flags, &out)?,
-            Language::C | Language::Cpp | Language::Other => {}
+        if !build.steps.is_empty() {
+            self.run_steps(&flags, prefix, &out)?;
         }
+        let made = match build.language {
+            Language::Rust => Some(self.cargo(&flags, &out)?),
+            Language::Go => self.go(&flags, &out).map(|()| None)?,
+            _ if build.steps.is_empty() => Some(self.c(&flags, prefix, &out)?),
+            Language::C | Language::Cpp | Language::Other => None,
+        };
         log.step("check the result", || {
             if !out.is_file() {
                 return Err(Error::bad_input("no step wrote $OUT"));
@@ -54,7 +73,8 @@ impl Job<'_> {
             }
             toolchain::finish(&out, target)
         })?;
-        folders::write(&prefix.join(entry::MANIFEST), entry::manifest(recipe, target))
+        folders::write(&prefix.join(entry::MANIFEST), entry::manifest(recipe, target))?;
+        Ok(made)
     }
 
     fn takes(&self, only: Option<Target>) -> bool {
@@ -102,16 +122,40 @@ impl Job<'_> {
         }
     }
 
-    fn cargo(&self, flags: &Flags, out: &Path) -> Result<()> {
-        // Without a workspace of its own, the package would join any that lies above the cache.
-        let manifest = self.source.join("Cargo.toml");
-        let text = input::read(&manifest)?;
-        if !text.contains_str("[workspace") {
-            folders::write(&manifest, [&text[..], b"\n[workspace]\n"].concat())?;
+    /// A twin looks for its data where it will lie. Few builds could take a path that needs quoting.
+    fn c(&self, flags: &Flags, prefix: &Path, out: &Path) -> Result<Made> {
+        let Self { recipe, target, source, log, home, .. } = *self;
+        let is_plain = OsStr::new(&c::quote(home)) == home;
+        let installed =
+            if target == Target::Native && is_plain { home } else { MODULE_PREFIX.as_ref() };
+        let name = recipe.command();
+        let compiled = CTree { target, flags, source, name, prefix: installed, lenient: true, log }
+            .compile()?;
+        let programs = compiled.programs()?;
+        // The one program that a failed build has made is more likely a helper.
+        let names = choice::names(&programs);
+        let is_there = choice::likeliest(&names, name).is_some();
+        if let Some(failure) = compiled.failure.clone().filter(|_| !is_there) {
+            return Err(failure);
         }
-        let shared = self.log.shelf.work().join("cargo");
+        let chosen = choice::choose(&names, name, recipe.spec.command.is_some());
+        let program = programs[chosen.map_err(Error::bad_input)?].clone();
+        folders::copy_file(&program, out)?;
+        compiled.install_data(prefix)?;
+        Ok(Made { program, test_build: None, tests: compiled.tests() })
+    }
+
+    fn cargo(&self, flags: &Flags, out: &Path) -> Result<Made> {
+        rust::isolate_package(self.source)?;
+        // What a confined build has compiled is not to be trusted by another.
+        let confined = self.recipe.spec.build.confined;
+        let compiled =
+            if confined { self.bench.into() } else { self.log.shelf.work() }.join("cargo");
+        if confined {
+            rust::vendor(self.source, self.bench, self.log)?;
+        }
         let mut cargo =
-            rust::cargo(self.target, flags, self.source, &shared, self.bench, self.log)?;
+            rust::cargo(self.target, flags, self.source, &compiled, self.bench, self.log)?;
         // Link-time optimization takes minutes on a large program, and changes no behaviour.
         cargo
             .env("CARGO_PROFILE_RELEASE_LTO", "false")
@@ -119,13 +163,20 @@ impl Job<'_> {
         cargo.args(&self.recipe.spec.build.args);
         // Entries share compiled dependencies. Cargo tells two versions of one package apart only
         // by their times, and a package is built under one name at a time.
-        let _lock = self.log.shelf.lock("cargo", self.log.watch)?;
+        let _lock =
+            (!confined).then(|| self.log.shelf.lock("cargo", self.log.watch)).transpose()?;
         folders::touch_all(self.source)?;
         let made = rust::executables(&mut cargo, self.log)?;
-        let is_it =
-            |file: &&std::path::PathBuf| file.file_stem() == Some(self.recipe.command().as_ref());
+        let is_it = |file: &&PathBuf| file.file_stem() == Some(self.recipe.command().as_ref());
         match (made.iter().find(is_it), &made[..]) {
-            (Some(file), _) | (None, [file]) => folders::copy_file(file, out),
+            (Some(file), _) | (None, [file])
+                if store::resolve(file).starts_with(store::resolve(&compiled)) =>
+            {
+                folders::copy_file(file, out)?;
+                let [mut test_build, tests] = [(); 2].map(|()| rust::tests_of(&cargo));
+                test_build.arg("--no-run");
+                Ok(Made { program: file.clone(), test_build: Some(test_build), tests: Some(tests) })
+            }
             _ => Err(Error::bad_input(format!(
                 "{}: Cargo made {} programs; choose one with `args = [\"--bin\", \"NAME\"]`",
                 self.recipe.name(),
@@ -135,16 +186,17 @@ impl Job<'_> {
     }
 
     fn go(&self, flags: &Flags, out: &Path) -> Result<()> {
-        let mut go = go::Go::set_up(self.log)?.build(
-            self.target,
-            flags,
-            self.source,
-            out,
-            self.bench,
-            self.log,
-        )?;
-        if !self.source.join("go.mod").exists() {
+        let toolchain = go::Go::set_up(self.log)?;
+        let mut go = toolchain.build(self.target, flags, self.source, out, self.bench, self.log)?;
+        let is_module = self.source.join("go.mod").exists();
+        if !is_module {
             go.env("GO111MODULE", "off").env("GOPATH", self.source);
+        }
+        if self.recipe.spec.build.confined {
+            go.env("GOCACHE", self.bench.join("go"));
+            if is_module && !self.source.join("vendor").is_dir() {
+                toolchain.vendor(self.source, self.log)?;
+            }
         }
         self.log.run("compile", go.args(&self.recipe.spec.build.args))
     }

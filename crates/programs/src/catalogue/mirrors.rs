@@ -9,6 +9,7 @@ use super::log::Log;
 use super::source::Source;
 use super::toolchain::output_of;
 
+const DEBIAN: &str = "https://deb.debian.org/debian";
 /// A day on which Debian's snapshot service holds every file that the catalogue pins.
 const DEBIAN_SNAPSHOT: &str = "https://snapshot.debian.org/archive/debian/20250901T000000Z";
 
@@ -29,7 +30,7 @@ pub enum Place {
 }
 
 impl Place {
-    fn under(base: &str, path: &str) -> Self {
+    pub fn under(base: &str, path: &str) -> Self {
         Self::at(&format!("{}/{path}", base.trim_end_matches('/')))
     }
 
@@ -70,7 +71,8 @@ pub fn places(source: &Source) -> Vec<Place> {
     }
     let in_pool = source.debian.as_ref().map(|path| format!("pool/main/{path}"));
     if let Some(path) = &in_pool {
-        let bases = apt_mirrors().into_iter().chain(["https://deb.debian.org/debian".to_owned()]);
+        let bases = variable("MIRRORFUZZ_DEBIAN").into_iter().chain(apt_mirrors());
+        let bases = bases.chain([DEBIAN.to_owned()]);
         places.extend(bases.map(|base| Place::under(&base, path)));
     }
     if let Some(path) = &source.conda {
@@ -93,6 +95,13 @@ pub fn places(source: &Source) -> Vec<Place> {
     }
     places.dedup();
     places
+}
+
+/// The mirror that says what Debian's files are. Nothing else vouches for its word, so it is one that is
+/// reached securely.
+pub fn debian_index() -> String {
+    let secure = apt_mirrors().into_iter().find(|base| base.starts_with("https://"));
+    variable("MIRRORFUZZ_DEBIAN").or(secure).unwrap_or(DEBIAN.to_owned())
 }
 
 fn variable(name: &str) -> Option<String> {

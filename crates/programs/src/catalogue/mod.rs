@@ -1,8 +1,12 @@
 //! Real programs, built to WASI from recipes.
 //!
 //! A [`Recipe`] pins sources and says how to compile them. [`build`] turns one into an entry in the
-//! cache, which [`find`] then finds by name. [`build_tree`] needs no recipe.
+//! cache, which [`find`] then finds by name. [`build_tree`] needs no recipe, and a [`Package`] writes
+//! its own.
 
+mod c_tree;
+mod choice;
+pub(crate) mod confine;
 mod doctor;
 mod download;
 mod entry;
@@ -11,9 +15,11 @@ mod format;
 mod job;
 mod log;
 mod mirrors;
+mod package;
 mod recipe;
 mod shelf;
 mod source;
+mod system;
 mod toolchain;
 mod tree;
 
@@ -23,8 +29,9 @@ pub use doctor::{Need, Readiness, doctor};
 pub use entry::{Departure, Product, build, build_apart, state, unpack};
 pub use format::{About, Role};
 use mirrorfuzz_suite::{Error, Result, store};
+pub use package::{Origin, Package, manuals_beside};
 pub use recipe::Recipe;
-pub use toolchain::{Flags, Target};
+pub use toolchain::{Flags, Target, which};
 pub use tree::{TreeOptions, build_tree};
 
 use self::shelf::Shelf;

@@ -13,10 +13,10 @@ use super::source::Source;
 use super::{Target, folders, toolchain};
 use crate::embedded::embedded;
 
-const FILE_NAME: &str = "recipe.toml";
+pub(super) const FILE_NAME: &str = "recipe.toml";
 pub(super) const SCOPE: &str = "scope.toml";
 pub(super) const CORPUS: &str = "corpus";
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 /// Raised when the same recipe would compile to something else, so that entries are built again.
 const BUILDER: &str = "1";
 
@@ -125,7 +125,7 @@ impl Recipe {
             ));
         }
         let build = &self.spec.build;
-        if build.steps.is_empty() && !matches!(build.language, Language::Rust | Language::Go) {
+        if build.steps.is_empty() && build.language == Language::Other {
             return Err("it needs a [[build.step]] that writes $OUT".to_owned());
         }
         let mut paths = build.edits.iter().map(|edit| &edit.file).chain(&self.spec.docs);

@@ -1,23 +1,18 @@
 //! Builds a Rust, C or Go tree that has no recipe.
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
-use mirrorfuzz_oracle::native::begins_as_machine_code;
 use mirrorfuzz_suite::input::{self, has_extension};
 use mirrorfuzz_suite::{Error, Result, Watch, store};
 
+use super::c_tree::{CTree, MODULE_PREFIX};
+use super::choice::{self, program_name};
 use super::log::Log;
 use super::shelf::{Shelf, digest};
-use super::toolchain::{self, Flags, Target, c, go, rust};
+use super::system::{is_c, is_cpp};
+use super::toolchain::{self, Flags, Target, go, rust};
 use super::{Product, folders};
 use crate::archive::{head, is_linked};
-
-/// Folders whose loose C files are not part of the program.
-const ASIDE: [&str; 9] =
-    ["test", "tests", "example", "examples", "bench", "benches", "fuzz", "doc", "docs"];
 
 #[derive(Clone, Debug, Default)]
 pub struct TreeOptions {
@@ -115,87 +110,28 @@ impl Tree<'_> {
             let stale = |file: &Path| is_compiled(file) || file.ends_with("config.cache");
             folders::copy_tree(self.root, &copy, |file| !stale(file))?;
         }
-        let files = folders::files(&copy)?;
-        let is_aside =
-            |file: &Path| file.iter().any(|part| ASIDE.iter().any(|aside| part == *aside));
-        let own: Vec<&Path> =
-            files.iter().map(PathBuf::as_path).filter(|file| !is_aside(file)).collect();
-        let uses_setjmp = |file: &&Path| {
-            (is_c(file) || is_cpp(file) || has_extension(file, &["h"]))
-                && input::read(&copy.join(file)).is_ok_and(|text| text.contains_str("<setjmp.h>"))
+        let own_name =
+            if self.root.is_file() { self.root.file_stem() } else { self.root.file_name() };
+        let own_name = own_name.unwrap_or_default().to_string_lossy();
+        let tree = CTree {
+            target: self.target,
+            flags: &self.options.flags,
+            source: &copy,
+            name: self.options.bin.as_deref().unwrap_or(&own_name),
+            prefix: Path::new(MODULE_PREFIX),
+            lenient: false,
+            log: self.log,
         };
-        let needs = c::Needs {
-            cpp: own.iter().any(|file| is_cpp(file)),
-            setjmp: own.iter().any(uses_setjmp),
-            no_shim: false,
-        };
-        let tools =
-            c::Tools::set_up(self.target, needs, &self.options.flags, self.bench, &copy, self.log)?;
-        let shell = |step: &str, script: &str| {
-            self.log.run(step, toolchain::shell(script, &copy).envs(tools.env()))
-        };
-
-        let has = |name: &str| copy.join(name).is_file();
-        // With -k, a test or a helper that cannot be compiled does not hold back the program.
-        let compiled = if has("configure") {
-            shell("configure", "sh ./configure $CONFIGURE_FLAGS --disable-shared --disable-nls")?;
-            shell("compile", "make -k")
-        } else if ["Makefile", "makefile", "GNUmakefile"].into_iter().any(has) {
-            shell("compile", "make -k CC=$CC CXX=$CXX AR=$AR RANLIB=$RANLIB STRIP=true")
-        } else if has("CMakeLists.txt") {
-            let system = if self.target == Target::Module {
-                "-DCMAKE_SYSTEM_NAME=Generic -DUNIX=1"
-            } else {
-                ""
-            };
-            let tools = "-DCMAKE_AR=\"$(command -v $AR)\" -DCMAKE_RANLIB=\"$(command -v $RANLIB)\"";
-            let options = format!("-G 'Unix Makefiles' -DBUILD_SHARED_LIBS=OFF {system} {tools}");
-            shell("configure", &format!("cmake -S . -B ../cmake {options}"))?;
-            shell("compile", "make -k -C ../cmake")
-        } else {
-            shell("compile", &self.compile_loose(&own, needs))
-        };
-
-        let is_program = |file: &PathBuf| {
-            let right = match self.target {
-                Target::Module => head(file).starts_with(b"\0asm"),
-                Target::Native => begins_as_machine_code(&head(file)),
-            };
-            let helper = file.iter().any(|part| part == "CMakeFiles")
-                || file.to_string_lossy().contains(".so");
-            right && store::is_executable(file) && !file.is_symlink() && !helper
-        };
-        let made = folders::files(self.bench)?.into_iter().map(|file| self.bench.join(file));
-        let chosen = self.choose(made.filter(is_program).collect());
-        match compiled {
-            Err(error) if chosen.is_err() || self.options.bin.is_none() => Err(error),
+        let compiled = tree.compile()?;
+        let chosen = self.choose(compiled.programs()?);
+        match compiled.failure {
+            Some(error) if chosen.is_err() || self.options.bin.is_none() => Err(error),
             _ => chosen,
         }
     }
 
-    /// A script that compiles and links every source file.
-    fn compile_loose(&self, files: &[&Path], needs: c::Needs) -> String {
-        let headers = files.iter().filter(|file| has_extension(file, &["h", "hh", "hpp"]));
-        let folders: BTreeSet<_> = headers.map(|file| store::folder_of(file)).collect();
-        // -iquote keeps a header called string.h from hiding libc's.
-        let includes: String =
-            folders.iter().map(|folder| format!(" -iquote {}", c::quote(folder))).collect();
-        let mut script = "mkdir ../objects ../out\n".to_owned();
-        for (index, file) in files.iter().filter(|file| is_c(file) || is_cpp(file)).enumerate() {
-            let (compiler, file) =
-                (if is_c(file) { "$CC" } else { "$CXX" }, c::quote(Path::new(".").join(file)));
-            script +=
-                &format!("{compiler} -Iinclude{includes} -c {file} -o ../objects/{index}.o\n");
-        }
-        let own_name =
-            if self.root.is_file() { self.root.file_stem() } else { self.root.file_name() };
-        let name = self.options.bin.as_deref().map(OsStr::new).or(own_name).unwrap_or_default();
-        let linker = if needs.cpp { "$CXX" } else { "$CC" };
-        script + &format!("{linker} ../objects/*.o -lm -o ../out/{}", c::quote(name))
-    }
-
     fn choose(&self, mut programs: Vec<PathBuf>) -> Result<PathBuf> {
-        let names: Vec<_> = programs.iter().map(|program| program_name(program)).collect();
+        let names = choice::names(&programs);
         let root = self.root.display();
         let problem = match (&self.options.bin, names.len()) {
             (_, 0) => format!("{root} builds no program"),
@@ -215,20 +151,6 @@ pub(super) fn is_compiled(file: &Path) -> bool {
     has_extension(file, &["lo", "la"]) || is_linked(&head(file))
 }
 
-fn program_name(file: &Path) -> String {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    name.strip_suffix(".wasm").unwrap_or(&name).to_owned()
-}
-
-/// A compiler takes `.C` for C++.
-fn is_c(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "c")
-}
-
-fn is_cpp(file: &Path) -> bool {
-    has_extension(file, &["cc", "cpp", "cxx"])
-}
-
-fn is_top_go_file(file: &Path) -> bool {
+pub(super) fn is_top_go_file(file: &Path) -> bool {
     has_extension(file, &["go"]) && file.iter().count() == 1
 }

@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use mirrorfuzz_oracle::{Attributes, Entry, RelPath, Tree};
 use mirrorfuzz_suite::text::counted;
+use mirrorfuzz_suite::text::shell::path_starts;
 use mirrorfuzz_suite::tree::{read_attributes, read_folder, write_attributes};
 use mirrorfuzz_suite::{Case, Error, Outcome, Result, Watch, input};
 use walkdir::WalkDir;
@@ -34,10 +35,10 @@ pub(super) fn gather(case: &mut Case, watch: &Watch) -> Result<Outside> {
     for arg in &mut case.args {
         // The reference has this folder under no absolute name. From `/`, any pattern would pass for a path.
         let inside = |&start: &usize| here.len() > 2 && arg[start..].starts_with(&here);
-        if let Some(start) = starts(arg).into_iter().find(inside) {
+        if let Some(start) = path_starts(arg).into_iter().find(inside) {
             arg.splice(start..start + here.len(), *b"./");
         }
-        for start in starts(arg) {
+        for start in path_starts(arg) {
             let word = &arg[start..];
             let path = as_path(word);
             let kind = fs::metadata(path).ok().map(|found| found.file_type());
@@ -65,13 +66,6 @@ pub(super) fn gather(case: &mut Case, watch: &Watch) -> Result<Outside> {
     }
     case.attributes = read_attributes(&case.files, |name| place(name, &outside));
     Ok(outside)
-}
-
-/// Where a path may start: `PATH`, `--option=PATH` or `-oPATH`.
-fn starts(arg: &[u8]) -> Vec<usize> {
-    let attached = matches!(arg, [b'-', letter, _, ..] if letter.is_ascii_alphabetic());
-    let value = arg.iter().position(|&byte| byte == b'=').map(|at| at + 1);
-    [Some(0), value, attached.then_some(2)].into_iter().flatten().collect()
 }
 
 fn as_path(bytes: &[u8]) -> &Path {

@@ -22,7 +22,7 @@ const BUILD_FILES: &str = "Makefile GNUmakefile Makefile.in CMakeLists.txt confi
 const MIN_CODE_LINES: usize = 3;
 
 /// Whether this names source code or a build file, or a copy of one such as `main.c.txt`.
-pub(super) fn has_source_name(name: &str) -> bool {
+pub fn has_source_name(name: &str) -> bool {
     let path = Path::new(name);
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     // Debian and others name a README for what it is about, as in `README.go`.

@@ -15,6 +15,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use self::code::has_source_name;
 pub use self::secret_files::{SECRET_HEAD, is_secret_file};
 pub use self::secrets::{REPORT_SIGNATURE, holds_secret};
 use self::walk::Listing;

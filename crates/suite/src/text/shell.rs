@@ -41,6 +41,13 @@ pub fn word(bytes: &[u8]) -> String {
     }
 }
 
+/// Where a path may start in an argument: `PATH`, `--option=PATH` or `-oPATH`.
+pub fn path_starts(arg: &[u8]) -> Vec<usize> {
+    let attached = matches!(arg, [b'-', letter, _, ..] if letter.is_ascii_alphabetic());
+    let value = arg.iter().position(|&byte| byte == b'=').map(|at| at + 1);
+    [Some(0), value, attached.then_some(2)].into_iter().flatten().collect()
+}
+
 /// A `printf` command that writes exactly these bytes.
 pub fn printf(bytes: &[u8]) -> String {
     let mut format = String::new();

@@ -102,6 +102,7 @@ fn write_module_tools(
 ) -> Result<(String, Option<Shim>)> {
     let oldest = if needs.setjmp { clang::OLDEST_FOR_SETJMP } else { clang::OLDEST };
     let clang = Clang::set_up(oldest, log)?;
+    clang.installations().iter().for_each(|folder| log.lend(folder));
     let package = |name: &str| pinned(name, log).map(Option::unwrap_or_default);
     let (libc, runtime) = (package("wasi-libc")?, package("compiler-rt")?);
     let (linker, archiver) = (folder.join("target-ld"), folder.join("target-ar"));

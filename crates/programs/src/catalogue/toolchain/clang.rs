@@ -59,6 +59,16 @@ impl Clang {
             .ok_or_else(|| missing(&format!("clang {oldest} or later"), &install("clang")))
     }
 
+    /// The folders that hold its tools and their libraries.
+    pub fn installations(&self) -> Vec<PathBuf> {
+        let tools = [&self.compiler, &self.linker, &self.archiver];
+        let tools = tools.into_iter().flat_map(|words| Path::new(&words[0]).canonicalize());
+        let parts = ["../lib", "lib"];
+        let beside =
+            |tool: PathBuf| parts.map(|it| tool.with_file_name(it)).into_iter().chain([tool]);
+        tools.flat_map(beside).collect()
+    }
+
     fn at(clang: &Path) -> Option<Self> {
         let major = version(&[clang.into()])?;
         let real = clang.canonicalize().ok()?;

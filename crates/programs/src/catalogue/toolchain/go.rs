@@ -68,6 +68,13 @@ impl Go {
         command
     }
 
+    /// Copies a module's dependencies into it, for a build with no network. That runs none of their code.
+    pub fn vendor(&self, source: &Path, log: &Log) -> Result<()> {
+        let mut go = self.command();
+        go.arg("-C").arg(source).args(["mod", "vendor"]).env("GOTOOLCHAIN", "local");
+        log.run("fetch the dependencies", go.current_dir("/"))
+    }
+
     /// `go build` in `source`, still without its package.
     pub fn build(
         &self,
@@ -78,6 +85,7 @@ impl Go {
         bench: &Path,
         log: &Log,
     ) -> Result<Command> {
+        log.lend(&self.root);
         let mut command = self.command();
         command
             .args(["build", "-trimpath", "-buildvcs=false", "-p", &jobs(), "-o"])

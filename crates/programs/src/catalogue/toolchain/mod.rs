@@ -103,7 +103,8 @@ fn jobs() -> String {
     rayon::current_num_threads().to_string()
 }
 
-pub(super) fn which(name: impl AsRef<OsStr>) -> Option<PathBuf> {
+/// The first executable of this name on the `PATH`.
+pub fn which(name: impl AsRef<OsStr>) -> Option<PathBuf> {
     let path = env::var_os("PATH")?;
     let mut candidates = env::split_paths(&path).map(|folder| folder.join(name.as_ref()));
     std::path::absolute(candidates.find(|file| store::is_executable(file))?).ok()
@@ -154,7 +155,7 @@ fn note_plain(log: &Log, cause: &str) {
     ));
 }
 
-fn missing(what: &str, remedy: &str) -> Error {
+pub(super) fn missing(what: &str, remedy: &str) -> Error {
     Error::no_verdict(format!("{what} is missing; run `{remedy}`"))
 }
 

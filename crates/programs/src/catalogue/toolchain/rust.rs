@@ -6,7 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use mirrorfuzz_suite::input::has_extension;
+use bstr::ByteSlice;
+use mirrorfuzz_suite::input::{self, has_extension};
 use mirrorfuzz_suite::{Error, Result};
 
 use super::shim::Part;
@@ -130,6 +131,36 @@ fn edited(source: &Path) -> Option<BTreeMap<PathBuf, String>> {
     library::edited(&Part::Rust.text("edits.toml"), &source.join("library"))
 }
 
+/// Makes a copy of a package stand alone. Without a workspace of its own, it would join any that lies
+/// above the cache.
+pub fn isolate_package(source: &Path) -> Result<()> {
+    let manifest = source.join("Cargo.toml");
+    let text = input::read(&manifest)?;
+    if text.contains_str("[workspace") {
+        return Ok(());
+    }
+    folders::write(&manifest, [&text[..], b"\n[workspace]\n"].concat())
+}
+
+/// A command of Cargo's that runs none of a package's code, not even by way of the package's settings.
+pub fn cargo_about(subcommand: &str, source: &Path) -> Command {
+    let mut cargo = Command::new("cargo");
+    cargo.args([subcommand, "--manifest-path"]).arg(source.join("Cargo.toml")).current_dir("/");
+    cargo.env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
+    cargo
+}
+
+/// Readies a package in `bench` for a build with no network. Its own settings go, since they can name
+/// programs for Cargo and rustup to run.
+pub fn vendor(source: &Path, bench: &Path, log: &Log) -> Result<()> {
+    let settings = [".cargo", "rust-toolchain", "rust-toolchain.toml"];
+    settings.iter().try_for_each(|name| folders::remove(&source.join(name)))?;
+    let mut cargo = cargo_about("vendor", source);
+    cargo.arg("--respect-source-config").arg(bench.join("vendor"));
+    let settings = log.capture("fetch the dependencies", &mut cargo)?;
+    folders::write(&bench.join(".cargo/config.toml"), settings)
+}
+
 /// `cargo build` in `source`, with function names kept and with no path of this machine in the result.
 pub fn cargo(
     target: Target,
@@ -140,6 +171,7 @@ pub fn cargo(
     log: &Log,
 ) -> Result<Command> {
     let rustc = Rustc::find(source).ok_or_else(|| missing("Rust", &install("rust")))?;
+    log.lend(&rustc.sysroot);
     let triple = if target == Target::Module { WASI } else { &rustc.host };
     let mut cargo = Command::new("cargo");
     isolate(&mut cargo)
@@ -187,6 +219,23 @@ pub fn cargo(
     }
     cargo.arg(rustflags(triple, rust));
     Ok(cargo)
+}
+
+/// The command that runs a package's integration tests on what a `build` from [`cargo`] has made.
+pub fn tests_of(build: &Command) -> Command {
+    let mut cargo = Command::new(build.get_program());
+    let mut args = build.get_args().skip(1);
+    cargo.args(["test", "--no-fail-fast", "--test", "*"]);
+    while let Some(arg) = args.next() {
+        if arg == "--bin" {
+            args.next();
+        } else {
+            cargo.arg(arg);
+        }
+    }
+    cargo.envs(build.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    cargo.current_dir(build.get_current_dir().unwrap_or(Path::new(".")));
+    cargo
 }
 
 /// Runs a command from [`cargo`], and returns the programs that it made.

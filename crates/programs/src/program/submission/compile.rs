@@ -10,10 +10,11 @@ use cap_std::fs::Dir;
 use mirrorfuzz_oracle::native;
 use mirrorfuzz_oracle::native::{Policy, Scratch};
 use mirrorfuzz_suite::text::printable;
-use mirrorfuzz_suite::{Error, Limits, Result};
+use mirrorfuzz_suite::{Error, Result};
 
 use super::super::manifest;
 use super::{BUILD_SCRIPT, EXECUTABLE, Submission, stale, use_unix_line_ends};
+use crate::catalogue::confine::{self, BUILD_TIME};
 
 /// How much of each of a failed build's streams is kept.
 const LOG_BYTES: usize = 16 << 10;
@@ -52,7 +53,12 @@ impl Submission {
         self.relocate()?;
         self.make_repository(policy)?;
 
-        let run = native::build(&self.root, &self.root.join(BUILD_SCRIPT), policy, &limits())?;
+        let run = native::build(
+            &self.root,
+            &self.root.join(BUILD_SCRIPT),
+            policy,
+            &confine::limits(BUILD_TIME),
+        )?;
         let _ = root.remove_dir_all(".git");
         // An audit is to see all that was handed in.
         for (name, number) in places.iter().filter(|(name, _)| !root.exists(name)) {
@@ -105,7 +111,7 @@ impl Submission {
         fs::write(&script, NEW_REPOSITORY).map_err(|cause| Error::io("write", &script, &cause))?;
         let mut policy = policy.clone();
         policy.own.push(script.clone());
-        native::build(&self.root, &script, &policy, &limits())?;
+        native::build(&self.root, &script, &policy, &confine::limits(BUILD_TIME))?;
         Ok(())
     }
 }
@@ -113,14 +119,4 @@ impl Submission {
 fn unless_missing(result: io::Result<()>) -> io::Result<()> {
     result
         .or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(cause) })
-}
-
-fn limits() -> Limits {
-    let mut limits = Limits::default();
-    // Processor time, of which a parallel build uses many times what the clock shows.
-    limits.time_ms = 60 * 60 * 1000;
-    limits.memory = 8 << 30;
-    limits.file_bytes = 16 << 30;
-    limits.files = 1_000_000;
-    limits
 }

@@ -1,0 +1,256 @@
+//! Writes a recipe for a package that has none, and builds it.
+
+mod contents;
+mod debian;
+mod language;
+mod origin;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bstr::ByteSlice;
+pub use contents::manuals_beside;
+use mirrorfuzz_suite::input::{self, has_extension};
+use mirrorfuzz_suite::store::{self, folder_of};
+use mirrorfuzz_suite::{Error, Result, Watch};
+pub use origin::Origin;
+
+use self::contents::OwnCode;
+use self::language::Unpacked;
+use super::c_tree::{DATA, MODULE_PREFIX};
+use super::choice::program_name;
+use super::format::{Language, Spec, Step};
+use super::job::{Job, Made};
+use super::log::Log;
+use super::recipe::{CORPUS, FILE_NAME, FORMAT};
+use super::shelf::{Bench, Shelf, digest};
+use super::toolchain::{Flags, Target, rust};
+use super::{Recipe, confine, entry, folders};
+use crate::record::{self, Call, Session};
+use crate::{Opening, Program};
+
+const LOCK: &str = "dependencies.lock";
+/// The recipe's folder of manuals. A source has none of this name, which would go before it.
+const MANUALS: &str = "manuals.d";
+/// The processor time for compiling a package's tests, and for running them. Seeds are not worth more.
+const TEST_BUILD_TIME: Duration = Duration::from_secs(180);
+const TEST_TIME: Duration = Duration::from_secs(40);
+const MOST_RECORDED: usize = 400;
+const LARGEST_RECORDED: usize = 64 << 10;
+/// With this many recorded cases, the tests' data files are among them, and put to their right use.
+const ENOUGH_RECORDED: usize = 20;
+
+/// A package, and the recipe that grows as more is learned of it.
+pub struct Package<'a> {
+    spec: Spec,
+    /// The recipe's folder.
+    folder: PathBuf,
+    /// The package's own part of its unpacked source.
+    own: PathBuf,
+    job: String,
+    shelf: Shelf,
+    watch: &'a Watch,
+    _bench: Bench,
+}
+
+impl<'a> Package<'a> {
+    /// Fetches a package, and writes a first recipe for it in `folder`, which it may empty.
+    pub fn fetch(origin: &Origin, name: &str, folder: &Path, watch: &'a Watch) -> Result<Self> {
+        let (shelf, folder) = (Shelf::open()?, store::resolve(folder));
+        let job = format!("{name}-{}", &digest([folder.as_os_str().as_encoded_bytes()])[..8]);
+        let bench = shelf.bench(&job, watch)?;
+        let log = Log::start(&shelf, watch, &job, name)?;
+        let pinned = origin.pin(&folder.with_file_name("source"), &log)?;
+        let tree = bench.path.join("source");
+        store::create_folder(&tree)?;
+        for source in &pinned.sources {
+            source.check().map_err(Error::bad_input)?;
+            source.unpack(&tree, &log)?;
+        }
+        confine::drop_outward_links(&tree)?;
+        let own = pinned.sources.first().map_or(tree.clone(), |source| tree.join(&source.into));
+        let (wanted, is_exact) = (origin.name(), origin.command.is_some());
+        let unpacked = Unpacked { tree: &tree, own: &own, name: &wanted, is_exact, log: &log };
+        let (build, command) = unpacked.plan()?;
+        let spec = Spec {
+            format: Some(FORMAT),
+            name: Some(name.to_owned()),
+            command: command.or_else(|| origin.command.clone()),
+            docs: Vec::new(),
+            about: pinned.about,
+            sources: pinned.sources,
+            build,
+            module: toml::Table::new(),
+            native: toml::Table::new(),
+        };
+        folders::remove(&folder)?;
+        Ok(Self { spec, folder, own, job, shelf, watch, _bench: bench })
+    }
+
+    /// Builds the twin into the folder `output`, and gathers docs and seeds. Returns its `program.toml`.
+    pub fn build_twin(&mut self, output: &Path) -> Result<PathBuf> {
+        let has_lock = self.own.join("Cargo.lock").is_file();
+        if self.spec.build.language == Language::Rust && !has_lock {
+            self.lock_afresh()?;
+        }
+        let (made, calls) = match self.build(Target::Native, output) {
+            // Old versions of some crates no longer compile.
+            Err(error) if self.spec.build.language == Language::Rust && has_lock => self
+                .lock_afresh()
+                .and_then(|()| self.build(Target::Native, output))
+                .or(Err(error))?,
+            built => built?,
+        };
+        let first = output.join(self.save()?.command());
+        self.spec.command = self.spec.command.take().or(made);
+        if output.join(DATA).is_dir() {
+            let guest = format!("{MODULE_PREFIX}/{DATA}");
+            self.spec.module = toml::toml! { mount = [{ host = DATA, guest = guest }] };
+            self.spec.native = toml::toml! { mount = [{ host = DATA }] };
+        }
+        self.gather_manuals()?;
+        let (recipe, manifest) = (self.save()?, output.join(entry::MANIFEST));
+        std::fs::rename(&first, output.join(recipe.command()))
+            .map_err(|cause| Error::io("rename", &first, &cause))?;
+        folders::write(&manifest, entry::manifest(&recipe, Target::Native))?;
+        self.gather_seeds(calls, &Program::open(manifest.as_os_str(), &Opening::default())?)?;
+        Ok(manifest)
+    }
+
+    /// Builds the module into the folder `output`, and returns its `program.toml`.
+    pub fn build_module(&self, output: &Path) -> Result<PathBuf> {
+        self.build(Target::Module, output)?;
+        // A twin that is older than its module would be passed over.
+        let twin = Program::twin_path(output).join(entry::MANIFEST);
+        store::set_time(&twin, SystemTime::now()).map_err(|it| Error::io("write", &twin, &it))?;
+        Ok(output.join(entry::MANIFEST))
+    }
+
+    /// The manuals and the folder of seeds that the recipe in `folder` has gathered.
+    pub fn gathered(folder: &Path) -> (Vec<PathBuf>, Option<PathBuf>) {
+        let manuals = folders::files(&folder.join(MANUALS)).unwrap_or_default();
+        let manuals = manuals.into_iter().map(|name| folder.join(MANUALS).join(name));
+        (manuals.collect(), super::existing(&folder.join(CORPUS)))
+    }
+
+    /// Returns the name that the build gave the program, and the calls that the package's tests made of it.
+    fn build(&self, target: Target, output: &Path) -> Result<(Option<String>, Vec<Call>)> {
+        let (recipe, job) = (&self.save()?, format!("{}.{}", self.job, target.word()));
+        let bench = self.shelf.bench(&job, self.watch)?;
+        let log = &entry::start_log(recipe, &self.shelf, &bench.path, &job, self.watch)?;
+        let (source, new) = (&bench.path.join("source"), bench.path.join("new"));
+        entry::lay_out_source(recipe, source, log)?;
+        let (flags, home) = (&Flags::default(), &store::resolve(output));
+        let made =
+            Job { recipe, target, flags, bench: &bench.path, source, home, log }.run(&new)?;
+        folders::remove(output)?;
+        folders::copy_tree(&new, output, |_| true)?;
+        let name = made.as_ref().map(|made| program_name(&made.program));
+        let tested = made.filter(|_| target == Target::Native && self.may_call_it_in_tests());
+        let calls = tested.map(|made| record_tests(made, &bench.path, log)).transpose()?;
+        Ok((name, calls.unwrap_or_default()))
+    }
+
+    /// Most crates test only their library, and compiling those tests would take as long as all else.
+    fn may_call_it_in_tests(&self) -> bool {
+        let calls_it = |file: PathBuf| {
+            let text = input::read(&file).unwrap_or_default();
+            ["cargo_bin", "CARGO_BIN_EXE", "current_exe", "trycmd"]
+                .iter()
+                .any(|it| text.contains_str(it))
+        };
+        let is_test = |file: &PathBuf| {
+            has_extension(file, &["rs"])
+                && file.strip_prefix(&self.own).is_ok_and(super::choice::is_aside)
+        };
+        self.spec.build.language != Language::Rust
+            || input::files_below(&self.own).filter(is_test).any(calls_it)
+    }
+
+    /// Chooses the newest versions of a crate's dependencies, and keeps the choice in the recipe.
+    fn lock_afresh(&mut self) -> Result<()> {
+        let log = Log::start(&self.shelf, self.watch, &self.job, self.save()?.name())?;
+        log.run("choose the dependencies", &mut rust::cargo_about("generate-lockfile", &self.own))?;
+        folders::copy_file(&self.own.join("Cargo.lock"), &self.folder.join(LOCK))?;
+        let (name, run) =
+            ("pin the dependencies".into(), format!("cp \"$RECIPE/{LOCK}\" Cargo.lock"));
+        self.spec.build.steps = vec![Step { name, run, only: None }];
+        Ok(())
+    }
+
+    fn gather_manuals(&mut self) -> Result<()> {
+        for (name, text) in contents::manuals(&self.own, self.save()?.command()) {
+            let path = Path::new(MANUALS).join(name);
+            folders::write(&self.folder.join(&path), text)?;
+            self.spec.docs.push(path);
+        }
+        Ok(())
+    }
+
+    fn gather_seeds(&self, mut calls: Vec<Call>, twin: &Program) -> Result<()> {
+        let (code, corpus) = (OwnCode::of(&self.own)?, self.folder.join(CORPUS));
+        calls.retain(|call| call.case().is_ok_and(|it| it.size() <= LARGEST_RECORDED));
+        let step = calls.len().div_ceil(MOST_RECORDED).max(1);
+        let mut recording =
+            record::replay(calls.into_iter().step_by(step).collect(), twin, self.watch)?;
+        recording.cases.retain(|recorded| !code.is_in(&recorded.case));
+        if !recording.cases.is_empty() {
+            folders::write(&corpus.join("recorded.jsonl"), recording.rows())?;
+        }
+        if recording.cases.len() < ENOUGH_RECORDED {
+            for file in contents::samples(&self.own)? {
+                folders::copy_file(&file, &corpus.join(file.file_name().unwrap_or_default()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the recipe, and reads it as `build` would.
+    fn save(&self) -> Result<Recipe> {
+        let mut spec = self.spec.clone();
+        for path in spec.sources.iter_mut().filter_map(|source| source.path.as_mut()) {
+            if folder_of(path) == folder_of(&self.folder) {
+                *path = Path::new("..").join(path.file_name().unwrap_or_default());
+            }
+        }
+        let mut table = toml::Table::try_from(&spec)
+            .map_err(|cause| Error::bad_input(format!("cannot write a recipe: {cause}")))?;
+        drop_defaults(&mut table);
+        folders::write(&self.folder.join(FILE_NAME), table.to_string())?;
+        Recipe::open(&self.folder)
+    }
+}
+
+/// Runs a package's tests with a recorder in its program's place. Whether they pass does not matter.
+fn record_tests(made: Made, bench: &Path, log: &Log) -> Result<Vec<Call>> {
+    let Some(mut tests) = made.tests else { return Ok(Vec::new()) };
+    if let Some(mut build) = made.test_build
+        && log.run_within("compile the tests", &mut build, TEST_BUILD_TIME).is_err()
+    {
+        return Ok(Vec::new());
+    }
+    let session = Session::start(&made.program, bench, &bench.join("recording"), log.watch)?;
+    log.lend(session.recorder());
+    let _ = log.run_within("record its tests", &mut tests, TEST_TIME);
+    session.finish()
+}
+
+/// Leaves out what a reader of the recipe takes for granted.
+fn drop_defaults(table: &mut toml::Table) {
+    use toml::Value::{Array, Boolean, String, Table};
+    for value in table.iter_mut().map(|(_, value)| value) {
+        match value {
+            Table(inner) => drop_defaults(inner),
+            Array(items) => {
+                items.iter_mut().filter_map(toml::Value::as_table_mut).for_each(drop_defaults)
+            }
+            _ => {}
+        }
+    }
+    table.retain(|_, value| match value {
+        Table(inner) => !inner.is_empty(),
+        Array(items) => !items.is_empty(),
+        String(text) => !text.is_empty(),
+        other => *other != Boolean(false),
+    });
+}

@@ -1,0 +1,237 @@
+//! From a package's name to a checked suite: fetches, builds, proves the module, mints and checks.
+//!
+//! Each source gets a folder, whose `target.json` says how far it has come. A stop loses only the stage
+//! that was under way.
+
+mod proof;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use mirrorfuzz_programs::Opening;
+use mirrorfuzz_programs::catalogue::{Origin, Package, manuals_beside, which};
+use mirrorfuzz_suite::text::{pattern, read_text};
+use mirrorfuzz_suite::turn::Turn;
+use mirrorfuzz_suite::{Suite, store};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, Program, Result, Start, Watch, check, mint};
+
+const PROGRESS: &str = "target.json";
+const RECIPE: &str = "recipe";
+const MODULE: &str = "program";
+const SUITE: &str = "suite";
+
+/// What all sources share.
+pub struct Options {
+    pub time: Option<Duration>,
+    pub runs: Option<u64>,
+    pub seed: Option<u128>,
+    /// Start again where a suite is there already.
+    pub again: bool,
+    pub opening: Opening,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Module,
+    Native,
+}
+
+/// What has come of one source.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    pub source: String,
+    pub name: String,
+    /// A PROGRAM.
+    pub oracle: Option<PathBuf>,
+    pub kind: Option<Kind>,
+    /// Why a package's oracle is not a module.
+    pub why_native: Option<String>,
+    /// The share of the twin's trial tests that the module passed.
+    pub agreement: Option<f64>,
+    pub recipe: Option<PathBuf>,
+    pub docs: Vec<PathBuf>,
+    pub corpus: Option<PathBuf>,
+    pub suite: Option<PathBuf>,
+    pub visible: usize,
+    pub hidden: usize,
+    /// The share of a module's own lines that the suite reaches.
+    pub lines: Option<f64>,
+    pub publishable: bool,
+    /// What stopped it or keeps it from being published, the first cause first.
+    pub problems: Vec<String>,
+    /// Whose fault it is that it was stopped.
+    #[serde(skip)]
+    pub failure: Option<ErrorKind>,
+}
+
+/// Takes one source as far as it goes, in a folder of its own below `output`.
+pub fn onboard(source: &str, output: &Path, options: &Options, watch: &Watch) -> Target {
+    let mut target = Target { source: without_password(source), ..Target::default() };
+    target.name.clone_from(&target.source);
+    if let Err(error) = advance(&mut target, source, output, options, watch) {
+        target.problems = vec![without_password(&error.to_string())];
+        (target.publishable, target.failure) = (false, Some(error.kind()));
+    }
+    target
+}
+
+fn advance(
+    target: &mut Target,
+    source: &str,
+    output: &Path,
+    options: &Options,
+    watch: &Watch,
+) -> Result<()> {
+    let origin = Origin::parse(source)?;
+    let name = match &origin {
+        Some(origin) => origin.name(),
+        None => open(&installed(source)?, options)?.name().to_owned(),
+    };
+    let folder = claim(target, &name, &store::resolve(output))?;
+    let _turn = Turn::wait(&folder.join(".lock"), watch, "waiting for another `onboard`")?;
+    match Target::read(&folder).filter(|old| !options.again && old.is_whole()) {
+        Some(old) => *target = old,
+        None => target.save(&folder)?,
+    }
+    if target.oracle.is_none() {
+        match origin {
+            Some(origin) => target.build(&origin, &folder, options, watch)?,
+            None => target.adopt(&installed(source)?, options, watch)?,
+        }
+        target.save(&folder)?;
+    }
+    if target.suite.is_none() {
+        target.mint(&folder.join(SUITE), options, watch)?;
+        target.save(&folder)?;
+    }
+    Ok(())
+}
+
+/// Finds the folder that this source had before, or else a free one, and names the target after it.
+fn claim(target: &mut Target, name: &str, output: &Path) -> Result<PathBuf> {
+    let name = pattern(r"[^A-Za-z0-9._-]").replace_all(name, "_");
+    let name = Some(name.trim_start_matches(['.', '_', '-']))
+        .filter(|it| !it.is_empty())
+        .unwrap_or("program");
+    let is_ours = |name: &String| {
+        let folder = output.join(name);
+        let is_empty = folder.read_dir().map_or(!folder.exists(), |mut it| it.next().is_none());
+        is_empty || Target::read(&folder).is_some_and(|old| old.source == target.source)
+    };
+    let numbered = (2..).map(|copy| format!("{name}-{copy}"));
+    target.name = [name.to_owned()].into_iter().chain(numbered).find(is_ours).unwrap_or_default();
+    let folder = output.join(&target.name);
+    if Target::read(&folder).is_none() {
+        store::create_folder(&folder)?;
+        target.save(&folder)?;
+    }
+    Ok(folder)
+}
+
+/// A file, or else a command on the `PATH`.
+fn installed(spec: &str) -> Result<PathBuf> {
+    let file = Some(Path::new(spec)).filter(|file| file.is_file());
+    let file = file.and_then(|file| std::path::absolute(file).ok());
+    file.or_else(|| which(spec).filter(|_| !spec.contains('/'))).ok_or_else(|| {
+        Error::bad_input(
+            "there is no such folder, file or command; for a package, write crate:NAME or debian:NAME",
+        )
+    })
+}
+
+fn open(program: &Path, options: &Options) -> Result<Program> {
+    Program::open(program.as_os_str(), &options.opening)
+}
+
+fn without_password(text: &str) -> String {
+    pattern(r"://[^/\s]*@").replace_all(text, "://").into_owned()
+}
+
+impl Target {
+    fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_str(&read_text(&folder.join(PROGRESS)).ok()?).ok()
+    }
+
+    fn save(&self, folder: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self)
+            .map_err(|cause| Error::bad_input(format!("cannot write {PROGRESS}: {cause}")))?;
+        store::write_file(&folder.join(PROGRESS), (text + "\n").as_bytes())
+    }
+
+    /// Whether what it names is still there.
+    fn is_whole(&self) -> bool {
+        self.oracle.iter().all(|oracle| oracle.exists())
+            && self.suite.iter().all(|it| Suite::is_at(it))
+    }
+
+    /// Builds a package's twin and module, and takes the module if it is proven.
+    fn build(
+        &mut self,
+        origin: &Origin,
+        folder: &Path,
+        options: &Options,
+        watch: &Watch,
+    ) -> Result<()> {
+        let (recipe, module) = (folder.join(RECIPE), folder.join(MODULE));
+        let mut package = Package::fetch(origin, &self.name, &recipe, watch)?;
+        self.recipe = Some(recipe.clone());
+        let twin = package.build_twin(&Program::twin_path(&module))?;
+        (self.docs, self.corpus) = Package::gathered(&recipe);
+        let native = open(&twin, options)?;
+        let trial = proof::trial(&native, self.start(&native, options)?, watch)?;
+        let proven = package.build_module(&module).and_then(|module| {
+            let agreement = proof::Agreement::of(&open(&module, options)?, &trial, watch)?;
+            self.agreement = Some(agreement.share());
+            agreement.check().map(|()| module)
+        });
+        (self.oracle, self.kind) = match proven {
+            Ok(module) => (Some(module), Some(Kind::Module)),
+            Err(error) => {
+                self.why_native = Some(error.to_string());
+                (Some(twin), Some(Kind::Native))
+            }
+        };
+        Ok(())
+    }
+
+    /// Takes a program as it is installed.
+    fn adopt(&mut self, file: &Path, options: &Options, watch: &Watch) -> Result<()> {
+        let program = open(file, options)?;
+        self.docs = manuals_beside(file);
+        proof::trial(&program, self.start(&program, options)?, watch)?;
+        self.kind = Some(if program.module().is_some() { Kind::Module } else { Kind::Native });
+        self.oracle = Some(file.to_owned());
+        Ok(())
+    }
+
+    fn start(&self, oracle: &Program, options: &Options) -> Result<Start> {
+        let mut start = Start::new(oracle)?;
+        start.seed = options.seed.unwrap_or(start.seed);
+        (start.time, start.runs) = (options.time, options.runs);
+        self.docs.iter().try_for_each(|path| start.add_docs(path))?;
+        self.corpus.iter().try_for_each(|path| start.add_corpus(path))?;
+        Ok(start)
+    }
+
+    fn mint(&mut self, folder: &Path, options: &Options, watch: &Watch) -> Result<()> {
+        let oracle = open(&self.oracle.clone().unwrap_or_default(), options)?;
+        let twin = oracle.twin(watch)?;
+        let twin = twin.as_deref().map(|twin: &OsStr| open(twin.as_ref(), options)).transpose()?;
+        let mut settings = mint::Options::default();
+        settings.agree_with = twin.as_ref();
+        let suite = mint::mint(&oracle, &self.start(&oracle, options)?, &settings, watch)?.suite;
+        suite.save(folder, true)?;
+        let report = check::check(&suite, &oracle, &check::Options::verdict_only(), watch)?;
+        self.suite = Some(folder.to_owned());
+        (self.visible, self.hidden, self.publishable) =
+            (report.visible, report.hidden, report.publishable);
+        self.lines = report.coverage.and_then(|coverage| coverage.lines).map(check::Share::ratio);
+        self.problems = [report.problems, report.shortfalls].concat();
+        Ok(())
+    }
+}
