@@ -66,10 +66,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let notes = Scratch::new()?;
     let session = Session::start(&file, Path::new("."), notes.path(), &ui.watch)?;
     let ended = run_tests(&args.command, &session, ui)?;
-    let advice = match session.has_its_path() {
-        true => "if they build it first, do that beforehand",
-        false => "it cannot be moved, so only calls by its bare name are seen",
-    };
+    let blind_spot = session.blind_spot();
     let recording = record::replay(session.finish()?, &open()?, &ui.watch)?;
     if !ended.success() {
         ui.warn(format_args!("the tests ended with {ended}"));
@@ -78,11 +75,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         ui.warn(format_args!("left out {}: {reason}", counted(count, "call")));
     }
     if recording.calls == 0 {
+        let advice = blind_spot.unwrap_or("name the very file that they run");
         return Err(Error::no_verdict(format!(
             "the tests never called {}; {advice}",
             file.display()
         )));
     }
+    blind_spot.inspect(|why| ui.warn(format_args!("calls may be missing: {why}")));
     store::write_file(&args.output, recording.rows().as_bytes())?;
     let (cases, replayed) =
         (recording.cases.len(), recording.cases.iter().filter(|it| it.replays).count());

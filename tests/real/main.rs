@@ -5,6 +5,7 @@ mod catalogue;
 mod fuzz;
 mod languages;
 mod mint;
+mod onboard;
 mod sample;
 #[path = "../commands/sample_cases.rs"]
 mod sample_cases;

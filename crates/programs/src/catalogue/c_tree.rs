@@ -68,23 +68,28 @@ impl<'a> CTree<'a> {
         }
         let mut compiled = self.configure()?;
         compiled.make();
+        let names = choice::names(&compiled.programs()?);
+        let lacks_it = compiled.failure.is_some() && choice::likeliest(&names, self.name).is_none();
+        if self.target == Target::Native || !lacks_it || names.is_empty() {
+            return Ok(compiled);
+        }
         // A build that links some other program and then fails has most likely tried to run that.
-        let programs = compiled.programs()?;
-        let lacks_it = choice::likeliest(&choice::names(&programs), self.name).is_none();
-        if self.target == Target::Module
-            && compiled.failure.is_some()
-            && lacks_it
-            && !programs.is_empty()
-        {
-            let helpers = pristine.with_file_name("helpers");
-            let native = CTree { target: Target::Native, source: &pristine, ..self };
-            if native.make_helpers(&helpers).is_ok() {
-                programs.iter().try_for_each(|program| folders::remove(program))?;
-                compiled.env.push(("MF_HELPERS", helpers.into()));
-                compiled.make();
-            }
+        // What it wrote with it is wrong, and make would take it for done.
+        self.places().iter().try_for_each(|place| folders::remove(place))?;
+        folders::copy_tree(&pristine, self.source, |_| true)?;
+        let helpers = pristine.with_file_name("helpers");
+        let native = CTree { target: Target::Native, source: &pristine, ..self };
+        if native.make_helpers(&helpers).is_ok() {
+            compiled = self.configure()?;
+            compiled.env.push(("MF_HELPERS", helpers.into()));
+            compiled.make();
         }
         Ok(compiled)
+    }
+
+    /// The folders in which a build leaves what it makes.
+    fn places(&self) -> [PathBuf; 2] {
+        [self.source.to_owned(), self.source.with_file_name("out")]
     }
 
     /// Fills `folder` with every program that a native build links, but for the one that is wanted.
@@ -195,7 +200,7 @@ impl Compiled<'_> {
             store::is_executable(file) && !file.is_symlink() && !probe && !library && right
         };
         let mut made = Vec::new();
-        for folder in [self.tree.source.to_owned(), self.tree.source.with_file_name("out")] {
+        for folder in self.tree.places() {
             if folder.is_dir() {
                 made.extend(folders::files(&folder)?.into_iter().map(|file| folder.join(file)));
             }

@@ -17,9 +17,18 @@ pub const BUILD_TIME: Duration = Duration::from_secs(60 * 60);
 
 /// Runs `command` in its folder, which lies in `bench`. It gets the variables that were set on it, and
 /// none of the user's. It may read the system and `tools`, and use `time` of the processors.
-pub fn run(command: &Command, bench: &Path, tools: &[PathBuf], time: Duration) -> Result<Outcome> {
+pub fn run(
+    command: &Command,
+    joins_streams: bool,
+    bench: &Path,
+    tools: &[PathBuf],
+    time: Duration,
+) -> Result<Outcome> {
     let script = bench.join("confined.sh");
-    folders::write_script(&script, &as_script(command, bench))?;
+    folders::write_script(
+        &script,
+        &(as_script(command, bench) + if joins_streams { " 2>&1" } else { "" }),
+    )?;
     let mut policy = Policy::default();
     policy.allow = tools.iter().filter(|path| path.exists()).cloned().collect();
     let run = native::build(bench, &script, &policy, &limits(time));

@@ -77,7 +77,7 @@ impl<'a> Log<'a> {
 
     /// A confined command is stopped once it has had this much of the processors' time.
     pub fn run_within(&self, step: &str, command: &mut Command, time: Duration) -> Result<()> {
-        self.run_into(step, command, &self.file, time)
+        self.run_into(step, command, None, time)
     }
 
     /// Runs a command, and returns its standard output.
@@ -85,7 +85,7 @@ impl<'a> Log<'a> {
         let folder = folder_of(&self.path);
         let trouble = |cause| Error::io("write in", folder, &cause);
         let mut output = tempfile::tempfile_in(folder).map_err(trouble)?;
-        self.run_into(step, command, &output, BUILD_TIME)?;
+        self.run_into(step, command, Some(&output), BUILD_TIME)?;
         let mut bytes = Vec::new();
         output.rewind().and_then(|()| output.read_to_end(&mut bytes)).map_err(trouble)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -95,24 +95,24 @@ impl<'a> Log<'a> {
         &self,
         step: &str,
         command: &mut Command,
-        output: &File,
+        captured: Option<&File>,
         time: Duration,
     ) -> Result<()> {
         let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
         let program = command.get_program().to_string_lossy().into_owned();
         self.write(format_args!("== {step}\n$ {program} {}", words.join(" ")));
         let start = (&self.file).stream_position().unwrap_or(0) as usize;
+        let mut output = captured.unwrap_or(&self.file);
         let starts_in =
             |bench: &&Path| command.get_current_dir().is_some_and(|it| it.starts_with(bench));
         let fault = match self.bench.as_deref().filter(starts_in) {
             Some(bench) => {
                 let tools = self.tools.lock().unwrap_or_else(PoisonError::into_inner).clone();
-                let outcome =
-                    self.tick_during(step, || confine::run(command, bench, &tools, time))?;
-                let _ = (
-                    (&*output).write_all(&outcome.stdout),
-                    (&self.file).write_all(&outcome.stderr),
-                );
+                let outcome = self.tick_during(step, || {
+                    confine::run(command, captured.is_none(), bench, &tools, time)
+                })?;
+                let _ =
+                    (output.write_all(&outcome.stdout), (&self.file).write_all(&outcome.stderr));
                 (!outcome.end.is_success()).then(|| outcome.end.to_string())
             }
             None => {
@@ -160,8 +160,15 @@ fn gist(printed: &str) -> String {
     const LINES: usize = 12;
     const WIDTH: usize = 300;
     let lines: Vec<&str> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
-    let signs =
-        ["error: ", "ERROR: ", "CMake Error", ": not found", "Exec format error", "undefined"];
+    let signs = [
+        "error: ",
+        "ERROR: ",
+        "CMake Error",
+        ": not found",
+        "cannot execute",
+        "Exec format",
+        "undefined ref",
+    ];
     let is_error = |line: &&str| {
         line.starts_with("error[")
             || !line.contains("warning:") && signs.iter().any(|sign| line.contains(sign))

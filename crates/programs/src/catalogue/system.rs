@@ -32,6 +32,14 @@ const ANSWERS: &str = "ac_cv_func_malloc_0_nonnull=yes ac_cv_func_realloc_0_nonn
     ac_cv_func_stat_empty_string_bug=no ac_cv_func_lstat_empty_string_bug=no \
     ac_cv_func_lstat_dereferences_slashed_symlink=yes ac_cv_func_closedir_void=no";
 
+/// An old `config.sub` refuses WASI's name. A probe with no guess for cross-compiling would stop
+/// `configure`; with no answer at all, it takes the function for broken and brings its own.
+const MEND_CONFIGURE: &str = r#"for sub in $(find . -name config.sub); do
+    grep -q wasi "$sub" || echo 'echo $1 | sed s/wasm32-wasi/wasm32-unknown-wasi/' > "$sub"
+done
+sed -i.old 's/as_fn_error $? \("cannot .* cross compiling\)/: \1/' configure
+"#;
+
 /// An archive's times may make generated files look old. With -k, a test or a manual that cannot be
 /// made does not hold back the program.
 const AUTOMAKE: &str = "make -k ACLOCAL=: AUTOCONF=: AUTOHEADER=: AUTOMAKE=: MAKEINFO=: HELP2MAN=:";
@@ -99,11 +107,7 @@ impl System {
             Self::Autoconf => format!(
                 "{}sh ./configure $CONFIGURE_FLAGS --prefix=\"$INSTALL_PREFIX\" --disable-shared \
                  --disable-nls --disable-dependency-tracking --disable-option-checking {}",
-                // One that is older than WASI refuses its name.
-                for_module(
-                    "for sub in $(find . -name config.sub); do grep -q wasi $sub || \
-                     echo 'echo $1 | sed s/wasm32-wasi/wasm32-unknown-wasi/' > $sub; done\n"
-                ),
+                for_module(MEND_CONFIGURE),
                 for_module(&format!("--disable-threads --disable-year2038 {ANSWERS}")),
             ),
             Self::Autoreconf => format!("autoreconf -fi\n{}", Self::Autoconf.configure(target)?),

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs, io};
 
-use bstr::ByteSlice;
 use mirrorfuzz_oracle::native::is_in_system;
 use mirrorfuzz_suite::store::{self, folder_of};
 use mirrorfuzz_suite::text::shell;
@@ -113,9 +112,15 @@ impl Session {
         &self.recorder
     }
 
-    /// Whether the recorder has the program's own path, and not only its name.
-    pub fn has_its_path(&self) -> bool {
-        !self.taken.is_empty()
+    /// Why the tests may have called the program unseen, if they may.
+    pub fn blind_spot(&self) -> Option<&'static str> {
+        match self.taken.first() {
+            None => Some("it cannot be moved, so only calls by its bare name are seen"),
+            Some(program) if !is_recorder(program) => {
+                Some("the tests built it again, over the recorder; run them without the build")
+            }
+            Some(_) => None,
+        }
     }
 
     fn write_script(&self, script: &Path, real: &Path) -> Result<()> {
@@ -178,20 +183,26 @@ fn names_of(program: &Path) -> Vec<PathBuf> {
         let nearby = WalkDir::new(folder_of(program)).max_depth(2).into_iter().flatten();
         let is_it = |other: &walkdir::DirEntry| {
             other.path() != program
-                && other.path().symlink_metadata().is_ok_and(|it| (it.dev(), it.ino()) == (file.dev(), file.ino()))
+                && other
+                    .path()
+                    .symlink_metadata()
+                    .is_ok_and(|it| (it.dev(), it.ino()) == (file.dev(), file.ino()))
         };
         names.extend(nearby.filter(is_it).map(walkdir::DirEntry::into_path));
     }
     names
 }
 
+fn is_recorder(file: &Path) -> bool {
+    input::read_start(file, MARK.len() as u64).is_ok_and(|start| start == MARK.as_bytes())
+}
+
 /// Ends the recorder's stay at `name`. If the tests have built a new program there, that one stays.
 fn put_back(name: &Path) -> Result<()> {
     let original = aside(name);
-    let is_ours = |start: Vec<u8>| start.starts_with_str(MARK);
     if original.symlink_metadata().is_err() {
         Ok(())
-    } else if input::read_start(name, MARK.len() as u64).map_or(true, is_ours) {
+    } else if is_recorder(name) || name.symlink_metadata().is_err() {
         fs::rename(&original, name).map_err(|cause| Error::io("put back", name, &cause))
     } else {
         fs::remove_file(&original).map_err(|cause| Error::io("remove", &original, &cause))

@@ -43,7 +43,13 @@ pub(super) fn manuals(tree: &Path, command: &str) -> BTreeMap<String, String> {
             .filter(|name| of_command.is_match(name) || has_stem(name, TITLES))
             .max_by_key(|it| all[*it].len())
     });
-    let readme = all.keys().filter(|name| has_stem(name, "readme") && tree.join(name).is_file());
+    // Beside a man page, one in plain text is about building, and its sentences pass for examples.
+    let has_man_page = all.keys().any(|name| man_page.is_match(name));
+    let is_of_use = |name: &&String| !has_man_page || has_extension(name.as_ref(), &FORMS[..4]);
+    let readme = all
+        .keys()
+        .filter(|name| has_stem(name, "readme") && tree.join(name).is_file())
+        .filter(is_of_use);
     let single =
         Vec::from_iter(manual.into_iter().chain(readme.min_by_key(|it| it.len())).cloned());
     all.retain(|name, _| man_page.is_match(name) || single.contains(name));

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Onboards a crate, a Debian package and trees of our own, with the toolchains of the catalogue step.
+set -euo pipefail
+
+cargo test --release --test real -- --ignored onboard::
