@@ -184,10 +184,10 @@ impl Target {
         (self.docs, self.corpus) = Package::gathered(&recipe);
         let native = open(&twin, options)?;
         let trial = proof::trial(&native, self.start(&native, options)?, watch)?;
-        let proven = package.build_module(&module).and_then(|module| {
+        let proven = package.build_module(&module).and_then(|(module, passed_over)| {
             let agreement = proof::Agreement::of(&open(&module, options)?, &trial, watch)?;
             self.agreement = Some(agreement.share());
-            agreement.check().map(|()| module)
+            agreement.check().map(|()| module).map_err(|error| passed_over.unwrap_or(error))
         });
         (self.oracle, self.kind) = match proven {
             Ok(module) => (Some(module), Some(Kind::Module)),

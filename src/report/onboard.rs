@@ -6,6 +6,9 @@ use super::document::*;
 use super::{Table, path_word};
 use crate::onboard::{Kind, Target};
 
+/// As much of a failed build's output as says what its first error is.
+const LOG_LINES: usize = 3;
+
 pub fn document(targets: &[Target]) -> Document {
     let mut table = Table::new(["NAME", "ORACLE", "VISIBLE", "HIDDEN", "LINES", "RESULT"]);
     for target in targets {
@@ -36,7 +39,10 @@ fn result(target: &Target) -> (Tone, &'static str) {
 /// The first line of a message, and what a build printed after it.
 fn message(title: &str, text: &str) -> [Block; 2] {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
-    [Block::Line(strong(Tone::Plain, title) + plain(first)), Block::Code(rest.to_owned())]
+    [
+        Block::Line(strong(Tone::Plain, title) + plain(first)),
+        Block::Code(Vec::from_iter(rest.lines().take(LOG_LINES)).join("\n")),
+    ]
 }
 
 fn details(target: &Target) -> Block {
@@ -44,7 +50,10 @@ fn details(target: &Target) -> Block {
     let paths = paths
         .into_iter()
         .filter_map(|(name, path)| Some((name, path.as_ref()?.display().to_string())));
-    let mut body = vec![Block::Facts(paths.collect())];
+    let agreement = target.agreement.filter(|_| target.kind == Some(Kind::Module));
+    let proof =
+        agreement.map(|it| ("proof", format!("passes {} of its twin's trial", percent(it))));
+    let mut body = vec![Block::Facts(paths.chain(proof).collect())];
     body.extend(target.why_native.iter().flat_map(|why| message("Native, since:", why)));
     body.extend(target.problems.iter().flat_map(|problem| message("Problem:", problem)));
     if let Some((oracle, suite)) = target.oracle.as_ref().zip(target.suite.as_ref())

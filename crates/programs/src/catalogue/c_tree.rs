@@ -68,21 +68,29 @@ impl<'a> CTree<'a> {
         }
         let mut compiled = self.configure()?;
         compiled.make();
-        let names = choice::names(&compiled.programs()?);
-        let lacks_it = compiled.failure.is_some() && choice::likeliest(&names, self.name).is_none();
-        if self.target == Target::Native || !lacks_it || names.is_empty() {
+        if self.target == Target::Native {
             return Ok(compiled);
         }
         // A build that links some other program and then fails has most likely tried to run that.
-        // What it wrote with it is wrong, and make would take it for done.
-        self.places().iter().try_for_each(|place| folders::remove(place))?;
-        folders::copy_tree(&pristine, self.source, |_| true)?;
-        let helpers = pristine.with_file_name("helpers");
-        let native = CTree { target: Target::Native, source: &pristine, ..self };
-        if native.make_helpers(&helpers).is_ok() {
+        if compiled.has_failed()? && !compiled.programs()?.is_empty() {
+            // What it wrote with it is wrong, and make would take it for done.
+            self.places().iter().try_for_each(|place| folders::remove(place))?;
+            folders::copy_tree(&pristine, self.source, |_| true)?;
+            let helpers = pristine.with_file_name("helpers");
+            let native = CTree { target: Target::Native, source: &pristine, ..self };
+            if native.make_helpers(&helpers).is_err() {
+                return Ok(compiled);
+            }
             compiled = self.configure()?;
             compiled.env.push(("MF_HELPERS", helpers.into()));
             compiled.make();
+        }
+        // A bundled library such as gnulib has files that need a real kernel, and that few programs use.
+        if self.lenient && compiled.has_failed()? {
+            let first = compiled.failure.take();
+            compiled.env.push(("MF_SKIP", "1".into()));
+            compiled.make();
+            compiled.failure = first;
         }
         Ok(compiled)
     }
@@ -185,6 +193,12 @@ impl Compiled<'_> {
     fn make(&mut self) {
         self.env.extend(self.tree.lenient.then(|| ("MF_LENIENT", "1".into())));
         self.failure = self.tree.log.run("compile", &mut self.shell(&self.system.compile())).err();
+    }
+
+    /// Whether a step failed, and the program that is wanted is not there. Any other is then likely a helper.
+    pub fn has_failed(&self) -> Result<bool> {
+        let names = choice::names(&self.programs()?);
+        Ok(self.failure.is_some() && choice::likeliest(&names, self.tree.name).is_none())
     }
 
     /// The programs that it has made, the shallowest first.

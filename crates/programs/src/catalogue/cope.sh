@@ -2,6 +2,7 @@
 #
 # MF_TARGET   `module` or `native`
 # MF_LENIENT  set while compiling a program that will be compared with its twin
+# MF_SKIP     set to leave out each file that does not compile
 # MF_HELPERS  a folder of native programs, which a native build fills and a module's build takes from
 compiler=$1
 shift
@@ -40,8 +41,11 @@ elif [ $makes = library ]; then
 elif [ $makes = program ] && [ -n "$MF_HELPERS" ] && [ -f "$helper" ]; then
     cp "$helper" "$out"
 elif [ -n "$MF_LENIENT" ]; then
-    # A call of a function that WASI lacks then traps, which keeps its case out of a suite.
-    exec "$compiler" $old -Dunix -D__unix__ -include "${0%/*}/cope.h" -Wl,--warn-unresolved-symbols "$@"
+    # A `throw`, or a call of a function that WASI lacks, then traps, which keeps its case out of a suite.
+    "$compiler" $old -Dunix -D__unix__ -include "${0%/*}/cope.h" -fexceptions \
+        -Wl,--warn-unresolved-symbols "$@" && exit
+    [ -n "$MF_SKIP" ] && [ "${out%.o}" != "$out" ] || exit 1
+    exec "$compiler" -x c -c /dev/null -o "$out"
 else
     exec "$compiler" $old "$@"
 fi

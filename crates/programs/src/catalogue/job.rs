@@ -31,6 +31,8 @@ pub struct Job<'a> {
 /// A program as it lies in the tree that made it.
 pub struct Made {
     pub program: PathBuf,
+    /// What went wrong on the way, and was passed over.
+    pub failure: Option<Error>,
     /// What builds the package's tests, and what runs them.
     pub test_build: Option<Command>,
     pub tests: Option<Command>,
@@ -131,18 +133,17 @@ impl Job<'_> {
         let name = recipe.command();
         let compiled = CTree { target, flags, source, name, prefix: installed, lenient: true, log }
             .compile()?;
-        let programs = compiled.programs()?;
-        // The one program that a failed build has made is more likely a helper.
-        let names = choice::names(&programs);
-        let is_there = choice::likeliest(&names, name).is_some();
-        if let Some(failure) = compiled.failure.clone().filter(|_| !is_there) {
-            return Err(failure);
+        let failure = compiled.failure.clone();
+        if let (Some(failure), true) = (&failure, compiled.has_failed()?) {
+            return Err(failure.clone());
         }
+        let programs = compiled.programs()?;
+        let names = choice::names(&programs);
         let chosen = choice::choose(&names, name, recipe.spec.command.is_some());
         let program = programs[chosen.map_err(Error::bad_input)?].clone();
         folders::copy_file(&program, out)?;
         compiled.install_data(prefix)?;
-        Ok(Made { program, test_build: None, tests: compiled.tests() })
+        Ok(Made { program, failure, test_build: None, tests: compiled.tests() })
     }
 
     fn cargo(&self, flags: &Flags, out: &Path) -> Result<Made> {
@@ -175,7 +176,12 @@ impl Job<'_> {
                 folders::copy_file(file, out)?;
                 let [mut test_build, tests] = [(); 2].map(|()| rust::tests_of(&cargo));
                 test_build.arg("--no-run");
-                Ok(Made { program: file.clone(), test_build: Some(test_build), tests: Some(tests) })
+                Ok(Made {
+                    program: file.clone(),
+                    failure: None,
+                    test_build: Some(test_build),
+                    tests: Some(tests),
+                })
             }
             _ => Err(Error::bad_input(format!(
                 "{}: Cargo made {} programs; choose one with `args = [\"--bin\", \"NAME\"]`",

@@ -37,7 +37,7 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn case(&self) -> Result<Case, String> {
+    pub(super) fn case(&self) -> Result<Case, String> {
         let row = parse_row(&self.case.as_ref()?.to_string()).map_err(|error| error.to_string())?;
         row.cases().next().cloned().ok_or_else(String::new)
     }

@@ -53,6 +53,15 @@ pub struct Package<'a> {
     _bench: Bench,
 }
 
+/// What building one form of a package has shown.
+struct Built {
+    /// The name that the build gave the program.
+    command: Option<String>,
+    failure: Option<Error>,
+    /// Those that the package's tests made of it.
+    calls: Vec<Call>,
+}
+
 impl<'a> Package<'a> {
     /// Fetches a package, and writes a first recipe for it in `folder`, which it may empty.
     pub fn fetch(origin: &Origin, name: &str, folder: &Path, watch: &'a Watch) -> Result<Self> {
@@ -93,7 +102,7 @@ impl<'a> Package<'a> {
         if self.spec.build.language == Language::Rust && !has_lock {
             self.lock_afresh()?;
         }
-        let (made, calls) = match self.build(Target::Native, output) {
+        let Built { command, calls, .. } = match self.build(Target::Native, output) {
             // Old versions of some crates no longer compile.
             Err(error) if self.spec.build.language == Language::Rust && has_lock => self
                 .lock_afresh()
@@ -102,7 +111,7 @@ impl<'a> Package<'a> {
             built => built?,
         };
         let first = output.join(self.save()?.command());
-        self.spec.command = self.spec.command.take().or(made);
+        self.spec.command = self.spec.command.take().or(command);
         if output.join(DATA).is_dir() {
             let guest = format!("{MODULE_PREFIX}/{DATA}");
             self.spec.module = toml::toml! { mount = [{ host = DATA, guest = guest }] };
@@ -117,13 +126,14 @@ impl<'a> Package<'a> {
         Ok(manifest)
     }
 
-    /// Builds the module into the folder `output`, and returns its `program.toml`.
-    pub fn build_module(&self, output: &Path) -> Result<PathBuf> {
-        self.build(Target::Module, output)?;
+    /// Builds the module into the folder `output`, and returns its `program.toml`. With it comes any
+    /// error that the build passed over, which is then the likeliest cause if the module does not work.
+    pub fn build_module(&self, output: &Path) -> Result<(PathBuf, Option<Error>)> {
+        let Built { failure, .. } = self.build(Target::Module, output)?;
         // A twin that is older than its module would be passed over.
         let twin = Program::twin_path(output).join(entry::MANIFEST);
         store::set_time(&twin, SystemTime::now()).map_err(|it| Error::io("write", &twin, &it))?;
-        Ok(output.join(entry::MANIFEST))
+        Ok((output.join(entry::MANIFEST), failure))
     }
 
     /// The manuals and the folder of seeds that the recipe in `folder` has gathered.
@@ -133,8 +143,7 @@ impl<'a> Package<'a> {
         (manuals.collect(), super::existing(&folder.join(CORPUS)))
     }
 
-    /// Returns the name that the build gave the program, and the calls that the package's tests made of it.
-    fn build(&self, target: Target, output: &Path) -> Result<(Option<String>, Vec<Call>)> {
+    fn build(&self, target: Target, output: &Path) -> Result<Built> {
         let (recipe, job) = (&self.save()?, format!("{}.{}", self.job, target.word()));
         let bench = self.shelf.bench(&job, self.watch)?;
         let log = &entry::start_log(recipe, &self.shelf, &bench.path, &job, self.watch)?;
@@ -145,10 +154,11 @@ impl<'a> Package<'a> {
             Job { recipe, target, flags, bench: &bench.path, source, home, log }.run(&new)?;
         folders::remove(output)?;
         folders::copy_tree(&new, output, |_| true)?;
-        let name = made.as_ref().map(|made| program_name(&made.program));
+        let command = made.as_ref().map(|made| program_name(&made.program));
+        let failure = made.as_ref().and_then(|made| made.failure.clone());
         let tested = made.filter(|_| target == Target::Native && self.may_call_it_in_tests());
         let calls = tested.map(|made| record_tests(made, &bench.path, log)).transpose()?;
-        Ok((name, calls.unwrap_or_default()))
+        Ok(Built { command, failure, calls: calls.unwrap_or_default() })
     }
 
     /// Most crates test only their library, and compiling those tests would take as long as all else.
@@ -187,13 +197,12 @@ impl<'a> Package<'a> {
         Ok(())
     }
 
-    fn gather_seeds(&self, mut calls: Vec<Call>, twin: &Program) -> Result<()> {
+    fn gather_seeds(&self, calls: Vec<Call>, twin: &Program) -> Result<()> {
         let (code, corpus) = (OwnCode::of(&self.own)?, self.folder.join(CORPUS));
-        calls.retain(|call| call.case().is_ok_and(|it| it.size() <= LARGEST_RECORDED));
         let step = calls.len().div_ceil(MOST_RECORDED).max(1);
         let mut recording =
             record::replay(calls.into_iter().step_by(step).collect(), twin, self.watch)?;
-        recording.cases.retain(|recorded| !code.is_in(&recorded.case));
+        recording.cases.retain(|it| it.case.size() <= LARGEST_RECORDED && !code.is_in(&it.case));
         if !recording.cases.is_empty() {
             folders::write(&corpus.join("recorded.jsonl"), recording.rows())?;
         }

@@ -154,7 +154,9 @@ fn write_module_tools(
         let (library, abi) = (package("libcxx")?, package("libcxxabi")?);
         let includes = quote(library.join("include/wasm32-wasi/c++/v1"));
         let [library, abi] = [library, abi].map(|root| quote(root.join("lib/wasm32-wasi")));
-        let first = format!("-fno-exceptions -isystem {includes}");
+        let ours = folder.join("include");
+        folders::write(&ours.join("fstream"), include_str!("fstream.h"))?;
+        let first = format!("-fno-exceptions -isystem {} -isystem {includes}", quote(ours));
         cpp = wrapper(&first, &format!("-L{library} -L{abi} -lc++ -lc++abi"));
     }
     write_tool(folder, "c++", &cpp)?;
