@@ -50,5 +50,5 @@ else
 fi
 cd "$work/home"
 "${user[@]}" "$work/bin/mirrorfuzz" --quiet demo > /dev/null
-"${user[@]}" "$work/bin/mirrorfuzz" --quiet build hexyl
+"${user[@]}" "$work/bin/mirrorfuzz" --quiet build hexyl --no-twin
 printf 'Hi' | "${user[@]}" "$work/bin/mirrorfuzz" run hexyl -- --plain | grep '48 69'

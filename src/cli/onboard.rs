@@ -9,7 +9,7 @@ use serde_json::json;
 use super::flags::{self, ConfinementFlags};
 use super::output::{FormatFlags, check_renderings};
 use super::{Exit, Ui};
-use crate::onboard::{Options, onboard};
+use crate::onboard::{Options, Target, onboard, targets_in};
 use crate::{ErrorKind, Result, report};
 
 /// The page that is always written, in the output folder.
@@ -52,17 +52,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     store::create_folder(&args.output)?;
     check_renderings(args.formats.files().chain([&page]), force)?;
     let options = Options { time, runs, seed, again: force, opening: args.confinement.opening() };
-    let mut targets = Vec::new();
+    let mut targets: Vec<Target> = Vec::new();
     for (index, source) in args.sources.iter().enumerate() {
         let target = onboard(source, &args.output, &options, &ui.watch);
         let state =
             target.problems.first().and_then(|it| it.lines().next()).unwrap_or("publishable");
         ui.watch.note(&format!("[{}/{}] {}: {state}", index + 1, args.sources.len(), target.name));
         targets.push(target);
-        store::write_file(
-            &page,
-            report::html::render(&report::onboard::document(&targets)).as_bytes(),
-        )?;
+        // The page also has the targets of other runs, and those of this one that never got a folder.
+        let mut all = targets_in(&args.output);
+        all.retain(|other| targets.iter().all(|target| target.source != other.source));
+        let whole = report::onboard::document(&[&targets[..], &all].concat());
+        store::write_file(&page, report::html::render(&whole).as_bytes())?;
     }
     let document = report::onboard::document(&targets);
     ui.result(&json!({ "targets": targets }), || &document)?;

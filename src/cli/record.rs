@@ -23,7 +23,7 @@ use crate::{Error, Program, Result};
 #[command(after_help = "Examples:\n  \
     mirrorfuzz record --program sed/sed -o cases.jsonl -- make check\n  \
     cargo test --no-run && mirrorfuzz record --program target/debug/tool -o cases.jsonl -- cargo test\n\n\
-    The tests run unconfined, as they would without it. Build the program first.")]
+    The tests run unconfined, and with no input. Build the program first.")]
 pub struct Args {
     /// The executable that the tests call: its path, or a command on the PATH
     #[arg(long, value_name = "FILE")]
@@ -44,7 +44,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct RecorderArgs {
     session: PathBuf,
-    real: PathBuf,
+    program: PathBuf,
     #[arg(last = true, required = true)]
     words: Vec<OsString>,
 }
@@ -67,7 +67,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let session = Session::start(&file, Path::new("."), notes.path(), &ui.watch)?;
     let ended = run_tests(&args.command, &session, ui)?;
     let blind_spot = session.blind_spot();
-    let recording = record::replay(session.finish()?, &open()?, &ui.watch)?;
+    let calls = session.finish()?;
+    ui.watch.go_on("the recording")?;
+    let recording = record::replay(calls, &open()?, &ui.watch)?;
     if !ended.success() {
         ui.warn(format_args!("the tests ended with {ended}"));
     }
@@ -80,6 +82,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
             "the tests never called {}; {advice}",
             file.display()
         )));
+    }
+    if recording.cases.is_empty() {
+        return Err(Error::no_verdict("no call could be made a case"));
     }
     blind_spot.inspect(|why| ui.warn(format_args!("calls may be missing: {why}")));
     store::write_file(&args.output, recording.rows().as_bytes())?;
@@ -94,7 +99,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     });
     ui.result(&json, || {
         format!(
-            "Wrote {} to {}, from {}; {replayed} replay as they ran.",
+            "Wrote {} to {}, from {}; {replayed} end as their calls did.",
             counted(cases, "case"),
             args.output.display(),
             counted(recording.calls, "call")
@@ -124,7 +129,7 @@ fn run_tests(words: &[OsString], session: &Session, ui: &Ui) -> Result<ExitStatu
 
 /// Ends as the real program did.
 pub fn stand_in(args: RecorderArgs) -> Result<Exit> {
-    let status = record::stand_in(&args.session, &args.real, &args.words)?;
+    let status = record::stand_in(&args.session, &args.program, &args.words)?;
     if let Some(signal) = status.signal() {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }

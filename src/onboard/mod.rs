@@ -64,6 +64,9 @@ pub struct Target {
     pub publishable: bool,
     /// What stopped it or keeps it from being published, the first cause first.
     pub problems: Vec<String>,
+    /// Whether all of this is from an earlier run.
+    #[serde(skip_deserializing)]
+    pub kept: bool,
     /// Whose fault it is that it was stopped.
     #[serde(skip)]
     pub failure: Option<ErrorKind>,
@@ -74,8 +77,7 @@ pub fn onboard(source: &str, output: &Path, options: &Options, watch: &Watch) ->
     let mut target = Target { source: without_password(source), ..Target::default() };
     target.name.clone_from(&target.source);
     if let Err(error) = advance(&mut target, source, output, options, watch) {
-        target.problems = vec![without_password(&error.to_string())];
-        (target.publishable, target.failure) = (false, Some(error.kind()));
+        target.fail(&error);
     }
     target
 }
@@ -88,28 +90,43 @@ fn advance(
     watch: &Watch,
 ) -> Result<()> {
     let origin = Origin::parse(source)?;
-    let name = match &origin {
-        Some(origin) => origin.name(),
-        None => open(&installed(source)?, options)?.name().to_owned(),
+    let (source, name) = match &origin {
+        Some(origin) => (origin.to_string(), origin.name()),
+        None => {
+            let file = installed(source)?;
+            (file.display().to_string(), open(&file, options)?.name().to_owned())
+        }
     };
+    target.source = without_password(&source);
     let folder = claim(target, &name, &store::resolve(output))?;
     let _turn = Turn::wait(&folder.join(".lock"), watch, "waiting for another `onboard`")?;
-    match Target::read(&folder).filter(|old| !options.again && old.is_whole()) {
-        Some(old) => *target = old,
-        None => target.save(&folder)?,
+    if let Some(old) = Target::read(&folder).filter(|old| !options.again && old.lies_in(&folder)) {
+        *target = Target { kept: old.suite.is_some(), ..old };
     }
-    if target.oracle.is_none() {
-        match origin {
-            Some(origin) => target.build(&origin, &folder, options, watch)?,
-            None => target.adopt(&installed(source)?, options, watch)?,
+    if target.kept {
+        return Ok(());
+    }
+    target.problems.clear();
+    let mut stages = || {
+        if target.oracle.is_none() {
+            match &origin {
+                Some(origin) => target.build(origin, &folder, options, watch)?,
+                None => target.adopt(source.as_ref(), options, watch)?,
+            }
+            target.save(&folder)?;
         }
-        target.save(&folder)?;
-    }
-    if target.suite.is_none() {
-        target.mint(&folder.join(SUITE), options, watch)?;
-        target.save(&folder)?;
-    }
-    Ok(())
+        target.mint(&folder.join(SUITE), options, watch)
+    };
+    stages().unwrap_or_else(|error| target.fail(&error));
+    target.save(&folder)
+}
+
+/// Every target that has a folder in `output`.
+pub fn targets_in(output: &Path) -> Vec<Target> {
+    let folders = output.read_dir().into_iter().flatten().flatten();
+    let mut targets = Vec::from_iter(folders.filter_map(|folder| Target::read(&folder.path())));
+    targets.sort_by(|a, b| a.name.cmp(&b.name));
+    targets
 }
 
 /// Finds the folder that this source had before, or else a free one, and names the target after it.
@@ -163,10 +180,16 @@ impl Target {
         store::write_file(&folder.join(PROGRESS), (text + "\n").as_bytes())
     }
 
-    /// Whether what it names is still there.
-    fn is_whole(&self) -> bool {
+    fn fail(&mut self, error: &Error) {
+        self.problems = vec![without_password(&error.to_string())];
+        (self.publishable, self.failure) = (false, Some(error.kind()));
+    }
+
+    /// Whether what it names is still there, and `folder` is where it was made.
+    fn lies_in(&self, folder: &Path) -> bool {
         self.oracle.iter().all(|oracle| oracle.exists())
-            && self.suite.iter().all(|it| Suite::is_at(it))
+            && self.recipe.iter().all(|recipe| recipe.starts_with(folder))
+            && self.suite.iter().all(|suite| suite.starts_with(folder) && Suite::is_at(suite))
     }
 
     /// Builds a package's twin and module, and takes the module if it is proven.
@@ -178,6 +201,12 @@ impl Target {
         watch: &Watch,
     ) -> Result<()> {
         let (recipe, module) = (folder.join(RECIPE), folder.join(MODULE));
+        if Package::is_edited(&recipe) && !options.again {
+            return Err(Error::bad_input(format!(
+                "the recipe in {} was edited; follow it with `mirrorfuzz build`, or replace it with --force",
+                recipe.display()
+            )));
+        }
         let mut package = Package::fetch(origin, &self.name, &recipe, watch)?;
         self.recipe = Some(recipe.clone());
         let twin = package.build_twin(&Program::twin_path(&module))?;
@@ -187,7 +216,10 @@ impl Target {
         let proven = package.build_module(&module).and_then(|(module, passed_over)| {
             let agreement = proof::Agreement::of(&open(&module, options)?, &trial, watch)?;
             self.agreement = Some(agreement.share());
-            agreement.check().map(|()| module).map_err(|error| passed_over.unwrap_or(error))
+            agreement.check().map(|()| module).map_err(|error| match passed_over {
+                Some(first) => Error::no_verdict(format!("{error}\n{first}")),
+                None => error,
+            })
         });
         (self.oracle, self.kind) = match proven {
             Ok(module) => (Some(module), Some(Kind::Module)),
@@ -224,8 +256,13 @@ impl Target {
         let twin = twin.as_deref().map(|twin: &OsStr| open(twin.as_ref(), options)).transpose()?;
         let mut settings = mint::Options::default();
         settings.agree_with = twin.as_ref();
-        let suite = mint::mint(&oracle, &self.start(&oracle, options)?, &settings, watch)?.suite;
-        suite.save(folder, true)?;
+        // Only its check was cut short, or the folder has moved. Its hidden tests may be in use.
+        if options.again || !Suite::is_at(folder) {
+            mint::mint(&oracle, &self.start(&oracle, options)?, &settings, watch)?
+                .suite
+                .save(folder, true)?;
+        }
+        let suite = Suite::open(folder)?;
         let report = check::check(&suite, &oracle, &check::Options::verdict_only(), watch)?;
         self.suite = Some(folder.to_owned());
         (self.visible, self.hidden, self.publishable) =

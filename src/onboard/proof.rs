@@ -1,8 +1,9 @@
 //! Tries a program before a suite is minted from it: does it work at all, and does its module do the same?
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use mirrorfuzz_suite::text::{one_line, percent, shell};
+use mirrorfuzz_suite::text::{one_line, shell};
 use mirrorfuzz_suite::{Suite, Test, Tier};
 
 use crate::check::{Share, commonest};
@@ -17,7 +18,9 @@ const TRIAL_TESTS: usize = 150;
 const LEAST_WORKING: usize = 3;
 /// A module with 32-bit numbers differs on a few tests, which minting then screens out.
 const LEAST_AGREEMENT: f64 = 0.9;
-const LEAST_AGREEMENT_ON_FILES: f64 = 0.5;
+/// The same for the tests of one option, and for those that write files, if there are enough to tell.
+const LEAST_IN_A_PART: f64 = 0.5;
+const SMALLEST_PART: usize = 3;
 
 fn writes_files(test: &Test) -> bool {
     test.steps.iter().any(|step| !step.expected.changes.is_empty())
@@ -49,51 +52,53 @@ pub fn trial(program: &Program, mut start: Start, watch: &Watch) -> Result<Suite
     )))
 }
 
-/// How much of the twin's trial a module passes.
-pub struct Agreement {
-    all: Share,
-    /// Of the tests that change files, which a few differences could hide.
-    on_files: Share,
-    /// The smallest command on which they differ.
-    example: Option<String>,
+/// Which tests of the twin's trial a module passes.
+pub struct Agreement<'a> {
+    name: String,
+    verdicts: Vec<(&'a Test, bool)>,
 }
 
-impl Agreement {
-    pub fn of(module: &Program, trial: &Suite, watch: &Watch) -> Result<Self> {
+impl<'a> Agreement<'a> {
+    pub fn of(module: &Program, trial: &'a Suite, watch: &Watch) -> Result<Self> {
         let card = score::score(trial, module, &score::Options::default(), watch)?;
-        let passes = |test: &Test| {
-            card.tests
-                .iter()
-                .any(|result| result.id == test.id && result.verdict == TestVerdict::Pass)
-        };
-        let tests = || trial.tests.iter().filter(|test| test.tier != Tier::Preference);
-        let failed = tests().filter(|test| !passes(test));
-        let example =
-            failed.min_by_key(|test| (!test.expects_success(), test.steps[0].case.size()));
-        Ok(Self {
-            all: Share::of(tests().map(passes)),
-            on_files: Share::of(tests().filter(|test| writes_files(test)).map(passes)),
-            example: example.map(|test| shell::brief(module.name(), &test.steps[0].case)),
-        })
+        let passed = card.tests.iter().filter(|result| result.verdict == TestVerdict::Pass);
+        let passed = BTreeSet::from_iter(passed.map(|result| &result.id));
+        let tests = trial.tests.iter().filter(|test| test.tier != Tier::Preference);
+        let verdicts = tests.map(|test| (test, passed.contains(&test.id))).collect();
+        Ok(Self { name: module.name().to_owned(), verdicts })
     }
 
     pub fn share(&self) -> f64 {
-        self.all.ratio()
+        Share::of(self.verdicts.iter().map(|&(_, passes)| passes)).ratio()
     }
 
+    /// A few differences could hide a whole feature that the module lacks, and a suite would then lack it too.
     pub fn check(&self) -> Result<()> {
-        let (share, tests) = if self.share() < LEAST_AGREEMENT {
-            (self.all, "tests")
-        } else if self.on_files.total > 0 && self.on_files.ratio() < LEAST_AGREEMENT_ON_FILES {
-            (self.on_files, "tests that write files")
-        } else {
-            return Ok(());
-        };
-        Err(Error::no_verdict(format!(
-            "the module agrees with its twin on only {} of {} {tests}; one difference is `{}`",
-            percent(share.ratio()),
-            share.total,
-            self.example.as_deref().unwrap_or_default()
-        )))
+        self.check_part("tests", LEAST_AGREEMENT, |_| true)?;
+        self.check_part("tests that write files", LEAST_IN_A_PART, writes_files)?;
+        let labels = self.verdicts.iter().flat_map(|(test, _)| &test.labels);
+        BTreeSet::from_iter(labels.filter(|label| label.starts_with('-'))).into_iter().try_for_each(
+            |option| {
+                let uses_it = |test: &Test| test.expects_success() && test.labels.contains(option);
+                self.check_part(&format!("tests of {option}"), LEAST_IN_A_PART, uses_it)
+            },
+        )
+    }
+
+    fn check_part(&self, what: &str, least: f64, is_in: impl Fn(&Test) -> bool) -> Result<()> {
+        let part = || self.verdicts.iter().filter(|(test, _)| is_in(test));
+        let share = Share::of(part().map(|&(_, passes)| passes));
+        let failed = part().filter(|(_, passes)| !passes).map(|(test, _)| test);
+        let plainest =
+            failed.min_by_key(|test| (!test.expects_success(), test.steps[0].case.size()));
+        match plainest.filter(|_| share.total >= SMALLEST_PART && share.ratio() < least) {
+            None => Ok(()),
+            Some(test) => Err(Error::no_verdict(format!(
+                "the module agrees with its twin on only {} of {} {what}; one difference is `{}`",
+                share.count,
+                share.total,
+                shell::brief(&self.name, &test.steps[0].case)
+            ))),
+        }
     }
 }

@@ -54,6 +54,7 @@ fn details(target: &Target) -> Block {
     let proof =
         agreement.map(|it| ("proof", format!("passes {} of its twin's trial", percent(it))));
     let mut body = vec![Block::Facts(paths.chain(proof).collect())];
+    body.extend(target.kept.then(|| note("Kept from an earlier run; --force starts afresh.")));
     body.extend(target.why_native.iter().flat_map(|why| message("Native, since:", why)));
     body.extend(target.problems.iter().flat_map(|problem| message("Problem:", problem)));
     if let Some((oracle, suite)) = target.oracle.as_ref().zip(target.suite.as_ref())

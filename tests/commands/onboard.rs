@@ -37,7 +37,10 @@ fn a_failure_stops_no_other_source_and_a_second_run_goes_on_where_the_first_ende
     assert!(page.contains("crate:&lt;b&gt;") && !page.contains("crate:<b>"));
 
     let hidden = scratch.read("out/sample-2/suite/hidden.jsonl");
-    assert_eq!(scratch.sh(onboard).exits(2).json(), first);
+    let again = scratch.sh("mirrorfuzz onboard --json ./sample.wasm -o out").exits(0).json();
+    assert_eq!((&again["targets"][0]["kept"], &sample["kept"]), (&true.into(), &false.into()));
+    assert!(scratch.read("out/index.html").contains("no Rust, Go"));
+    scratch.sh("mv out moved && mirrorfuzz onboard sample.wasm -o moved && mv moved out").exits(0);
     assert_eq!(scratch.read("out/sample-2/suite/hidden.jsonl"), hidden);
     scratch.sh("mirrorfuzz onboard sample.wasm -o out --runs 300 --force").exits(0);
     assert_ne!(scratch.read("out/sample-2/suite/hidden.jsonl"), hidden);
@@ -113,4 +116,17 @@ fn a_confined_build_reaches_nothing_of_the_users() {
         format!("echo > {diary} || true; ln -s {diary} \"$PREFIX/program.toml\"; echo > \"$OUT\"");
     build(true, &spoil).exits(0);
     assert_eq!(scratch.read("diary"), "quagga\n");
+}
+
+#[test]
+fn a_failed_build_shows_its_first_error_and_a_recipe_that_was_then_edited_stays() {
+    let scratch = Scratch::new();
+    scratch.write("tool/main.c", "int main(void) { return }\n");
+    let onboard =
+        || scratch.sh("mirrorfuzz onboard --json tool -o out").exits(2).json()["targets"][0].take();
+    assert!(problem(&onboard()).lines().nth(1).unwrap().contains("main.c:1"));
+    assert!(problem(&onboard()).contains("step `compile`"));
+    scratch.sh("echo '# mine' >> out/tool/recipe/recipe.toml").exits(0);
+    assert!(problem(&onboard()).contains("was edited"));
+    assert!(scratch.read("out/tool/recipe/recipe.toml").ends_with("# mine\n"));
 }

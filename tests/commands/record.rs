@@ -26,7 +26,7 @@ fn project(tests: &str) -> Scratch {
 
 fn record(scratch: &Scratch) -> Ran {
     let record = "mirrorfuzz record --json --program bin/tool -o ../cases.jsonl -- tests/run.sh";
-    scratch.sh(&format!("cd project && export TOKEN=quagga && {record}"))
+    scratch.sh(&format!("cd project && export TOKEN=quagga PHRASE=quaggas-and-zebras && {record}"))
 }
 
 fn cases(scratch: &Scratch) -> Vec<Value> {
@@ -66,16 +66,19 @@ cd / && rm -r "$work"
 
 #[test]
 fn nothing_of_the_users_comes_along() {
-    let scratch =
-        project("COPY=$TOKEN tool tests/a.txt\ntool ../diary\ntool . || true\ntool tests || true");
+    let scratch = project(
+        "COPY=$TOKEN tool tests/a.txt\ntool ../diary\ntool < ../diary\ntool tests/keys\nGREETING=$PHRASE. tool tests/a.txt\ntool . || true\ntool tests || true",
+    );
     scratch.write("diary", "quagga\n");
     scratch.write("project/.env", "quagga\n");
     scratch.write("project/notes", "quagga\n");
     scratch.write("project/tests/.netrc", "quagga\n");
-    scratch.sh("ln -s ../../diary project/tests/link && sleep 0.05").exits(0);
+    scratch
+        .sh("ln -s ../../diary project/tests/link && ln -s .netrc project/tests/keys && sleep 0.05")
+        .exits(0);
     let ran = record(&scratch).exits(0);
-    assert_eq!(ran.json()["left_out"], json!({"a file that the tests did not set up": 1}));
-    assert_eq!(cases(&scratch).len(), 3);
+    assert_eq!(ran.json()["left_out"], json!({"a file that the tests did not set up": 2}));
+    assert_eq!(cases(&scratch).len(), 4);
     assert!(!scratch.read("cases.jsonl").contains("quagga"), "{}", scratch.read("cases.jsonl"));
 }
 
@@ -128,4 +131,13 @@ fn a_program_of_the_system_is_recorded_by_its_name_and_failing_tests_still_count
     );
     scratch.sh("mirrorfuzz record --program sort -o cases.jsonl -- true").refuses(&["--force"]);
     scratch.sh("mirrorfuzz record --program nonesuch -o new.jsonl -- true").refuses(&["nonesuch"]);
+}
+
+#[test]
+fn a_script_keeps_its_name_and_its_neighbours_and_a_copy_of_it_keeps_working() {
+    let scratch = project("test \"$(tool)\" = 'tool apple'\ncp bin/tool ../copy");
+    scratch
+        .write_script("project/bin/tool", "#!/bin/sh\necho ${0##*/} $(cat ${0%/*}/../tests/a.txt)");
+    assert_eq!(record(&scratch).exits(0).json()["exit"], 0);
+    assert_eq!(scratch.sh("./copy").stdout, "tool apple\n");
 }

@@ -14,7 +14,7 @@ use mirrorfuzz_suite::{Case, Error, Result, case_json, parse_row};
 use serde::{Deserialize, Serialize};
 
 use super::files::Gatherer;
-use super::session::{CALLS, Settings};
+use super::session::{CALLS, Settings, real_program};
 use super::streams;
 
 /// What a shell keeps for itself.
@@ -43,10 +43,11 @@ impl Call {
     }
 }
 
-/// Runs `real` as the call `words` would have, and leaves a note in `session` if that still goes on.
-pub fn stand_in(session: &Path, real: &Path, words: &[OsString]) -> Result<ExitStatus> {
+/// Runs `program` as the call `words` would have, and leaves a note in `session` if that still goes on.
+pub fn stand_in(session: &Path, program: &Path, words: &[OsString]) -> Result<ExitStatus> {
     let (called, args) =
         words.split_first().ok_or_else(|| Error::bad_input("the call has no name"))?;
+    let real = &real_program(session, program)?;
     let mut command = Command::new(real);
     command.arg0(first_word(called.as_ref())).args(args);
     let Some(settings) = Settings::of(session) else {
@@ -60,6 +61,7 @@ pub fn stand_in(session: &Path, real: &Path, words: &[OsString]) -> Result<ExitS
             gatherer.add_variable(variable.0.into_vec(), variable.1.into_vec());
         }
     }
+    gatherer.check_input();
     gatherer.add_neighbours(&streams::peek_at_input());
     let gathered = gatherer.finish();
 
@@ -96,13 +98,16 @@ fn origin(settings: &Settings) -> String {
     }
     let caller = fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id()));
     let words = caller.unwrap_or_default();
-    let in_project = words.split(|&byte| byte == 0).find_map(|word| {
-        let word = OsString::from_vec(word.to_vec());
-        let file = [Path::new(&word), &settings.root.join(&word)]
-            .into_iter()
-            .find(|it| it.is_file())?
-            .canonicalize();
-        Some(file.ok()?.strip_prefix(&settings.root).ok()?.display().to_string())
-    });
+    let in_project =
+        words.split(|&byte| byte == 0).filter(|word| !word.starts_with(b"-")).take(2).find_map(
+            |word| {
+                let word = OsString::from_vec(word.to_vec());
+                let file = [Path::new(&word), &settings.root.join(&word)]
+                    .into_iter()
+                    .find(|it| it.is_file())?
+                    .canonicalize();
+                Some(file.ok()?.strip_prefix(&settings.root).ok()?.display().to_string())
+            },
+        );
     in_project.unwrap_or_default()
 }

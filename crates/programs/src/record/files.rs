@@ -20,6 +20,7 @@ use super::session::Settings;
 /// The most that a case takes in, on standard input and again in its files.
 pub(super) const MOST_BYTES: usize = 4 << 20;
 const MOST_FILES: usize = 300;
+const NOT_SET_UP: &str = "a file that the tests did not set up";
 
 /// Builds a case from the words of a call. What lies outside the current folder gets a place in it.
 pub(super) struct Gatherer<'a> {
@@ -53,10 +54,10 @@ impl<'a> Gatherer<'a> {
         for start in path_starts(&arg) {
             let path = PathBuf::from(OsStr::from_bytes(&arg[start..]));
             let Some((name, real)) = self.place(&path) else {
-                // A pattern such as `/` or `.` may happen to be a folder.
-                let is_users = path.is_file() || path.is_dir() && path.iter().count() > 2;
-                if is_users && !is_in_system(&store::resolve(&path)) && !path.starts_with("/dev") {
-                    self.obstacle = Some("a file that the tests did not set up");
+                if path.starts_with("/dev/fd") {
+                    self.obstacle = Some("an open file of the caller's");
+                } else if is_users(&path) {
+                    self.obstacle = Some(NOT_SET_UP);
                 }
                 continue;
             };
@@ -73,6 +74,14 @@ impl<'a> Gatherer<'a> {
             }
         }
         self.case.args.push(arg);
+    }
+
+    /// Takes note of where standard input comes from, as far as the system tells.
+    pub fn check_input(&mut self) {
+        let file = Path::new("/dev/stdin").canonicalize().ok().filter(|file| file.is_file());
+        if file.is_some_and(|file| !self.is_the_tests(&file, true) && is_users(&file)) {
+            self.obstacle = Some(NOT_SET_UP);
+        }
     }
 
     /// Leaves out a variable that would tell where the user keeps things.
@@ -213,7 +222,9 @@ impl<'a> Gatherer<'a> {
                 (entry, folder_of(&path).strip_prefix(&self.here))
             {
                 let target = folder.join(OsStr::from_bytes(&target));
-                if let Some((name, real)) = self.place(&target) {
+                let place = self.place(&target);
+                if let Some((name, real)) = place.filter(|(_, real)| self.is_the_tests(real, false))
+                {
                     self.add(&name, &real, is_named);
                 }
             }
@@ -232,4 +243,16 @@ impl<'a> Gatherer<'a> {
             _ => None,
         }
     }
+}
+
+/// Whether a word that names nothing of the tests' names something of the user's, or a new file among that.
+/// Any other is the system's, or no path at all: a pattern such as `/` or `/a/` may happen to be a folder.
+fn is_users(path: &Path) -> bool {
+    let real = store::resolve(path);
+    let folder = if real.exists() { &real } else { folder_of(&real) };
+    let leads_away = path.is_absolute() || path.iter().any(|part| part == "..");
+    (path.is_file() || leads_away && folder.is_dir() && folder.iter().count() > 2)
+        && !is_in_system(&real)
+        && !real.starts_with("/dev")
+        && !path.starts_with("/dev")
 }

@@ -1,7 +1,9 @@
 //! Runs recorded calls as cases, and takes out of each what does not matter to it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 
+use bstr::ByteSlice;
 use mirrorfuzz_oracle::RelPath;
 use mirrorfuzz_suite::{Case, Outcome, Result, Watch, World, case_json};
 use rayon::prelude::*;
@@ -11,6 +13,8 @@ use crate::Program;
 
 /// The label of every recorded case.
 const LABEL: &str = "recorded";
+/// That of a case which does not do what its call did.
+const DIFFERS: &str = "differs-from-its-call";
 
 /// What a run of someone's tests came to.
 #[derive(Debug, Default)]
@@ -34,12 +38,12 @@ pub struct Recorded {
 impl Recording {
     /// The cases as a file of rows.
     pub fn rows(&self) -> String {
-        let row = |Recorded { case, origin, .. }: &Recorded| {
+        let row = |Recorded { case, origin, replays }: &Recorded| {
             let mut row = case_json(case);
             row["name"] =
                 format!("{LABEL} from {}", if origin.is_empty() { "the tests" } else { origin })
                     .into();
-            row["labels"] = [LABEL].into();
+            row["labels"] = if *replays { &[LABEL][..] } else { &[LABEL, DIFFERS] }.into();
             format!("{row}\n")
         };
         self.cases.iter().map(row).collect()
@@ -75,6 +79,7 @@ fn replay_one(call: &Call, mut case: Case, program: &Program) -> Result<Result<R
     if let Err(error) = case.validate() {
         return Ok(Err(error.to_string()));
     }
+    case.env.retain(|name, value| !holds_the_users(name, value));
     let world = World::new(program.name());
     let run = |case: &Case| program.run(case, &world).map(|run| run.outcome);
     let whole = match run(&case) {
@@ -98,6 +103,14 @@ fn replay_one(call: &Call, mut case: Case, program: &Program) -> Result<Result<R
     let replays =
         whole.end.exit_code().map(i32::from) == call.exit && call.printed.iter().all(prints_alike);
     Ok(Ok(Recorded { case, origin: call.origin.clone(), replays }))
+}
+
+/// Whether the tests made this variable from one of ours. Short values are alike by chance.
+fn holds_the_users(name: &[u8], value: &[u8]) -> bool {
+    env::vars_os().any(|(our_name, ours)| {
+        let shortest = if our_name.as_encoded_bytes() == name { 3 } else { 12 };
+        ours.len() >= shortest && value.contains_str(ours.as_encoded_bytes())
+    })
 }
 
 /// Modes are listed for all files, and so differ with the files that there are.

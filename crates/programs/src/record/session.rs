@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs, io};
 
-use mirrorfuzz_oracle::native::is_in_system;
+use mirrorfuzz_oracle::native::{is_in_system, is_script};
 use mirrorfuzz_suite::store::{self, folder_of};
 use mirrorfuzz_suite::text::shell;
 use mirrorfuzz_suite::turn::Turn;
@@ -78,16 +78,17 @@ impl Session {
         let may_move = !is_in_system(&program);
         let turn = may_move.then(|| Turn::at_file(&aside(&program)).ok()).flatten();
         let script = session.commands().join(program.file_name().unwrap_or_default());
+        session.write_script(&script, &program)?;
         if let Some(turn) = turn {
             session._turns.push(turn);
             // A session that was killed has left its recorder.
             names_of(&program).iter().try_for_each(|name| put_back(name))?;
-            session.write_script(&script, &aside(&program))?;
             session
                 .take_place(&program, &script)
                 .map_err(|it| Error::io("replace", &program, &it))?;
-        } else {
-            session.write_script(&script, &program)?;
+            if is_script(&aside(&program)) {
+                mirror(&program, folder).map_err(|cause| Error::io("write in", folder, &cause))?;
+            }
         }
         let (root, inherited) =
             (input::real_path(root)?, env::vars_os().map(|it| digest(&it)).collect());
@@ -123,11 +124,11 @@ impl Session {
         }
     }
 
-    fn write_script(&self, script: &Path, real: &Path) -> Result<()> {
-        let [recorder, folder, real] = [&*self.recorder, &self.folder, real]
+    fn write_script(&self, script: &Path, program: &Path) -> Result<()> {
+        let [recorder, folder, program] = [&*self.recorder, &self.folder, program]
             .map(|it| shell::word(it.as_os_str().as_encoded_bytes()));
         store::create_folder(folder_of(script))?;
-        let text = format!("{MARK}exec {recorder} recorder {folder} {real} -- \"$0\" \"$@\"\n");
+        let text = format!("{MARK}exec {recorder} recorder {folder} {program} -- \"$0\" \"$@\"\n");
         store::write_file(script, text.as_bytes())?;
         store::set_mode(script, 0o755)
     }
@@ -174,6 +175,37 @@ impl Drop for Session {
 fn aside(program: &Path) -> PathBuf {
     let name = program.file_name().unwrap_or_default();
     program.with_file_name([OsStr::new("."), name, OsStr::new(".recorded")].join(OsStr::new("")))
+}
+
+/// A script learns its name and its folder from the path that it is run by. This makes such a path in
+/// `session`, with links to all in that folder and in the one above.
+fn mirror(program: &Path, session: &Path) -> io::Result<()> {
+    let link = mirrored(program, session);
+    fs::create_dir_all(folder_of(&link))?;
+    symlink(aside(program), &link)?;
+    for (real, copy) in program.ancestors().zip(link.ancestors()).skip(1).take(2) {
+        for entry in fs::read_dir(real).into_iter().flatten().flatten() {
+            // The script's own name is taken, and so is its folder's.
+            let _ = symlink(entry.path(), copy.join(entry.file_name()));
+        }
+    }
+    Ok(())
+}
+
+fn mirrored(program: &Path, session: &Path) -> PathBuf {
+    let [folder, name] = [folder_of(program), program].map(|it| it.file_name().unwrap_or_default());
+    session.join("mirror").join(folder).join(name)
+}
+
+/// What a recorder is to run, which may be a copy that has outlasted its session.
+pub(super) fn real_program(session: &Path, program: &Path) -> Result<PathBuf> {
+    let places = [mirrored(program, session), aside(program), program.to_owned()];
+    places.into_iter().find(|place| place.exists() && !is_recorder(place)).ok_or_else(|| {
+        Error::no_verdict(format!(
+            "{} was being recorded, and is gone; build it again",
+            program.display()
+        ))
+    })
 }
 
 /// The path itself, and then the file's hard links nearby, such as Cargo keeps in `deps`.

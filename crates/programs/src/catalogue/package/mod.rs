@@ -12,6 +12,7 @@ use bstr::ByteSlice;
 pub use contents::manuals_beside;
 use mirrorfuzz_suite::input::{self, has_extension};
 use mirrorfuzz_suite::store::{self, folder_of};
+use mirrorfuzz_suite::text::read_text;
 use mirrorfuzz_suite::{Error, Result, Watch};
 pub use origin::Origin;
 
@@ -63,7 +64,7 @@ struct Built {
 }
 
 impl<'a> Package<'a> {
-    /// Fetches a package, and writes a first recipe for it in `folder`, which it may empty.
+    /// Fetches a package, and plans the recipe that is to be in `folder`.
     pub fn fetch(origin: &Origin, name: &str, folder: &Path, watch: &'a Watch) -> Result<Self> {
         let (shelf, folder) = (Shelf::open()?, store::resolve(folder));
         let job = format!("{name}-{}", &digest([folder.as_os_str().as_encoded_bytes()])[..8]);
@@ -92,7 +93,6 @@ impl<'a> Package<'a> {
             module: toml::Table::new(),
             native: toml::Table::new(),
         };
-        folders::remove(&folder)?;
         Ok(Self { spec, folder, own, job, shelf, watch, _bench: bench })
     }
 
@@ -127,13 +127,19 @@ impl<'a> Package<'a> {
     }
 
     /// Builds the module into the folder `output`, and returns its `program.toml`. With it comes any
-    /// error that the build passed over, which is then the likeliest cause if the module does not work.
+    /// error that the build passed over, which may be the cause if the module does not work.
     pub fn build_module(&self, output: &Path) -> Result<(PathBuf, Option<Error>)> {
         let Built { failure, .. } = self.build(Target::Module, output)?;
         // A twin that is older than its module would be passed over.
         let twin = Program::twin_path(output).join(entry::MANIFEST);
         store::set_time(&twin, SystemTime::now()).map_err(|it| Error::io("write", &twin, &it))?;
         Ok((output.join(entry::MANIFEST), failure))
+    }
+
+    /// Whether `folder` has a recipe that someone has changed since it was written.
+    pub fn is_edited(folder: &Path) -> bool {
+        let Ok(text) = read_text(&folder.join(FILE_NAME)) else { return false };
+        !text.split_once('\n').is_some_and(|(_, rest)| text.starts_with(&heading(rest)))
     }
 
     /// The manuals and the folder of seeds that the recipe in `folder` has gathered.
@@ -225,9 +231,15 @@ impl<'a> Package<'a> {
         let mut table = toml::Table::try_from(&spec)
             .map_err(|cause| Error::bad_input(format!("cannot write a recipe: {cause}")))?;
         drop_defaults(&mut table);
-        folders::write(&self.folder.join(FILE_NAME), table.to_string())?;
+        let text = table.to_string();
+        folders::write(&self.folder.join(FILE_NAME), heading(&text) + &text)?;
         Recipe::open(&self.folder)
     }
+}
+
+/// The first line of a recipe, by which a change to the rest shows.
+fn heading(rest: &str) -> String {
+    format!("# Written by `mirrorfuzz onboard`; digest {}\n", digest([rest]))
 }
 
 /// Runs a package's tests with a recorder in its program's place. Whether they pass does not matter.

@@ -1,5 +1,6 @@
 //! Where a package comes from, as the command line says it, and the pinned sources that this leads to.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -100,6 +101,19 @@ impl Origin {
                 Ok(Pinned { sources: vec![Source { sha256, ..local(path) }], ..Pinned::default() })
             }
         }
+    }
+}
+
+/// As it would be given, and alike for every path to one folder.
+impl fmt::Display for Origin {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Place::Crate(name) => write!(out, "crate:{name}"),
+            Place::Debian(name) => write!(out, "debian:{name}"),
+            Place::Git(address) => out.write_str(address),
+            Place::Local(path) => path.display().fmt(out),
+        }?;
+        self.command.iter().try_for_each(|command| write!(out, "#{command}"))
     }
 }
 
