@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mirrorfuzz_programs::Opening;
-use mirrorfuzz_programs::catalogue::{Origin, Package, manuals_beside, which};
+use mirrorfuzz_programs::catalogue::which;
+use mirrorfuzz_programs::package::{Origin, Package, manuals_beside};
 use mirrorfuzz_suite::text::{pattern, read_text};
 use mirrorfuzz_suite::turn::Turn;
 use mirrorfuzz_suite::{Suite, store};

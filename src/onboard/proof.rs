@@ -14,8 +14,6 @@ use crate::{Error, Program, Result, Start, Watch, mint};
 const TRIAL_RUNS: u64 = 1200;
 const TRIAL_TIME: Duration = Duration::from_secs(20);
 const TRIAL_TESTS: usize = 150;
-/// With fewer tests than this in which it answers, a program has shown only its help and its errors.
-const LEAST_WORKING: usize = 3;
 /// A module with 32-bit numbers differs on a few tests, which minting then screens out.
 const LEAST_AGREEMENT: f64 = 0.9;
 /// The same for the tests of one option, and for those that write files, if there are enough to tell.
@@ -26,18 +24,21 @@ fn writes_files(test: &Test) -> bool {
     test.steps.iter().any(|step| !step.expected.changes.is_empty())
 }
 
+fn asks_for_help(test: &Test) -> bool {
+    let mut args = test.cases().flat_map(|case| &case.args);
+    test.tier == Tier::Preference || args.any(|arg| arg == b"--help" || arg == b"--version")
+}
+
 /// Mints a small suite. It is an error if the program does no work in that.
 pub fn trial(program: &Program, mut start: Start, watch: &Watch) -> Result<Suite> {
     (start.runs, start.time) = (Some(TRIAL_RUNS + start.corpus.len() as u64), Some(TRIAL_TIME));
     let mut options = mint::Options::default();
     (options.tests, options.hidden_share) = (TRIAL_TESTS, 0.0);
     let suite = mint::mint(program, &start, &options, watch)?.suite;
-    let works = |test: &&Test| {
-        let has_result =
-            writes_files(test) || test.steps.iter().any(|it| !it.expected.stdout.is_empty());
-        test.tier != Tier::Preference && test.expects_success() && has_result
-    };
-    if suite.tests.iter().filter(works).count() >= LEAST_WORKING {
+    let (help, others): (Vec<_>, Vec<_>) = suite.tests.iter().partition(|test| asks_for_help(test));
+    let is_help =
+        |test: &Test| help.iter().any(|it| it.steps[0].expected == test.steps[0].expected);
+    if others.iter().any(|test| test.expects_success() && !is_help(test)) {
         return Ok(suite);
     }
     let outcomes =
@@ -47,7 +48,7 @@ pub fn trial(program: &Program, mut start: Start, watch: &Watch) -> Result<Suite
     let saying =
         message.map(|it| format!(", and mostly says `{}`", one_line(it))).unwrap_or_default();
     Err(Error::bad_input(format!(
-        "the program gives no result in a short search{saying}. One that needs a terminal or a network \
+        "the program never succeeds in a short search{saying}. One that needs a terminal or a network \
          cannot be an oracle; for any other, give `mint` a case that works with --corpus"
     )))
 }

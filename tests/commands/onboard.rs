@@ -19,8 +19,7 @@ fn a_failure_stops_no_other_source_and_a_second_run_goes_on_where_the_first_ende
     scratch.write("sample.wasm", SAMPLE);
     scratch.write("notes/<b>.py", "print(1)\n");
     scratch.write("out/sample/mine.txt", "mine");
-    let onboard =
-        "mirrorfuzz onboard --json nonesuch notes sample.wasm 'crate:<b>' -o out --runs 300";
+    let onboard = "mirrorfuzz onboard --json nonesuch notes sample.wasm 'crate:<b>' -o out --runs 300 --seed 1";
     let first = scratch.sh(onboard).exits(2).json();
     let [missing, python, sample, odd] = &first["targets"].as_array().unwrap()[..] else {
         panic!()
@@ -42,15 +41,16 @@ fn a_failure_stops_no_other_source_and_a_second_run_goes_on_where_the_first_ende
     assert!(scratch.read("out/index.html").contains("no Rust, Go"));
     scratch.sh("mv out moved && mirrorfuzz onboard sample.wasm -o moved && mv moved out").exits(0);
     assert_eq!(scratch.read("out/sample-2/suite/hidden.jsonl"), hidden);
-    scratch.sh("mirrorfuzz onboard sample.wasm -o out --runs 300 --force").exits(0);
+    scratch.sh("mirrorfuzz onboard sample.wasm -o out --runs 300 --seed 2 --force").exits(0);
     assert_ne!(scratch.read("out/sample-2/suite/hidden.jsonl"), hidden);
 }
 
 #[test]
 fn a_program_that_never_works_is_quoted() {
     let scratch = Scratch::new();
-    scratch.write_script("top", "#!/bin/sh\necho 'not a terminal' >&2\nexit 1\n");
-    let result = scratch.sh("mirrorfuzz onboard --json ./top -o out").exits(2).json();
+    scratch.write_script("top", "#!/bin/sh\n[ \"$1\" = --help ] && exec echo 'Usage: top [-d SECONDS]'\necho 'not a terminal' >&2\nexit 1\n");
+    let result =
+        scratch.sh("mirrorfuzz onboard --json ./top -o out --runs 100 --seed 1").exits(2).json();
     assert!(problem(&result["targets"][0]).contains("says `not a terminal`"), "{result}");
 }
 

@@ -8,6 +8,7 @@ pub mod catalogue;
 mod embedded;
 pub mod headroom;
 mod life;
+pub mod package;
 mod program;
 pub mod record;
 pub mod sample;

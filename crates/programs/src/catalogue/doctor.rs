@@ -82,7 +82,7 @@ pub fn doctor() -> Vec<Need> {
 }
 
 /// The command that installs a tool on this machine.
-pub(super) fn install(tool: &str) -> String {
+pub(crate) fn install(tool: &str) -> String {
     let linux = ["apt-get", "dnf", "pacman", "apk", "zypper"]
         .into_iter()
         .find(|name| which(name).is_some());

@@ -12,7 +12,7 @@ use super::shelf::{STAMP, Shelf, digest, stamp_of};
 use super::toolchain::{Flags, Target};
 use super::{State, folders};
 
-pub(super) const MANIFEST: &str = "program.toml";
+pub(crate) const MANIFEST: &str = "program.toml";
 
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Product {
@@ -176,7 +176,7 @@ fn extra_settings(recipe: &Recipe, target: Target) -> &toml::Table {
     if target == Target::Module { &recipe.spec.module } else { &recipe.spec.native }
 }
 
-pub(super) fn manifest(recipe: &Recipe, target: Target) -> String {
+pub(crate) fn manifest(recipe: &Recipe, target: Target) -> String {
     let mut settings = extra_settings(recipe, target).clone();
     let key = if target == Target::Module { "module" } else { "command" };
     settings.insert("name".into(), recipe.command().into());
@@ -185,7 +185,7 @@ pub(super) fn manifest(recipe: &Recipe, target: Target) -> String {
 }
 
 /// The log of a job that follows `recipe` in `bench`.
-pub(super) fn start_log<'a>(
+pub(crate) fn start_log<'a>(
     recipe: &Recipe,
     shelf: &'a Shelf,
     bench: &Path,
@@ -199,7 +199,7 @@ pub(super) fn start_log<'a>(
     Ok(log)
 }
 
-pub(super) fn lay_out_source(recipe: &Recipe, root: &Path, log: &Log) -> Result<()> {
+pub(crate) fn lay_out_source(recipe: &Recipe, root: &Path, log: &Log) -> Result<()> {
     store::create_folder(root)?;
     recipe.spec.sources.iter().try_for_each(|source| source.unpack(root, log))
 }

@@ -1,26 +1,24 @@
 //! Real programs, built to WASI from recipes.
 //!
 //! A [`Recipe`] pins sources and says how to compile them. [`build`] turns one into an entry in the
-//! cache, which [`find`] then finds by name. [`build_tree`] needs no recipe, and a [`Package`] writes
-//! its own.
+//! cache, which [`find`] then finds by name. [`build_tree`] needs no recipe.
 
-mod c_tree;
-mod choice;
+pub(crate) mod c_tree;
+pub(crate) mod choice;
 pub(crate) mod confine;
-mod doctor;
-mod download;
-mod entry;
-mod folders;
-mod format;
-mod job;
-mod log;
-mod mirrors;
-mod package;
-mod recipe;
-mod shelf;
-mod source;
-mod system;
-mod toolchain;
+pub(crate) mod doctor;
+pub(crate) mod download;
+pub(crate) mod entry;
+pub(crate) mod folders;
+pub(crate) mod format;
+pub(crate) mod job;
+pub(crate) mod log;
+pub(crate) mod mirrors;
+pub(crate) mod recipe;
+pub(crate) mod shelf;
+pub(crate) mod source;
+pub(crate) mod system;
+pub(crate) mod toolchain;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -29,7 +27,6 @@ pub use doctor::{Need, Readiness, doctor};
 pub use entry::{Departure, Product, build, build_apart, state, unpack};
 pub use format::{About, Role};
 use mirrorfuzz_suite::{Error, Result, store};
-pub use package::{Origin, Package, manuals_beside};
 pub use recipe::Recipe;
 pub use toolchain::{Flags, Target, which};
 pub use tree::{TreeOptions, build_tree};
@@ -121,6 +118,6 @@ pub enum State {
     Built,
 }
 
-fn existing(path: &Path) -> Option<PathBuf> {
+pub(crate) fn existing(path: &Path) -> Option<PathBuf> {
     path.exists().then(|| path.to_owned())
 }

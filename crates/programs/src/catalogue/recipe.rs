@@ -13,10 +13,10 @@ use super::source::Source;
 use super::{Target, folders, toolchain};
 use crate::embedded::embedded;
 
-pub(super) const FILE_NAME: &str = "recipe.toml";
+pub(crate) const FILE_NAME: &str = "recipe.toml";
 pub(super) const SCOPE: &str = "scope.toml";
-pub(super) const CORPUS: &str = "corpus";
-pub(super) const FORMAT: u32 = 1;
+pub(crate) const CORPUS: &str = "corpus";
+pub(crate) const FORMAT: u32 = 1;
 /// Raised when the same recipe would compile to something else, so that entries are built again.
 const BUILDER: &str = "1";
 

@@ -4,7 +4,7 @@ pub(super) mod c;
 pub(super) mod clang;
 pub(super) mod go;
 mod library;
-pub(super) mod rust;
+pub(crate) mod rust;
 pub(super) mod shim;
 
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ pub enum Target {
 }
 
 impl Target {
-    pub(super) fn word(self) -> &'static str {
+    pub(crate) fn word(self) -> &'static str {
         if self == Self::Module { "module" } else { "native" }
     }
 
@@ -111,7 +111,7 @@ pub fn which(name: impl AsRef<OsStr>) -> Option<PathBuf> {
 }
 
 /// What a command prints, if it succeeds.
-pub(super) fn output_of(command: &mut Command) -> Option<String> {
+pub(crate) fn output_of(command: &mut Command) -> Option<String> {
     let output = command.stdin(Stdio::null()).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
@@ -155,7 +155,7 @@ fn note_plain(log: &Log, cause: &str) {
     ));
 }
 
-pub(super) fn missing(what: &str, remedy: &str) -> Error {
+pub(crate) fn missing(what: &str, remedy: &str) -> Error {
     Error::no_verdict(format!("{what} is missing; run `{remedy}`"))
 }
 

@@ -18,15 +18,15 @@ pub use origin::Origin;
 
 use self::contents::OwnCode;
 use self::language::Unpacked;
-use super::c_tree::{DATA, MODULE_PREFIX};
-use super::choice::program_name;
-use super::format::{Language, Spec, Step};
-use super::job::{Job, Made};
-use super::log::Log;
-use super::recipe::{CORPUS, FILE_NAME, FORMAT};
-use super::shelf::{Bench, Shelf, digest};
-use super::toolchain::{Flags, Target, rust};
-use super::{Recipe, confine, entry, folders};
+use crate::catalogue::c_tree::{DATA, MODULE_PREFIX};
+use crate::catalogue::choice::{is_aside, program_name};
+use crate::catalogue::format::{Language, Spec, Step};
+use crate::catalogue::job::{Job, Made};
+use crate::catalogue::log::Log;
+use crate::catalogue::recipe::{CORPUS, FILE_NAME, FORMAT};
+use crate::catalogue::shelf::{Bench, Shelf, digest};
+use crate::catalogue::toolchain::{Flags, Target, rust};
+use crate::catalogue::{Recipe, confine, entry, folders};
 use crate::record::{self, Call, Session};
 use crate::{Opening, Program};
 
@@ -146,7 +146,7 @@ impl<'a> Package<'a> {
     pub fn gathered(folder: &Path) -> (Vec<PathBuf>, Option<PathBuf>) {
         let manuals = folders::files(&folder.join(MANUALS)).unwrap_or_default();
         let manuals = manuals.into_iter().map(|name| folder.join(MANUALS).join(name));
-        (manuals.collect(), super::existing(&folder.join(CORPUS)))
+        (manuals.collect(), crate::catalogue::existing(&folder.join(CORPUS)))
     }
 
     fn build(&self, target: Target, output: &Path) -> Result<Built> {
@@ -160,6 +160,8 @@ impl<'a> Package<'a> {
             Job { recipe, target, flags, bench: &bench.path, source, home, log }.run(&new)?;
         folders::remove(output)?;
         folders::copy_tree(&new, output, |_| true)?;
+        // Under its tests too, a twin looks for its data there.
+        log.lend(home);
         let command = made.as_ref().map(|made| program_name(&made.program));
         let failure = made.as_ref().and_then(|made| made.failure.clone());
         let tested = made.filter(|_| target == Target::Native && self.may_call_it_in_tests());
@@ -176,8 +178,7 @@ impl<'a> Package<'a> {
                 .any(|it| text.contains_str(it))
         };
         let is_test = |file: &PathBuf| {
-            has_extension(file, &["rs"])
-                && file.strip_prefix(&self.own).is_ok_and(super::choice::is_aside)
+            has_extension(file, &["rs"]) && file.strip_prefix(&self.own).is_ok_and(is_aside)
         };
         self.spec.build.language != Language::Rust
             || input::files_below(&self.own).filter(is_test).any(calls_it)
