@@ -208,7 +208,7 @@ impl Target {
                 recipe.display()
             )));
         }
-        let mut package = Package::fetch(origin, &self.name, &recipe, watch)?;
+        let mut package = Package::fetch(origin, &self.name, &recipe, &options.opening, watch)?;
         self.recipe = Some(recipe.clone());
         let twin = package.build_twin(&Program::twin_path(&module))?;
         (self.docs, self.corpus) = Package::gathered(&recipe);

@@ -10,6 +10,8 @@ use mirrorfuzz_suite::{Error, Limits, Outcome, Result, input, store};
 use walkdir::WalkDir;
 
 use super::folders;
+use super::log::Log;
+use super::source::Source;
 use super::toolchain::c::quote;
 
 /// Processor time, of which a parallel build uses many times what the clock shows.
@@ -60,6 +62,14 @@ pub fn limits(time: Duration) -> Limits {
     limits.file_bytes = 16 << 30;
     limits.files = 1_000_000;
     limits
+}
+
+/// Unpacks sources into one tree, so that none can write through another's link.
+pub fn unpack(sources: &[Source], root: &Path, log: &Log) -> Result<()> {
+    store::create_folder(root)?;
+    sources
+        .iter()
+        .try_for_each(|source| source.unpack(root, log).and_then(|()| drop_outward_links(root)))
 }
 
 /// Removes each link that does not lead to something in `folder`. We read and write there with the

@@ -10,7 +10,7 @@ use super::log::Log;
 use super::recipe::{Recipe, digest_files};
 use super::shelf::{STAMP, Shelf, digest, stamp_of};
 use super::toolchain::{Flags, Target};
-use super::{State, folders};
+use super::{State, confine, folders};
 
 pub(crate) const MANIFEST: &str = "program.toml";
 
@@ -200,6 +200,9 @@ pub(crate) fn start_log<'a>(
 }
 
 pub(crate) fn lay_out_source(recipe: &Recipe, root: &Path, log: &Log) -> Result<()> {
+    if recipe.spec.build.confined {
+        return confine::unpack(&recipe.spec.sources, root, log);
+    }
     store::create_folder(root)?;
     recipe.spec.sources.iter().try_for_each(|source| source.unpack(root, log))
 }

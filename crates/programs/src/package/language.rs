@@ -41,7 +41,7 @@ impl Unpacked<'_> {
         } else if count(|file| has_extension(file, &["go"])) > c + cpp {
             self.go(&own)
         } else if c + cpp > 0 {
-            Ok((confined(if cpp > 0 { Language::Cpp } else { Language::C }), None))
+            Ok((plain(if cpp > 0 { Language::Cpp } else { Language::C }), None))
         } else {
             Err(Error::bad_input(format!(
                 "it has no Rust, Go, C or C++ to build; install it, and onboard the command `{}`",
@@ -69,7 +69,7 @@ impl Unpacked<'_> {
         }
         let names = Vec::from_iter(programs.iter().map(|(_, bin)| bin.name.clone()));
         let (member, bin) = programs[self.choose(&names)?];
-        let mut build = confined(Language::Rust);
+        let mut build = plain(Language::Rust);
         build.args = ["--package", member, "--bin", &bin.name].map(String::from).into();
         build.args.extend(bin.required_features.iter().map(|it| format!("--features={it}")));
         for file in
@@ -107,15 +107,15 @@ impl Unpacked<'_> {
         let chosen = self.choose(&names)?;
         let top = self.own.strip_prefix(self.tree.join("src")).unwrap_or(Path::new("."));
         let package: PathBuf = top.join(packages[chosen]).components().collect();
-        let mut build = confined(Language::Go);
+        let mut build = plain(Language::Go);
         build.args = vec![package.display().to_string()];
         Ok((build, Some(names[chosen].clone())))
     }
 }
 
-fn confined(language: Language) -> Build {
-    let (opt_level, args, setjmp, shim, needs_twin, edits, steps) = Default::default();
-    Build { language, opt_level, args, setjmp, shim, needs_twin, confined: true, edits, steps }
+fn plain(language: Language) -> Build {
+    let (opt_level, args, setjmp, shim, needs_twin, confined, edits, steps) = Default::default();
+    Build { language, opt_level, args, setjmp, shim, needs_twin, confined, edits, steps }
 }
 
 /// As much of `cargo metadata` as says which programs there are.

@@ -25,6 +25,7 @@ use crate::catalogue::job::{Job, Made};
 use crate::catalogue::log::Log;
 use crate::catalogue::recipe::{CORPUS, FILE_NAME, FORMAT};
 use crate::catalogue::shelf::{Bench, Shelf, digest};
+use crate::catalogue::source::Source;
 use crate::catalogue::toolchain::{Flags, Target, rust};
 use crate::catalogue::{Recipe, confine, entry, folders};
 use crate::record::{self, Call, Session};
@@ -50,6 +51,7 @@ pub struct Package<'a> {
     own: PathBuf,
     job: String,
     shelf: Shelf,
+    opening: &'a Opening,
     watch: &'a Watch,
     _bench: Bench,
 }
@@ -65,23 +67,26 @@ struct Built {
 
 impl<'a> Package<'a> {
     /// Fetches a package, and plans the recipe that is to be in `folder`.
-    pub fn fetch(origin: &Origin, name: &str, folder: &Path, watch: &'a Watch) -> Result<Self> {
+    pub fn fetch(
+        origin: &Origin,
+        name: &str,
+        folder: &Path,
+        opening: &'a Opening,
+        watch: &'a Watch,
+    ) -> Result<Self> {
         let (shelf, folder) = (Shelf::open()?, store::resolve(folder));
         let job = format!("{name}-{}", &digest([folder.as_os_str().as_encoded_bytes()])[..8]);
         let bench = shelf.bench(&job, watch)?;
         let log = Log::start(&shelf, watch, &job, name)?;
         let pinned = origin.pin(&folder.with_file_name("source"), &log)?;
         let tree = bench.path.join("source");
-        store::create_folder(&tree)?;
-        for source in &pinned.sources {
-            source.check().map_err(Error::bad_input)?;
-            source.unpack(&tree, &log)?;
-        }
-        confine::drop_outward_links(&tree)?;
+        pinned.sources.iter().try_for_each(Source::check).map_err(Error::bad_input)?;
+        confine::unpack(&pinned.sources, &tree, &log)?;
         let own = pinned.sources.first().map_or(tree.clone(), |source| tree.join(&source.into));
         let (wanted, is_exact) = (origin.name(), origin.command.is_some());
         let unpacked = Unpacked { tree: &tree, own: &own, name: &wanted, is_exact, log: &log };
-        let (build, command) = unpacked.plan()?;
+        let (mut build, command) = unpacked.plan()?;
+        build.confined = !opening.unconfined;
         let spec = Spec {
             format: Some(FORMAT),
             name: Some(name.to_owned()),
@@ -93,7 +98,7 @@ impl<'a> Package<'a> {
             module: toml::Table::new(),
             native: toml::Table::new(),
         };
-        Ok(Self { spec, folder, own, job, shelf, watch, _bench: bench })
+        Ok(Self { spec, folder, own, job, shelf, opening, watch, _bench: bench })
     }
 
     /// Builds the twin into the folder `output`, and gathers docs and seeds. Returns its `program.toml`.
@@ -122,7 +127,7 @@ impl<'a> Package<'a> {
         std::fs::rename(&first, output.join(recipe.command()))
             .map_err(|cause| Error::io("rename", &first, &cause))?;
         folders::write(&manifest, entry::manifest(&recipe, Target::Native))?;
-        self.gather_seeds(calls, &Program::open(manifest.as_os_str(), &Opening::default())?)?;
+        self.gather_seeds(calls, &Program::open(manifest.as_os_str(), self.opening)?)?;
         Ok(manifest)
     }
 
@@ -153,6 +158,7 @@ impl<'a> Package<'a> {
         let (recipe, job) = (&self.save()?, format!("{}.{}", self.job, target.word()));
         let bench = self.shelf.bench(&job, self.watch)?;
         let log = &entry::start_log(recipe, &self.shelf, &bench.path, &job, self.watch)?;
+        self.opening.allow.iter().for_each(|path| log.lend(path));
         let (source, new) = (&bench.path.join("source"), bench.path.join("new"));
         entry::lay_out_source(recipe, source, log)?;
         let (flags, home) = (&Flags::default(), &store::resolve(output));
