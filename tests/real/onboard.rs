@@ -87,7 +87,7 @@ fn a_module_that_does_nothing_gives_way_to_its_twin() {
 #[ignore = "needs the network"]
 fn a_crate_and_a_debian_package_give_modules_that_their_twins_agree_with() {
     let scratch = Scratch::new();
-    for (source, name) in [("crate:jsonxf@1.1.1", "jsonxf"), ("debian:tree", "tree")] {
+    for (source, name) in [("crate:jsonxf@1.1.1", "jsonxf"), ("debian:figlet@trixie", "figlet")] {
         let target = onboard(&scratch, source);
         assert!(target["kind"] == "module" && target["hidden"].as_u64() > Some(50), "{target}");
         let score = format!("score out/{name}/suite out/{name}/program.native/program.toml");
