@@ -12,6 +12,7 @@ use std::time::Duration;
 use mirrorfuzz_programs::Opening;
 use mirrorfuzz_programs::catalogue::which;
 use mirrorfuzz_programs::package::{Origin, Package, manuals_beside};
+use mirrorfuzz_programs::web::without_password;
 use mirrorfuzz_suite::text::{pattern, read_text};
 use mirrorfuzz_suite::turn::Turn;
 use mirrorfuzz_suite::{Suite, store};
@@ -164,10 +165,6 @@ fn installed(spec: &str) -> Result<PathBuf> {
 
 fn open(program: &Path, options: &Options) -> Result<Program> {
     Program::open(program.as_os_str(), &options.opening)
-}
-
-fn without_password(text: &str) -> String {
-    pattern(r"://[^/\s]*@").replace_all(text, "://").into_owned()
 }
 
 impl Target {

@@ -130,3 +130,12 @@ fn a_failed_build_shows_its_first_error_and_a_recipe_that_was_then_edited_stays(
     assert!(problem(&onboard()).contains("was edited"));
     assert!(scratch.read("out/tool/recipe/recipe.toml").ends_with("# mine\n"));
 }
+
+#[test]
+fn a_password_in_an_address_reaches_no_report_and_no_log() {
+    let scratch = Scratch::new();
+    let onboard = "mirrorfuzz onboard file://me:quagga@nowhere$PWD/tool.git -o out";
+    assert_ne!(scratch.sh(&format!("MIRRORFUZZ_CACHE=$PWD/cache {onboard} > said 2>&1")).code, 0);
+    assert!(scratch.read("said").contains("git"));
+    scratch.sh("grep -r quagga said out cache").exits(1);
+}

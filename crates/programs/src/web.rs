@@ -2,6 +2,7 @@
 
 use std::{env, io};
 
+use mirrorfuzz_suite::text::pattern;
 use mirrorfuzz_suite::{Error, Result};
 use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -28,6 +29,11 @@ pub fn config(direct: bool) -> Result<ConfigBuilder<AgentScope>> {
         ))),
         _ => Ok(config),
     }
+}
+
+/// A text whose addresses have lost their users and passwords, for a message or a log.
+pub fn without_password(text: &str) -> String {
+    pattern(r"://[^/\s]*@").replace_all(text, "://").into_owned()
 }
 
 /// Whether no connection could be made, as opposed to one that broke and may work next time.

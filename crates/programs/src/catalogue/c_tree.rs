@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use mirrorfuzz_oracle::native::begins_as_machine_code;
 use mirrorfuzz_suite::input::{self, has_extension};
 use mirrorfuzz_suite::store::{self, folder_of};
+use mirrorfuzz_suite::text::words::lists;
 use mirrorfuzz_suite::{Error, Result};
 
 use super::doctor::install;
@@ -197,8 +198,8 @@ impl Compiled<'_> {
 
     /// Whether a step failed, and the program that is wanted is not there. Any other is then likely a helper.
     pub fn has_failed(&self) -> Result<bool> {
-        let names = choice::names(&self.programs()?);
-        Ok(self.failure.is_some() && choice::likeliest(&names, self.tree.name).is_none())
+        Ok(self.failure.is_some()
+            && choice::likeliest(&choice::names(&self.programs()?), self.tree.name).is_none())
     }
 
     /// The programs that it has made, the shallowest first.
@@ -234,7 +235,7 @@ impl Compiled<'_> {
         let data = stage.join(prefix.strip_prefix("/").unwrap_or(prefix)).join(DATA);
         for part in fs::read_dir(&data).into_iter().flatten().flatten() {
             let name = part.file_name();
-            if part.path().is_dir() && !NOT_DATA.split_whitespace().any(|other| name == other) {
+            if part.path().is_dir() && !lists(NOT_DATA, &name.to_string_lossy()) {
                 folders::copy_tree(&part.path(), &folder.join(DATA).join(name), |_| true)?;
             }
         }

@@ -15,6 +15,7 @@ use mirrorfuzz_suite::{Error, Result, Watch};
 
 use super::confine::{self, BUILD_TIME};
 use super::shelf::Shelf;
+use crate::web::without_password;
 
 const TICK: Duration = Duration::from_millis(200);
 
@@ -100,7 +101,7 @@ impl<'a> Log<'a> {
     ) -> Result<()> {
         let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
         let program = command.get_program().to_string_lossy().into_owned();
-        self.write(format_args!("== {step}\n$ {program} {}", words.join(" ")));
+        self.write(format_args!("== {step}\n$ {program} {}", without_password(&words.join(" "))));
         let start = (&self.file).stream_position().unwrap_or(0) as usize;
         let mut output = captured.unwrap_or(&self.file);
         let starts_in =

@@ -115,7 +115,7 @@ impl<'a> Package<'a> {
                 .or(Err(error))?,
             built => built?,
         };
-        let first = output.join(self.save()?.command());
+        let first = output.join(self.command());
         self.spec.command = self.spec.command.take().or(command);
         if output.join(DATA).is_dir() {
             let guest = format!("{MODULE_PREFIX}/{DATA}");
@@ -152,6 +152,15 @@ impl<'a> Package<'a> {
         let manuals = folders::files(&folder.join(MANUALS)).unwrap_or_default();
         let manuals = manuals.into_iter().map(|name| folder.join(MANUALS).join(name));
         (manuals.collect(), crate::catalogue::existing(&folder.join(CORPUS)))
+    }
+
+    fn name(&self) -> &str {
+        self.spec.name.as_deref().unwrap_or_default()
+    }
+
+    /// The package's name stands for it until a build has shown it.
+    fn command(&self) -> &str {
+        self.spec.command.as_deref().unwrap_or(self.name())
     }
 
     fn build(&self, target: Target, output: &Path) -> Result<Built> {
@@ -192,7 +201,7 @@ impl<'a> Package<'a> {
 
     /// Chooses the newest versions of a crate's dependencies, and keeps the choice in the recipe.
     fn lock_afresh(&mut self) -> Result<()> {
-        let log = Log::start(&self.shelf, self.watch, &self.job, self.save()?.name())?;
+        let log = Log::start(&self.shelf, self.watch, &self.job, self.name())?;
         log.run("choose the dependencies", &mut rust::cargo_about("generate-lockfile", &self.own))?;
         folders::copy_file(&self.own.join("Cargo.lock"), &self.folder.join(LOCK))?;
         let (name, run) =
@@ -202,7 +211,7 @@ impl<'a> Package<'a> {
     }
 
     fn gather_manuals(&mut self) -> Result<()> {
-        for (name, text) in contents::manuals(&self.own, self.save()?.command()) {
+        for (name, text) in contents::manuals(&self.own, self.command()) {
             let path = Path::new(MANUALS).join(name);
             folders::write(&self.folder.join(&path), text)?;
             self.spec.docs.push(path);
