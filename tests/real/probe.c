@@ -3,11 +3,13 @@
 #include <err.h>
 #include <errno.h>
 #include <error.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,7 +21,25 @@ static int deep(int depth) {
     return depth ? deep(depth - 1) + frame[depth % 1000] : 0;
 }
 
+static void maps(void) {
+    int fd = open("mapped", O_RDWR | O_CREAT, 0644), reader = open("mapped", O_RDONLY);
+    dprintf(fd, "%4100s", "end");
+    char *shared = mmap(NULL, 4, PROT_READ, MAP_SHARED, reader, 4096);
+    char *own = mmap(NULL, 4100, PROT_READ | PROT_WRITE, MAP_PRIVATE, reader, 0);
+    char *blank = mmap(NULL, 9, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    own[4096] = '!';
+    printf("%s %s %d %d ", shared, own + 4096, blank[8], madvise(own, 4100, MADV_SEQUENTIAL));
+    printf("%d\n", munmap(own, 4100) || munmap(shared, 4));
+    if (mmap(NULL, 0, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED) perror("empty");
+    if (mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 1) == MAP_FAILED) perror("offset");
+    if (mmap(NULL, 1, PROT_READ, MAP_SHARED, 0, 0) == MAP_FAILED) perror("pipe");
+    if (mmap(NULL, 1, PROT_READ, MAP_SHARED, 99, 0) == MAP_FAILED) perror("closed");
+    if (mmap(NULL, 1, PROT_WRITE, MAP_SHARED, reader, 0) == MAP_FAILED) perror("read-only");
+}
+
 static void library(void) {
+    maps();
+
     int numbers[40];
     for (int i = 0; i < 40; i++) numbers[i] = rand() % 50;
     qsort(numbers, 40, sizeof *numbers, by_tens);

@@ -19,7 +19,8 @@ rm -rf "$copy"
 mkdir -p "$copy"
 cp -R "$CARGO_MANIFEST_DIR/." "$copy"
 chmod -R u+w "$copy"
-find "$copy" -name '*.rs' -exec sed -i.old -f "$script" {} +
+# A script may read in a file that lies beside it.
+(cd "$(dirname "$0")" && find "$copy" -name '*.rs' -exec sed -i.old -f "$crate.sed" {} +)
 # Cargo would take a new file for one that changed during the build, and compile it again next time.
 find "$copy" -type f -exec touch -t 200001010000 {} +
 for arg; do
