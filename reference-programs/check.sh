@@ -4,7 +4,7 @@
 # Each mints a suite that is not screened against its twin. The module must pass all of it, and the
 # twin 99%. The twin must also pass all of a suite that is minted as usual. If $DISTRIBUTION is a
 # folder with a program of the entry's name, that is scored too. A rewrite starts from the seeds and
-# scope of the program that it rewrites.
+# scope of the program that it rewrites. An entry with no module must pass its own suite.
 set -eu
 mirrorfuzz=${MIRRORFUZZ:-mirrorfuzz}
 runs=${RUNS:-5000}
@@ -57,6 +57,13 @@ check_reference() {
         [ $((${twin% *} * 100)) -ge $((${twin#* } * least)) ] || failed="$failed $1"
 }
 
+check_native() {
+    mint "$1" "$1"
+    own=$(passed "$1" "$1")
+    echo "$1: ${own#* } tests, $(share $own)"
+    [ "${own% *}" = "${own#* }" ] || failed="$failed $1"
+}
+
 check_rewrite() {
     original=$(fact "$1" .rewrites)
     "$mirrorfuzz" -q build "$original" >/dev/null
@@ -78,7 +85,7 @@ failed=
 for name; do
     "$mirrorfuzz" build "$name" >/dev/null
     case $(fact "$name" .role) in
-    reference) check_reference "$name" ;;
+    reference) if [ "$(fact "$name" .module)" = absent ]; then check_native "$name"; else check_reference "$name"; fi ;;
     rewrite) check_rewrite "$name" ;;
     *) "check_$name" ;;
     esac

@@ -11,6 +11,8 @@ mod confinement;
 mod error;
 pub mod native;
 mod outcome;
+#[doc(hidden)]
+pub mod probes;
 mod random;
 mod streams;
 mod tree;

@@ -4,12 +4,14 @@
 //! the same share is reached. A line whose whole code is inlined from a library is that library's,
 //! which in Rust leaves out many. And most edges of a Go module check bounds or resume a goroutine.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::origin::{self, Basis, Origin};
-use mirrorfuzz_oracle::wasm::{DefectSite, Line, Module, Probed, SourceMap};
+use mirrorfuzz_oracle::probes::Probes;
+use mirrorfuzz_oracle::wasm::{DefectSite, Line, SourceMap};
 use serde::Serialize;
 
 use super::Share;
@@ -60,13 +62,13 @@ pub struct FunctionCoverage {
     pub edges: Share,
 }
 
-/// A module, and whose each part of it is.
+/// A program with probes, and whose each part of it is.
 pub(crate) struct Chart<'a> {
-    pub module: &'a Module,
-    pub probed: &'a Probed,
+    pub probed: &'a Probes,
+    pub is_native: bool,
     filter: Filter,
     basis: Basis,
-    map: SourceMap,
+    map: Cow<'a, SourceMap>,
     files: Vec<Part>,
     /// By index in the module.
     functions: BTreeMap<u32, (Part, Range<u32>)>,
@@ -90,13 +92,11 @@ impl Part {
 }
 
 impl<'a> Chart<'a> {
-    /// The chart of a reference, if it is a module.
+    /// The chart of a reference, if it has probes.
     pub fn of(reference: &'a Reference, filter: Filter) -> Result<Option<Self>> {
         let oracle = reference.oracle();
-        let Some((module, probed)) = oracle.module().zip(reference.probed()?) else {
-            return Ok(None);
-        };
-        let (program, map) = (oracle.entry().unwrap_or(oracle.name()), module.source_map()?);
+        let Some(probed) = reference.probed()? else { return Ok(None) };
+        let (program, map) = (oracle.entry().unwrap_or(oracle.name()), probed.source_map()?);
         let paths: Vec<String> = map.files().iter().map(|path| origin::tidy(path)).collect();
         let origins = origin::of_files(&paths, program);
         let files = Part::all(paths, origins, &filter);
@@ -105,7 +105,7 @@ impl<'a> Chart<'a> {
         for edge in 0..probed.edge_count() as u32 {
             spans.entry(probed.function_of(edge)).or_insert(edge..edge).end = edge + 1;
         }
-        let mut origins = Vec::from_iter(origin::of_module(oracle, probed).into_values());
+        let mut origins = Vec::from_iter(origin::of_program(oracle, probed).into_values());
         let basis = if files.iter().any(|file| file.origin == Origin::Own || file.matched.included)
         {
             // What has no lines in such a module was compiled apart from the program.
@@ -125,8 +125,9 @@ impl<'a> Chart<'a> {
         let functions = spans.keys().copied().zip(parts.into_iter().zip(spans.values().cloned()));
         let functions = functions.collect();
 
+        let is_native = reference.has_probed_copy();
         let mut chart =
-            Self { module, probed, filter, basis, map, files, functions, by_edge: Vec::new() };
+            Self { probed, is_native, filter, basis, map, files, functions, by_edge: Vec::new() };
         chart.by_edge =
             chart.functions.values().flat_map(|(part, edges)| chart.origins(part, edges)).collect();
         if !chart.by_edge.contains(&Origin::Own) {

@@ -161,9 +161,9 @@ pub struct Report {
     pub unfair: Vec<Unfair>,
     /// The documented features that are in scope.
     pub features: Vec<Feature>,
-    /// What the tests reach, if the oracle is a module.
+    /// What the tests reach, if the oracle has probes.
     pub coverage: Option<Coverage>,
-    /// Planted defects; none unless the oracle is a module.
+    /// Planted defects; none without probes.
     pub mutants: Mutants,
     pub omissions: Omissions,
     /// Why the suite should not be used as it is, a sentence each. Empty if all is well.
@@ -248,7 +248,7 @@ fn warnings(oracle: &Program, chart: Option<&Chart<'_>>) -> Vec<String> {
     let Some(chart) = chart else {
         return vec![format!(
             "coverage and planted defects need a WASI preview 1 module, and {} is not one; \
-             `mirrorfuzz build --source DIR --lines` makes one",
+             `mirrorfuzz build --source DIR --lines` makes one, and `--native --probes` an executable that will do",
             oracle.spec()
         )];
     };

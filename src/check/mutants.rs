@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_oracle::Limit;
-use mirrorfuzz_oracle::wasm::{DefectSite, Planted};
+use mirrorfuzz_oracle::probes::Planted;
+use mirrorfuzz_oracle::wasm::DefectSite;
 use mirrorfuzz_suite::Tier;
 use mirrorfuzz_suite::compare::Policy;
 use rayon::prelude::*;
@@ -22,10 +23,13 @@ use crate::{End, Result, Watch, World};
 
 /// A run counts as endless once it has burnt this many times the oracle's fuel, and this much more.
 const ENDLESS: (u64, u64) = (20, 10_000_000);
+/// Not every loop of a native program burns any, so its time is bounded in the same way.
+const ENDLESS_MS: u64 = 100;
 /// Unless the check is exhaustive, a defect is given up once it has had this many tests and this much fuel.
 const PATIENCE: (usize, u64) = (48, 4_000_000_000);
 /// About what starting a run costs, in fuel.
 const START: u64 = 200_000;
+const NATIVE_START: u64 = 10_000_000;
 
 /// How a suite fares against planted defects.
 #[derive(Clone, Debug, Serialize)]
@@ -105,7 +109,7 @@ pub(super) fn measure(
     watch: &Watch,
 ) -> Result<Mutants> {
     watch.status("planting defects");
-    let mut sites = chart.module.defect_sites()?;
+    let mut sites = chart.probed.defect_sites()?;
     sites.retain(|site| chart.origin_of(site) == Origin::Own);
     let mut mutants = Mutants { sites: sites.len(), ..Mutants::none(options.seed) };
     let key = blake3::derive_key("mirrorfuzz check defects 1", &options.seed.to_le_bytes());
@@ -118,7 +122,7 @@ pub(super) fn measure(
     }
 
     let (planted, steps) =
-        (chart.module.planted(&sites)?, by_promise(passed, chart.probed.edge_count()));
+        (chart.probed.planted(&sites)?, by_promise(passed, chart.probed.edge_count()));
     let mutating =
         Mutating { chart, planted, steps, policy, world, exhaustive: options.exhaustive };
     let done = AtomicUsize::new(0);
@@ -174,6 +178,7 @@ impl Mutating<'_> {
     /// What becomes of a defect, and after how many runs.
     fn fate(&self, site: &DefectSite) -> Result<(Fate, usize)> {
         let steps = self.reaching(site);
+        let start = if self.chart.is_native { NATIVE_START } else { START };
         let (mut world, mut fuel) = (self.world.clone(), 0u64);
         for (tried, step) in steps.iter().enumerate() {
             if !self.exhaustive && tried >= PATIENCE.0 && fuel >= PATIENCE.1 {
@@ -181,13 +186,14 @@ impl Mutating<'_> {
             }
             let allowed = step.usage.fuel.saturating_mul(ENDLESS.0).saturating_add(ENDLESS.1);
             world.limits.fuel = allowed.min(self.world.limits.fuel);
+            world.limits.time_ms = step.usage.time.as_millis() as u64 * ENDLESS.0 + ENDLESS_MS;
             world.limits.output = (2 * step.printed + (64 << 10)).min(self.world.limits.output);
             let run = self.planted.run(&step.case, &world, site)?;
             if self.policy.failure(step.tier, step.expected, &run.outcome).is_some() {
-                let endless = run.outcome.end == End::Limit(Limit::Fuel);
+                let endless = matches!(run.outcome.end, End::Limit(Limit::Fuel | Limit::Time));
                 return Ok((Fate::Caught { endless }, tried + 1));
             }
-            fuel = fuel.saturating_add(run.usage.fuel + START);
+            fuel = fuel.saturating_add(run.usage.fuel + start);
         }
         let survival = if steps.is_empty() { Survival::Unreached } else { Survival::Unnoticed };
         Ok((Fate::Survived(survival), steps.len()))

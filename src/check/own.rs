@@ -67,7 +67,8 @@ pub(super) fn start<'a>(
 ) -> Result<Start> {
     let mut start = Start::new(reference.oracle())?;
     let small = || suite.visible().flat_map(Test::cases).filter(|case| case.size() <= LARGEST_SEED);
-    // Without a module the search serves only to prove keywords, so it needs only the tests that bring a word.
+    let has_probes = reference.probed()?.is_some();
+    // Without probes the search serves only to prove keywords, so it needs only the tests that bring a word.
     let (mut words, mut seeds) = (FxHashSet::default(), 0);
     let is_wanted = |case: &&'a Case| {
         let new = inputs(case)
@@ -75,7 +76,7 @@ pub(super) fn start<'a>(
             .filter(|word| word[0].is_ascii_alphabetic() && words.insert(*word))
             .count();
         seeds += 1;
-        reference.oracle().module().is_some() || new > 0 || seeds < FIRST_SEEDS
+        has_probes || new > 0 || seeds < FIRST_SEEDS
     };
     start.corpus =
         small().step_by(small().count() / MOST_TESTS + 1).filter(is_wanted).cloned().collect();

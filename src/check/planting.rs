@@ -3,7 +3,8 @@
 use mirrorfuzz_engine::generate::pick;
 use mirrorfuzz_engine::hash::mixed_hash;
 use mirrorfuzz_engine::ordinary::{Attempted, Trier};
-use mirrorfuzz_oracle::wasm::{Defect, DefectSite, Planted};
+use mirrorfuzz_oracle::probes::Planted;
+use mirrorfuzz_oracle::wasm::{Defect, DefectSite};
 use mirrorfuzz_suite::Tier;
 
 use super::Origin;
@@ -16,7 +17,7 @@ const MAX_OTHERS: usize = 8000;
 /// A test with more bytes than this is too dear to try first, or to make others of.
 const LARGE: usize = 8 << 10;
 
-/// A module in which any one of many defects can be switched on.
+/// A program in which any one of many defects can be switched on.
 pub(crate) struct Planting {
     planted: Planted,
     /// The omissions in the program's own code. A table has one site for all its entries.
@@ -47,7 +48,7 @@ impl Planting {
     /// Plants every site that there is room for. Only in a module with too many does `key` choose
     /// among them, so that any other is compiled once for all searches and checks.
     pub fn new(chart: &Chart<'_>, key: u128) -> Result<Self> {
-        let sites = chart.module.omission_sites()?.into_iter().chain(chart.module.defect_sites()?);
+        let sites = chart.probed.omission_sites()?.into_iter().chain(chart.probed.defect_sites()?);
         // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
         let sites = sites
             .map(|site| (chart.origin_of(&site), site))
@@ -64,7 +65,7 @@ impl Planting {
         others.truncate(MAX_OTHERS);
         let [omissions, others] = [omissions, others]
             .map(|sites| Vec::from_iter(sites.into_iter().map(|(_, site)| site)));
-        let planted = chart.module.planted(&[&omissions[..], &others].concat())?;
+        let planted = chart.probed.planted(&[&omissions[..], &others].concat())?;
         Ok(Self { planted, omissions, others })
     }
 }
@@ -159,6 +160,7 @@ impl Hunt<'_> {
         let mut world = search.reference().world().clone();
         // A defect that only makes a run slower is no wrong answer, so a run gets room before it counts as endless.
         world.limits.fuel = world.limits.fuel.min(fuel.saturating_mul(4) + 1_000_000);
+        world.limits.time_ms = search.world_for(case).limits.time_ms;
         world.limits.output =
             world.limits.output.min((expected.stdout.len() + expected.stderr.len()) as u64 + 4096);
         let run = self.planting.planted.run(case, &world, self.site)?;

@@ -28,7 +28,7 @@ pub(super) struct Replayed<'a> {
     pub case: Cow<'a, Case>,
     pub expected: &'a Outcome,
     pub tier: Tier,
-    /// The edges that it takes, in order, each with how often. Empty without a module.
+    /// The edges that it takes, in order, each with how often. Empty without probes.
     pub hits: Vec<(u32, u8)>,
     /// The same edges alone, and the entries of tables that it reads.
     edges: Vec<u32>,
@@ -89,6 +89,10 @@ fn one<'a>(test: &'a Test, policy: &Policy, reference: &Reference) -> Result<Fat
         let case = left.start(&step.case);
         let mut trace = Trace::default();
         let mut run = reference.trace(&case, reference.world(), &mut trace)?;
+        if reference.has_probed_copy() {
+            let fuel = std::mem::replace(&mut run, reference.run(&case)?).usage.fuel;
+            run.usage.fuel = fuel;
+        }
         if let Some(reason) = what_is_lacking(&run.outcome) {
             return Ok(Fate::NotRun(reason.to_owned()));
         }

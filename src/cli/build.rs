@@ -61,6 +61,9 @@ pub struct Args {
     /// Instrument an entry's twin for line coverage, and keep its source in the output folder
     #[arg(long, requires_all = ["native", "output", "names"])]
     coverage: bool,
+    /// Also build NAME.probed beside a native program, which gives `mint`, `check` and `fuzz` its coverage
+    #[arg(long, requires = "native", conflicts_with = "coverage")]
+    probes: bool,
     /// Build again what is up to date, and replace an existing output
     #[arg(long)]
     force: bool,
@@ -69,11 +72,17 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let target = if args.native { Target::Native } else { Target::Module };
     let wants_twin = !args.native && !args.no_twin;
-    let flags = Flags { opt_level: args.opt_level.clone(), lines: false, coverage: args.coverage };
+    let flags = Flags { opt_level: args.opt_level.clone(), coverage: args.coverage, ..Flags::default() };
     if let (Some(source), []) = (&args.source, &args.names[..]) {
         let flags = Flags { lines: args.lines, ..flags };
         let options = TreeOptions { output: args.output, bin: args.bin, flags, force: args.force };
         let built = catalogue::build_tree(source, target, &options, &ui.watch)?;
+        if args.probes {
+            let flags = Flags { lines: true, probes: true, ..options.flags.clone() };
+            let output = Some(Program::probed_path(&built.path));
+            let options = TreeOptions { output, flags, ..options.clone() };
+            catalogue::build_tree(source, target, &options, &ui.watch)?;
+        }
         let twin = || {
             let options = TreeOptions { output: Some(Program::twin_path(&built.path)), ..options };
             catalogue::build_tree(source, Target::Native, &options, &ui.watch)
@@ -102,14 +111,19 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         return Ok(Exit::Ok);
     }
     // A runtime runs candidates, and is no oracle.
-    let needs_twin = |recipe: &Recipe| wants_twin && recipe.about().role != Role::Runtime;
+    let needs_twin = |recipe: &Recipe| wants_twin && recipe.has_module() && recipe.about().role != Role::Runtime;
+    let target_of = |recipe: &Recipe| if recipe.has_module() { target } else { Target::Native };
+    let with_probes = |recipe, departure: &_, built: Product| {
+        let copy = args.probes.then(|| catalogue::add_probes(recipe, departure, &built, &ui.watch));
+        copy.transpose().map(|_| built)
+    };
     if let Some(output) = &args.output {
         let departure = Departure { source: args.source, flags, lone_twin: false };
         let recipe = only_one("-o")?;
         let build = |target, departure: &_, output: &_| {
             catalogue::build_apart(recipe, target, departure, output, args.force, &ui.watch)
         };
-        let built = build(target, &departure, output)?;
+        let built = with_probes(recipe, &departure, build(target_of(recipe), &departure, output)?)?;
         let departure = Departure { lone_twin: output.is_file(), ..departure };
         let twin = || build(Target::Native, &departure, &Program::twin_path(output));
         return conclude([announce(&built, needs_twin(recipe).then_some(twin), ui)], ui);
@@ -123,7 +137,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     for recipe in &recipes {
         let build = |target| catalogue::build(recipe, target, args.force, &ui.watch);
         let twin = || build(Target::Native);
-        rows.push(announce(&build(target)?, needs_twin(recipe).then_some(twin), ui));
+        let built = with_probes(recipe, &Departure::default(), build(target_of(recipe))?)?;
+        rows.push(announce(&built, needs_twin(recipe).then_some(twin), ui));
     }
     conclude(rows, ui)
 }

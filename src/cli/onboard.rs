@@ -28,7 +28,7 @@ pub struct Args {
     /// The folder in which each source gets one of its own
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// The time to mint each suite [default: 60s, unless --runs is given]
+    /// The time to mint each suite [default: 60s, and up to 3m for a slow program, unless --runs is given]
     #[arg(long, value_name = "TIME", value_parser = flags::duration)]
     time: Option<Duration>,
     /// How many cases to try for each suite

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use mirrorfuzz_engine::origin::{self, Origin};
 use mirrorfuzz_engine::search::Search;
-use mirrorfuzz_oracle::wasm::Probed;
+use mirrorfuzz_oracle::probes::Probes;
 use mirrorfuzz_suite::compare::Diff;
 use mirrorfuzz_suite::text::{one_line, percent, shell};
 use mirrorfuzz_suite::{Circumstance, Step, Test};
@@ -110,9 +110,9 @@ fn function_of<'a>(search: &'a Search<'_>, element: Element) -> Option<&'a str> 
 
 /// The functions of a language's own library, which are passed through and seldom at fault. In a
 /// module where no function is known as the program's own, none is known as the library's.
-pub(super) fn runtime_functions(program: &Program, probed: Option<&Probed>) -> BTreeSet<String> {
+pub(super) fn runtime_functions(program: &Program, probed: Option<&Probes>) -> BTreeSet<String> {
     let Some(probed) = probed else { return BTreeSet::new() };
-    let origins = origin::of_module(program, probed);
+    let origins = origin::of_program(program, probed);
     let is_told_apart = origins.values().any(|&it| it == Origin::Own);
     let runtime = origins.iter().filter(|(_, it)| is_told_apart && **it == Origin::Runtime);
     runtime.filter_map(|(&index, _)| probed.function_name(index)).map(String::from).collect()

@@ -33,6 +33,8 @@ pub(super) struct Budget {
     pub shrink_runs: u64,
     /// For each pass over the features that have no test yet.
     pub effect_runs: u64,
+    /// For those that still have none, once the visible tests cover the code. Mostly few are left to spend it.
+    pub rare_runs: u64,
     /// For the hidden tests' own search.
     pub hidden_runs: u64,
     pub defect_runs: u64,
@@ -69,6 +71,7 @@ impl Budget {
         Self {
             shrink_runs: (runs / 12).min(MAX_SHRINK_RUNS),
             effect_runs: (runs / 30).min(MAX_EFFECT_RUNS),
+            rare_runs: (runs / knob("RARE", 3)).min(MAX_EFFECT_RUNS),
             hidden_runs: (runs / 6).min(MAX_HIDDEN_RUNS),
             defect_runs: if can_plant { defect_runs(runs, search.oracle_edges()) } else { 0 },
             compares_keywords: runs > keywords * 200,
@@ -100,13 +103,12 @@ impl Estimate {
         }
         let budget = Budget::of(search);
         let tests = budget.likely_tests.iter().sum::<usize>().min(self.most_tests) as f64;
-        let (hidden_runs, runs_per_test) = match search.probed() {
-            Some(_) => (budget.hidden_runs, RUNS_PER_TEST),
-            None => (0, RUNS_PER_NATIVE_TEST),
-        };
+        let hidden_runs = search.probed().map_or(0, |_| budget.hidden_runs);
+        let is_module = search.reference().oracle().module().is_some();
+        let runs_per_test = if is_module { RUNS_PER_TEST } else { RUNS_PER_NATIVE_TEST };
         let options = search.reference().interface().flags.len() as u64;
         let effect_runs = (3 * budget.effect_runs).max(options * RUNS_PER_OPTION);
-        let runs = budget.shrink_runs + effect_runs + hidden_runs + budget.defect_runs;
+        let runs = budget.shrink_runs + effect_runs + hidden_runs + budget.defect_runs + budget.rare_runs / 2;
         search.pace().mul_f64(runs as f64 + tests * runs_per_test)
             + self.native_pace.mul_f64(tests * 1.1)
             + self.started.elapsed().mul_f64(FOR_REAL_DATA)
@@ -119,9 +121,11 @@ impl Estimate {
 /// In a module with many `edges`, few runs would all go to defects that the tests already catch.
 /// Under one run for every hundred edges, there are none.
 fn defect_runs(searched: u64, edges: usize) -> u64 {
-    let runs = (searched / 10 + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
+    let runs = ((searched / 10).max(searched.min(SATURATED / 5) * knob("DEF", 0) / 10) + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
     if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 100) { runs } else { 0 }
 }
+
+fn knob(name: &str, default: u64) -> u64 { std::env::var(name).map_or(default, |it| it.parse().unwrap()) }
 
 #[cfg(test)]
 mod tests {

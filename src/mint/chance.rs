@@ -22,6 +22,9 @@ const RERUNS_FOR_SUSPECTS: u64 = 48;
 /// A case that draws random numbers earns a rerun with so many runs of search, up to a limit.
 const RUNS_PER_RERUN: u64 = 12_000;
 const MOST_EARNED: u64 = 10;
+/// How many tests that vary on a last look cast suspicion, each on a feature of at most so many tests.
+const MOST_BLAMED: usize = 4;
+const MOST_SUSPECTED: usize = 300;
 
 #[derive(Default)]
 pub(super) struct Chance {
@@ -69,7 +72,7 @@ impl Minter<'_> {
             RERUNS_FOR_SUSPECTS
         } else if run.usage.random {
             (self.search.runs() / RUNS_PER_RERUN).clamp(RERUNS, MOST_EARNED)
-        } else if self.search.probed().is_some() {
+        } else if self.reference().oracle().module().is_some() {
             RERUNS
         } else {
             // A native run costs more, and one in another world shows its addresses and the time.
@@ -104,13 +107,20 @@ impl Minter<'_> {
     /// Proves again the tests of features that fell under suspicion only while the sides were filled,
     /// and drops those that vary. The first `given` visible tests are not the minter's to drop.
     pub(super) fn drop_unstable(&mut self, given: usize) -> Result<()> {
+        let varying = self.vary_on_a_last_look()?;
+        varying.iter().for_each(|case| self.note_unstable(case));
         let unstable = std::mem::take(&mut *self.chance.unstable());
         let tests = self.sides.iter().flat_map(|side| &side.tests).map(|test| &test.first.case);
-        let new = self.suspects_among(&unstable, tests);
+        let mut new = self.suspects_among(&unstable, tests.clone());
+        // Where one test has slipped through, so have others of its rarest feature.
+        let users = |label: &String| tests.clone().filter(|it| self.chance_labels(it).contains(label)).count();
+        let rarest = |case| self.chance_labels(case).into_iter().min_by_key(users);
+        let blamed = varying.iter().take(MOST_BLAMED).filter_map(rarest);
+        new.extend(blamed.filter(|label| users(label) <= MOST_SUSPECTED));
         self.chance.suspects.extend(new.iter().cloned());
         for (which, first) in [(Which::Hidden, 0), (Which::Visible, given)] {
             let varies = |Proven { first: step, .. }: &Proven| -> Result<bool> {
-                Ok(self.has_label(&step.case, &new)
+                Ok(varying.contains(&step.case) || self.has_label(&step.case, &new)
                     && !self.prove_unchanged(&step.case)?.is_ok_and(|again| again.first == *step))
             };
             let verdicts: Vec<bool> =
@@ -121,6 +131,19 @@ impl Minter<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The tests of a native oracle that do not repeat. One that goes by threads or a stopwatch may do
+    /// so most of the time, and is more often caught after a while, beside other work.
+    fn vary_on_a_last_look(&self) -> Result<Vec<Case>> {
+        let is_native = self.reference().oracle().module().is_none();
+        let tests = self.sides.iter().flat_map(|side| &side.tests).filter(|_| is_native);
+        let varying = |Proven { first: step, .. }: &Proven| {
+            let outcome = self.reference().run(&step.case)?.outcome;
+            let varies = self.reference().policy().compare(&step.expected, &outcome).is_some();
+            Ok(varies.then(|| step.case.clone()))
+        };
+        Vec::from_iter(tests).into_par_iter().map(varying).filter_map(Result::transpose).collect()
     }
 
     fn remove(&mut self, which: Which, index: usize) {

@@ -17,13 +17,20 @@ use crate::{Case, Outcome, Result};
 /// A feature gets this many tries at first. What is left then goes to those that have no test yet.
 const FIRST_TRIES: usize = 10;
 const MOST_TRIES: usize = 3000;
-const FIRST_RUNS: u64 = 30;
+pub(super) const FIRST_RUNS: u64 = 30;
 /// After this many cases that show an effect, the sharpest is taken although it is not perfect.
 const CANDIDATES: usize = 3;
 /// A case whose data does not suit its keyword counts as passed by this many controls.
 const ODD: usize = 10;
 /// How many of the tests that already use a feature are tried for its effect.
 const KNOWN_TRIES: usize = 3;
+
+/// The most that the hunt for one effect may take.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    pub tries: usize,
+    pub runs: u64,
+}
 
 impl Minter<'_> {
     /// Gives a test to each feature that `counts` and has fewer than `least`, adding `tests` at most.
@@ -55,14 +62,14 @@ impl Minter<'_> {
             });
             let runs = self.budget.effect_runs / items.len().max(1) as u64;
             let is_wide = least == 2;
-            let effort = (
-                if is_first { FIRST_TRIES } else { MOST_TRIES },
-                runs.max(if is_first {
+            let effort = Effort {
+                tries: if is_first { FIRST_TRIES } else { MOST_TRIES },
+                runs: runs.max(if is_first {
                     FIRST_RUNS
                 } else {
                     (self.search.runs() / 100).clamp(2 * FIRST_RUNS, 7 * FIRST_RUNS)
                 }),
-            );
+            };
             let added = self.side(which).tests.len() - before;
             let stage = Stage {
                 which,
@@ -92,9 +99,11 @@ impl Minter<'_> {
         let [visible, hidden] = self.sides.each_ref().map(|side| &side.showing);
         let is_missing = |&item: &usize| !visible[item].is_empty() && hidden[item].is_empty();
         let items = Vec::from_iter((0..visible.len()).filter(is_missing));
+        let runs = (self.budget.rare_runs / 4 / items.len().max(1) as u64).max(FIRST_RUNS);
+        let effort = Effort { tries: MOST_TRIES, runs };
         let stage = Stage { which: Which::Hidden, name: "missing effects", tests, runs: u64::MAX };
         self.gather(stage, items, |this, &item, trier| {
-            this.hunt_effect(Which::Hidden, (&[item], false), (2 * FIRST_TRIES, FIRST_RUNS), trier)
+            this.hunt_effect(Which::Hidden, (&[item], false), effort, trier)
         })?;
         Ok(())
     }
@@ -152,7 +161,8 @@ impl Minter<'_> {
         let stage =
             Stage { which, name: "pairs of options", tests, runs: self.budget.effect_runs / 2 };
         self.gather(stage, pairs, |this, pair, trier| {
-            this.hunt_effect(which, (pair, false), (FIRST_TRIES / 2, u64::MAX), trier)
+            let effort = Effort { tries: FIRST_TRIES / 2, runs: u64::MAX };
+            this.hunt_effect(which, (pair, false), effort, trier)
         })?;
         Ok(())
     }
@@ -188,35 +198,50 @@ impl Minter<'_> {
         Ok(())
     }
 
-    /// The case that best shows the effect of each of `items`, of those found within so many tries and runs.
+    /// The ordinary command that best shows the effect of each of `items`.
     fn hunt_effect(
         &self,
         which: Which,
         (items, is_wide): (&[usize], bool),
-        (tries, runs): (usize, u64),
+        effort: Effort,
         trier: &mut Trier<'_>,
     ) -> Result<Option<Proof>> {
-        let (mut best, mut found): (Option<(usize, bool, Attempted)>, usize) = (None, 0);
         let is_keyword = matches!(self.ordinary.inventory.items[items[0]], Item::Keyword(_));
-        for attempt in 0..tries {
+        self.best_effect(which, items, effort, trier, |attempt, has_one, trier| {
             let is_desperate = attempt >= FIRST_TRIES
                 && attempt % 2 == 1
-                && attempt * 4 >= tries.min(runs as usize / 8);
+                && attempt * 4 >= effort.tries.min(effort.runs as usize / 8);
             let is_wide = is_wide
                 && attempt < 2
                 && matches!(self.ordinary.inventory.items[items[0]], Item::Choice(..));
             let data = match attempt % 3 {
                 _ if is_wide => Data::Wide,
                 // Its keyword has had data on which others do the same.
-                _ if best.is_some() && is_keyword => Data::Other,
-                1 if best.is_none() && attempt > FIRST_TRIES / 2 => Data::Other,
+                _ if has_one && is_keyword => Data::Other,
+                1 if !has_one && attempt > FIRST_TRIES / 2 => Data::Other,
                 2 => Data::Flawed,
                 _ => Data::Usual,
             };
             let wish = Wish { items, data, is_desperate, ..Wish::default() };
-            if let Some(next) = self
-                .try_for(wish, attempt, trier)?
-                .filter(|next| self.welcomes(which, next).is_some())
+            Ok(self.try_for(wish, attempt, trier)?.map(|found| (found, !is_desperate)))
+        })
+    }
+
+    /// The case that best shows the effect of each of `items`, of those that `draw` gives. That is told the
+    /// number of the attempt and whether there is one already, and says whether its case reads well.
+    pub(super) fn best_effect(
+        &self,
+        which: Which,
+        items: &[usize],
+        Effort { tries, runs }: Effort,
+        trier: &mut Trier<'_>,
+        mut draw: impl FnMut(usize, bool, &mut Trier<'_>) -> Result<Option<(Attempted, bool)>>,
+    ) -> Result<Option<Proof>> {
+        let (mut best, mut found): (Option<(usize, bool, Attempted)>, usize) = (None, 0);
+        let is_keyword = matches!(self.ordinary.inventory.items[items[0]], Item::Keyword(_));
+        for attempt in 0..tries {
+            if let Some((next, reads_well)) = draw(attempt, best.is_some(), trier)?
+                && self.welcomes(which, &next).is_some()
                 && let Some(blunt) =
                     self.sharpness(which, items, (&next.case, &next.seen.run.outcome), trier)?
             {
@@ -224,7 +249,7 @@ impl Minter<'_> {
                 let is_odd = is_keyword && !trier.suits_its_data(&next)?;
                 let blunt = blunt + ODD * usize::from(is_odd);
                 if best.as_ref().is_none_or(|(least, ..)| blunt < *least) {
-                    best = Some((blunt, !is_desperate, next));
+                    best = Some((blunt, reads_well, next));
                 }
             }
             let is_odd = best.as_ref().is_some_and(|(blunt, ..)| *blunt >= ODD);

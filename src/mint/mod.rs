@@ -34,6 +34,7 @@ mod kept;
 mod ordinary;
 mod plans;
 mod prove;
+mod rare;
 mod select;
 mod shares;
 mod side;
@@ -109,7 +110,7 @@ impl Default for Options<'_> {
 pub struct Minted {
     /// The suite. Its manifest says how to mint it again, and what each screen set aside.
     pub suite: Suite,
-    /// The edges that the search reached; 0 without a module.
+    /// The edges that the search reached; 0 without probes.
     pub edges: usize,
     pub defects_tried: usize,
     /// How many tests were added to catch those that survived.
@@ -124,7 +125,7 @@ struct Minter<'a> {
     options: &'a Options<'a>,
     budget: Budget,
     ordinary: Ordinary,
-    /// Whose each edge of the oracle is. Empty without a module.
+    /// Whose each edge of the oracle is. Empty without probes.
     origins: Vec<Origin>,
     takes_binary: bool,
     /// The visible side and the hidden.
@@ -311,7 +312,7 @@ impl<'a> Minter<'a> {
         let tests = || self.sides.iter().flat_map(|side| &side.tests);
         let fuel = tests().map(|test| test.traits.fuel).max().unwrap_or(0);
         match tests().map(|test| test.first.case.input_size()).max() {
-            Some(size @ LARGE_FOR_NATIVE..) if fuel == 0 => {
+            Some(size @ LARGE_FOR_NATIVE..) if self.reference().oracle().module().is_none() => {
                 Room::for_time(size as u64 / BYTES_PER_MS)
             }
             _ => Room::for_fuel(fuel),
@@ -363,7 +364,8 @@ impl<'a> Minter<'a> {
                     .into(),
             );
         }
-        if self.options.agree_with.is_none() && self.search.probed().is_some() && !self.is_sample()
+        let is_module = self.reference().oracle().module().is_some();
+        if self.options.agree_with.is_none() && is_module && !self.is_sample()
         {
             self.warnings.push(
                 "the suite was not checked against a native build, so a test may record a WASI quirk; pass --agree-with PROGRAM".into(),

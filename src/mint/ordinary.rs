@@ -106,17 +106,18 @@ impl Minter<'_> {
         }
         let before = self.side(which).tests.len();
         self.climb(which, (tests / LADDER.len() + 1).min(tests))?;
-        let tests = tests.saturating_sub(self.side(which).tests.len() - before);
-        self.gather(
-            Stage { which, name: "input of a few KiB", tests, runs: self.ordinary_runs(tests) * 4 },
-            0..tests * PATIENCE,
-            |this, _, trier| {
-                let size = Some(trier.rng.usize(LARGE_INPUT + 1..3 * LARGE_INPUT));
+        // Where the work grows faster than the input, the first budget buys too few.
+        for most in [3 * LARGE_INPUT, LARGE_INPUT + LARGE_INPUT / 8] {
+            let tests = tests.saturating_sub(self.side(which).tests.len() - before);
+            let runs = self.ordinary_runs(tests) * 4;
+            let stage = Stage { which, name: "input of a few KiB", tests, runs };
+            self.gather(stage, 0..tests * PATIENCE, |this, _, trier| {
+                let size = Some(trier.rng.usize(LARGE_INPUT + 1..most));
                 this.first_welcome(which, ORDINARY, trier, |trier| {
                     trier.draw_useful(Wish { size, ..Wish::default() })
                 })
-            },
-        )?;
+            })?;
+        }
         Ok(())
     }
 

@@ -51,6 +51,7 @@ impl Minter<'_> {
         self.add_effects(Visible, (1, self.side(Visible).share(FIRST_EFFECTS)), any)?;
         let free = self.side(Visible).free().saturating_sub(self.held_back(Visible));
         self.add_finds(&mut cover, Rank::Word, free, self.budget.shrink_runs)?;
+        self.add_rare_effects()?;
         self.add_plans(self.side(Visible).share(4).min(self.side(Visible).free()))?;
 
         self.add_neighbours(given)?;

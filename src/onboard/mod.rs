@@ -18,12 +18,16 @@ use mirrorfuzz_suite::turn::Turn;
 use mirrorfuzz_suite::{Suite, store};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Program, Result, Start, Watch, check, mint};
+use crate::{Error, ErrorKind, Program, Result, Start, Watch, check, curate, mint};
 
 const PROGRESS: &str = "target.json";
 const RECIPE: &str = "recipe";
 const MODULE: &str = "program";
 const SUITE: &str = "suite";
+/// A search of fewer cases earns too few hidden tests, so a slow program gets more than the usual time.
+const LEAST_RUNS: u64 = 8000;
+/// Unfair tests are dropped if there is at most one in this many. More show a fault that dropping would hide.
+const UNFAIR_SHARE: usize = 100;
 
 /// What all sources share.
 pub struct Options {
@@ -53,6 +57,8 @@ pub struct Target {
     pub kind: Option<Kind>,
     /// Why a package's oracle is not a module.
     pub why_native: Option<String>,
+    /// Why a native oracle that was built here has no probed copy.
+    pub why_no_probes: Option<String>,
     /// The share of the twin's trial tests that the module passed.
     pub agreement: Option<f64>,
     pub recipe: Option<PathBuf>,
@@ -61,7 +67,7 @@ pub struct Target {
     pub suite: Option<PathBuf>,
     pub visible: usize,
     pub hidden: usize,
-    /// The share of a module's own lines that the suite reaches.
+    /// The share of the program's own lines that the suite reaches.
     pub lines: Option<f64>,
     pub publishable: bool,
     /// What stopped it or keeps it from being published, the first cause first.
@@ -223,6 +229,9 @@ impl Target {
             Ok(module) => (Some(module), Some(Kind::Module)),
             Err(error) => {
                 self.why_native = Some(error.to_string());
+                let copy = package.build_probed_copy(&Program::twin_path(&module));
+                let proven = copy.and_then(|copy| proof::prove_copy(&native, &copy, &trial));
+                self.why_no_probes = proven.err().map(|error| error.to_string());
                 (Some(twin), Some(Kind::Native))
             }
         };
@@ -255,13 +264,21 @@ impl Target {
         let mut settings = mint::Options::default();
         settings.agree_with = twin.as_ref();
         // Only its check was cut short, or the folder has moved. Its hidden tests may be in use.
-        if options.again || !Suite::is_at(folder) {
-            mint::mint(&oracle, &self.start(&oracle, options)?, &settings, watch)?
-                .suite
-                .save(folder, true)?;
+        let is_new = options.again || !Suite::is_at(folder);
+        if is_new {
+            let mut start = self.start(&oracle, options)?;
+            start.least_runs = if options.time.is_none() { LEAST_RUNS } else { 0 };
+            mint::mint(&oracle, &start, &settings, watch)?.suite.save(folder, true)?;
         }
-        let suite = Suite::open(folder)?;
-        let report = check::check(&suite, &oracle, &check::Options::verdict_only(), watch)?;
+        let mut suite = Suite::open(folder)?;
+        let check = |suite: &_| check::check(suite, &oracle, &check::Options::verdict_only(), watch);
+        let mut report = check(&suite)?;
+        if is_new && (1..=report.hidden / UNFAIR_SHARE).contains(&report.unfair_tests()) {
+            let unfair = Vec::from_iter(report.unfair.iter().map(|unfair| unfair.id.clone()));
+            curate::drop_tests(&mut suite, &unfair)?;
+            suite.save(folder, true)?;
+            report = check(&suite)?;
+        }
         self.suite = Some(folder.to_owned());
         (self.visible, self.hidden, self.publishable) =
             (report.visible, report.hidden, report.publishable);

@@ -1,10 +1,12 @@
 //! Tries a program before a suite is minted from it: does it work at all, and does its module do the same?
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
+use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_suite::text::{one_line, shell};
-use mirrorfuzz_suite::{Suite, Test, Tier};
+use mirrorfuzz_suite::{Suite, Test, Tier, store};
 
 use crate::check::{Share, commonest};
 use crate::score::{self, TestVerdict};
@@ -51,6 +53,28 @@ pub fn trial(program: &Program, mut start: Start, watch: &Watch) -> Result<Suite
         "the program never succeeds in a short search{saying}. One that needs a terminal or a network \
          cannot be an oracle; for any other, give `mint` a case that works with --corpus"
     )))
+}
+
+/// Removes a native program's probed copy, unless it has probes and does as the program did in its trial.
+pub fn prove_copy(program: &Program, copy: &Path, trial: &Suite) -> Result<()> {
+    let prove = || {
+        let probes = program.probes()?.ok_or_else(|| Error::no_verdict("no probed copy was made"))?;
+        let (world, policy) = (trial.manifest.world_for(program.name()), &trial.manifest.policy);
+        let passes = |test: &Test| {
+            let (step, mut trace) = (&test.steps[0], Trace::default());
+            let run = probes.run(&step.case, &world, &mut trace)?;
+            Ok(!trace.hits.is_empty() && policy.compare(&step.expected, &run.outcome).is_none())
+        };
+        let share = Share::of(trial.tests.iter().map(passes).collect::<Result<Vec<bool>>>()?);
+        if share.ratio() >= LEAST_AGREEMENT {
+            return Ok(());
+        }
+        Err(Error::no_verdict(format!(
+            "the probed copy agrees with the program on only {} of {} tests",
+            share.count, share.total
+        )))
+    };
+    prove().inspect_err(|_| drop(store::remove(copy)))
 }
 
 /// Which tests of the twin's trial a module passes.

@@ -9,6 +9,9 @@ use super::document::*;
 use super::width::name_end;
 use crate::check::{Basis, Coverage, Mutants, Report, Share, Survival};
 
+const UNMEASURED: &str = "The suite is publishable as far as can be told. The oracle has no probes, so \
+                          it is not known how much of its code is tested.";
+
 /// How many rows of a list, and how many stretches of a file, are shown unless all are asked for.
 const ROWS: usize = 10;
 const STRETCHES: usize = 4;
@@ -64,6 +67,7 @@ pub(super) fn fitness(report: &Report) -> Vec<Block> {
         .iter()
         .map(|it| Block::Line(strong(Tone::Warning, "Too weak:") + plain(it)));
     let verdict = match report.publishable {
+        true if report.coverage.is_none() => Block::Verdict(Tone::Warning, UNMEASURED.into()),
         true => Block::Verdict(Tone::Good, "The suite is publishable.".into()),
         false => Block::Verdict(Tone::Warning, "The suite is not publishable.".into()),
     };

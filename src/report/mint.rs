@@ -47,7 +47,7 @@ pub fn document(
     )
 }
 
-/// How far a search went. Without a module it sees no edges.
+/// How far a search went. Without probes it sees no edges.
 pub(super) fn search(runs: u64, edges: usize) -> String {
     match edges {
         0 => format!("{runs} runs"),

@@ -56,6 +56,7 @@ fn details(target: &Target) -> Block {
     let mut body = vec![Block::Facts(paths.chain(proof).collect())];
     body.extend(target.kept.then(|| note("Kept from an earlier run; --force starts afresh.")));
     body.extend(target.why_native.iter().flat_map(|why| message("Native, since:", why)));
+    body.extend(target.why_no_probes.iter().flat_map(|why| message("No coverage, since:", why)));
     body.extend(target.problems.iter().flat_map(|problem| message("Problem:", problem)));
     if let Some((oracle, suite)) = target.oracle.as_ref().zip(target.suite.as_ref())
         && !target.publishable

@@ -75,6 +75,51 @@ fn the_shim_behaves_as_glibc_does() {
 }
 
 #[test]
+#[ignore = "needs c++, and zig from the cache or the network"]
+fn cpp_catches_exceptions_and_terminates_on_the_rest() {
+    let scratch = Scratch::new();
+    scratch.write("probe.cpp", include_str!("probe.cpp"));
+    mirrorfuzz(&scratch, "build --source probe.cpp").exits(0);
+    let (module, twin) = (open(scratch.path("probe.wasm")), open(scratch.path("probe.native")));
+    let run = |program: &Program, args: &[&str]| {
+        program.run(&Case::with_args(args.iter().copied()), &World::new("probe")).unwrap().outcome
+    };
+    let outcome = run(&module, &[]);
+    assert!(outcome.stdout.contains_str("~stoi\ncaught stoi\n"), "{outcome:?}");
+    assert_eq!(outcome, run(&twin, &[]));
+    let uncaught = run(&module, &["lost"]);
+    assert_eq!(uncaught.end, End::Trap("unreachable".into()));
+    assert!(uncaught.stderr.contains_str("std::runtime_error: lost"), "{uncaught:?}");
+    assert_eq!(run(&module, &["lost", "with a handler"]).end, End::Exit(9));
+}
+
+#[test]
+#[ignore = "needs Rust's source, and the network"]
+fn rust_maps_files_and_a_writable_shared_map_marks_the_run() {
+    let scratch = Scratch::new();
+    let crates = "[dependencies]\nmemmap = \"0.7\"\nmemmap2 = \"0.9\"";
+    scratch.write(
+        "tree/Cargo.toml",
+        format!("[package]\nname = \"maps\"\nedition = \"2021\"\n{crates}"),
+    );
+    let main = r#"fn main() { unsafe {
+        std::fs::write("f", "abc").unwrap();
+        let file = std::fs::File::options().read(true).write(true).open("f").unwrap();
+        let mut copy = memmap2::MmapOptions::new().offset(1).map_copy(&file).unwrap();
+        copy[0] = b'!';
+        assert_eq!([&copy[..], &memmap::Mmap::map(&file).unwrap()[..]].concat(), b"!cabc");
+        assert!(std::env::args().len() == 1 || memmap2::MmapMut::map_mut(&file).is_err());
+    } }"#;
+    scratch.write("tree/src/main.rs", main);
+    mirrorfuzz(&scratch, "build --source tree --no-twin").exits(0);
+    let module = open(scratch.path("maps.wasm"));
+    for (case, marked) in [(Case::default(), false), (Case::with_args(["shared"]), true)] {
+        let run = module.run(&case, &World::new("maps")).unwrap();
+        assert_eq!((run.outcome.end, run.usage.unsupported), (End::Exit(0), marked));
+    }
+}
+
+#[test]
 #[ignore = "needs clang and make"]
 fn a_makefile_builds_and_a_subprocess_marks_the_run() {
     let scratch = Scratch::new();

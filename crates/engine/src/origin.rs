@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
-use mirrorfuzz_oracle::wasm::{Module, Probed};
+use mirrorfuzz_oracle::probes::Probes;
+use mirrorfuzz_oracle::wasm::Module;
 use mirrorfuzz_programs::Program;
+use mirrorfuzz_programs::catalogue::is_part_of;
 use mirrorfuzz_suite::text::one_line;
 use mirrorfuzz_suite::text::words::lists;
 use serde::Serialize;
@@ -137,7 +139,7 @@ pub fn of_files(paths: &[String], program: &str) -> Vec<Origin> {
         {
             Origin::Runtime
         } else if let Some(package) = package_in(path) {
-            if is_named_after(package, program) { Origin::Own } else { Origin::Dependency }
+            if is_part_of(package, program) { Origin::Own } else { Origin::Dependency }
         } else if is_bundled(path) {
             Origin::Dependency
         } else if stem.is_some_and(has_grammar) {
@@ -155,20 +157,13 @@ fn split_path(path: &str) -> (&str, &str) {
 
 /// The folder of the package that cargo fetched, if a path lies in one.
 fn package_in(path: &str) -> Option<&str> {
-    let from_registry =
-        path.split_once("/registry/src/").and_then(|(_, rest)| rest.split('/').nth(1));
-    from_registry.or_else(|| path.split_once("/git/checkouts/")?.1.split('/').next())
+    let below = |folder: &str, depth: usize| path.split_once(folder)?.1.split('/').nth(depth);
+    let vendored = || below("/vendor/", 0).filter(|_| path.ends_with(".rs"));
+    below("/registry/src/", 1).or_else(|| below("/git/checkouts/", 0)).or_else(vendored)
 }
 
-/// Whether a package is a part of the program, as `tool-core` and `tool_cli` are of `tool`.
-fn is_named_after(package: &str, program: &str) -> bool {
-    let package = package.replace('-', "_");
-    let rest = package.strip_prefix(&program.replace('-', "_"));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
-}
-
-/// The origin of each function of a module that has code, by its index.
-pub fn of_module(program: &Program, probed: &Probed) -> BTreeMap<u32, Origin> {
+/// The origin of each function that has probes, by its index.
+pub fn of_program(program: &Program, probed: &Probes) -> BTreeMap<u32, Origin> {
     let indices =
         BTreeSet::from_iter((0..probed.edge_count() as u32).map(|it| probed.function_of(it)));
     let names = Vec::from_iter(indices.iter().map(|&it| probed.function_name(it).unwrap_or("")));
@@ -223,7 +218,7 @@ fn of_rust(names: &[&str], program: &str) -> Vec<Origin> {
         .iter()
         .find_map(|name| name.strip_suffix("::main").filter(|name| !name.contains(':')));
     let is_own =
-        |name: &str| [Some(program), main].iter().flatten().any(|own| is_named_after(name, own));
+        |name: &str| [Some(program), main].iter().flatten().any(|own| is_part_of(name, own));
     let origin = |name: &&str| {
         // In `<Type as Trait>::method`, the code may be that of either's crate.
         let crates: Vec<&str> = (name.splitn(2, " as "))
@@ -288,6 +283,7 @@ mod tests {
             ("crates/core/LICENSE-MIT", Own),
             ("/rustc/0123/library/core/src/fmt/mod.rs", Runtime),
             ("/cargo/registry/src/index-1/tool-core-1.0.0/src/lib.rs", Own),
+            ("/build/tool/vendor/tool-core/src/lib.rs", Own),
             ("/cargo/registry/src/index-1/toolbox-1.0.0/src/lib.rs", Dependency),
         ]
         .into_iter()

@@ -53,7 +53,7 @@ impl Component {
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
         case.validate()?;
         check_needs(case)?;
-        machine::settle(Owed::case(case), || self.attempt(case, world))
+        Ok(machine::settle(Owed::case(case), || self.attempt(case, world))?.run)
     }
 
     fn attempt(&self, case: &Case, world: &World) -> Result<Attempt> {

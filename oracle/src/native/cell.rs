@@ -19,7 +19,7 @@ use super::scene::{Lack, Scene, Used};
 use super::streams;
 use super::system::Spawner;
 use super::watch::Watch;
-use super::{Scratch, TRUST_IT};
+use super::{Probing, Scratch, TRUST_IT};
 use crate::{Case, End, Entry, Error, Limits, Outcome, Result, Run, Sink, World, harness};
 
 /// Where programs put temporary files. A cell has a folder of its own for each.
@@ -60,11 +60,13 @@ pub(super) struct Command {
     /// From `argv[0]` on.
     pub args: Vec<Vec<u8>>,
     pub env: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// What is asked of it, if it is a probed copy.
+    pub probing: Option<Probing>,
 }
 
 impl Command {
     pub fn new(path: &Path, name: &[u8]) -> Self {
-        Self { path: path.to_owned(), args: vec![name.to_vec()], env: BTreeMap::new() }
+        Self { path: path.to_owned(), args: vec![name.to_vec()], env: BTreeMap::new(), probing: None }
     }
 }
 
@@ -79,6 +81,11 @@ pub(super) struct Start<'a> {
 }
 
 impl Start<'_> {
+    /// One byte over the limit, so that a program which ignores the signal is still seen to have overrun.
+    pub fn largest_file(&self) -> u64 {
+        self.limits.file_bytes.saturating_add(1)
+    }
+
     /// The limits that the kernel enforces by itself.
     pub fn resource_limits(&self) -> [(Resource, Rlimit); 5] {
         let within = |resource, soft: u64, hard: u64| {
@@ -86,8 +93,7 @@ impl Start<'_> {
             let finite = |limit: u64| Some(limit.min(ours)).filter(|limit| *limit < 1 << 62);
             (resource, Rlimit { current: finite(soft), maximum: finite(hard) })
         };
-        // One byte over, so that a program which ignores the signal is still seen to have overrun.
-        let file = self.limits.file_bytes.saturating_add(1);
+        let file = self.largest_file();
         // This limit counts all of the user's processes: leave room for our own.
         let processes = getrlimit(Resource::Nproc).current.map_or(u64::MAX, |most| most - most / 4);
         // So does this one, for descriptors in transit between sockets.
@@ -108,6 +114,13 @@ pub(super) enum NotStarted {
     Refused(io::Error),
     /// A step of ours failed.
     Failed(io::Error),
+}
+
+impl NotStarted {
+    fn of_server(cause: io::Error) -> Self {
+        let is_too_long = cause.kind() == io::ErrorKind::ArgumentListTooLong;
+        if is_too_long { Self::Refused(cause) } else { Self::Failed(cause) }
+    }
 }
 
 pub(super) struct Cell {
@@ -191,8 +204,15 @@ impl Cell {
         let watch = Watch::new(ends).map_err(harness("set up a pipe"))?;
         let (folder, fixes_addresses) = (&self.spawner.work().to_owned(), scene.fixes_addresses());
         let start = Start { command: &command, folder, streams: &streams, limits, fixes_addresses };
+        if command.probing.is_some() {
+            self.spawner.start_server(&command).map_err(harness("start a fork server"))?;
+        }
         self.spawner.begin(scene);
-        let mut attempt = match spawn_patiently(&mut self.spawner, &start) {
+        let started = match command.probing {
+            Some(probing) => self.spawner.fork(&start, probing).map_err(NotStarted::of_server),
+            None => spawn_patiently(&mut self.spawner, &start),
+        };
+        let mut attempt = match started {
             Ok(leader) => watch
                 .until_end(leader, &mut self.spawner, &self.folders, limits)
                 .map_err(harness("watch a native program"))?,
@@ -203,6 +223,9 @@ impl Cell {
                 return Err(harness("start a native program")(cause));
             }
         };
+        if command.probing.is_some() {
+            attempt.readings = self.spawner.readings().map_err(harness("read a program's probes"))?;
+        }
         let notes = self.spawner.take_notes();
         self.written = notes.as_ref().is_none_or(|notes| notes.wrote);
         attempt.low_disk = self.written && (attempt.low_disk || self.work().is_low_on_disk());

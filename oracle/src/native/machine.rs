@@ -11,8 +11,8 @@ use std::{env, thread};
 use bstr::ByteSlice;
 use rustix::fs::StatVfs;
 
-use super::Scratch;
 use super::folder::Size;
+use super::{Readings, Scratch};
 use crate::{Case, End, Error, Limit, Result, Run, harness};
 
 /// Shared by the runs under way, or held by one that must be alone.
@@ -62,6 +62,8 @@ pub(crate) struct Attempt {
     pub left: Size,
     /// It stands, whatever signs it shows.
     pub is_final: bool,
+    /// What a probed copy has reported.
+    pub readings: Readings,
 }
 
 /// The room on the disk without which a run's failure is not its own.
@@ -119,10 +121,10 @@ pub(super) fn is_low(disk: &StatVfs) -> bool {
 }
 
 /// The run that `attempt` makes, unless the machine spoils it.
-pub(crate) fn settle(owed: Owed, mut attempt: impl FnMut() -> Result<Attempt>) -> Result<Run> {
+pub(crate) fn settle(owed: Owed, mut attempt: impl FnMut() -> Result<Attempt>) -> Result<Attempt> {
     let together = MACHINE.read().unwrap_or_else(PoisonError::into_inner);
     match attempt() {
-        Ok(first) if !first.is_doubtful() => return Ok(first.run),
+        Ok(first) if !first.is_doubtful() => return Ok(first),
         Ok(_) | Err(Error::Harness(_)) => drop(together),
         Err(error) => return Err(error),
     }
@@ -131,7 +133,7 @@ pub(crate) fn settle(owed: Owed, mut attempt: impl FnMut() -> Result<Attempt>) -
     let kills = kills_for_memory();
     let last = attempt()?;
     if !last.is_doubtful() {
-        return Ok(last.run);
+        return Ok(last);
     }
     if last.low_disk || last.complains_of(NO_DISK) {
         owed.check(&last.left)?;
@@ -144,7 +146,7 @@ pub(crate) fn settle(owed: Owed, mut attempt: impl FnMut() -> Result<Attempt>) -
     if starved && last.run.usage.memory < OWED_MEMORY {
         return Err(Error::Harness("this machine has run out of memory".into()));
     }
-    Ok(last.run)
+    Ok(last)
 }
 
 /// Whether a build, which left `left` on a low disk, had room enough and took it from the cases.

@@ -13,6 +13,7 @@ pub(crate) mod machine;
 mod policy;
 #[cfg(any(not(target_os = "linux"), test))]
 mod portable;
+mod probing;
 mod reference;
 mod refusals;
 mod runtime;
@@ -42,6 +43,7 @@ use policy::Reach;
 pub use policy::{is_in_system, private_in};
 #[cfg(not(target_os = "linux"))]
 use portable as system;
+pub(crate) use probing::{Patch, Probing, Readings};
 use refusals::{Notes, ShruggedOff};
 #[doc(hidden)]
 pub use runtime::{begins_as_machine_code, behind_shim};
@@ -95,6 +97,8 @@ struct Way {
     pretending: bool,
     /// How many runs before it have drained `/dev/urandom`.
     drained: usize,
+    /// What is asked of a probed copy.
+    probing: Option<Probing>,
 }
 
 /// The confinement that this machine offers, or why it offers none.
@@ -155,15 +159,38 @@ impl Executable {
 
     /// Runs one case in an empty folder of its own, with empty temporary folders.
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
+        Ok(self.settle(case, world, None)?.0)
+    }
+
+    /// Another executable, which is given all that this one is.
+    pub(crate) fn with_file(&self, path: &Path) -> Result<Self> {
+        let mut setup = self.setup.clone();
+        setup.policy.own.push(path.canonicalize().map_err(harness("find a program"))?);
+        Self::new(path, setup)
+    }
+
+    /// Runs one case on a probed copy, by way of its fork server.
+    pub(crate) fn run_probed(
+        &self,
+        case: &Case,
+        world: &World,
+        probing: Probing,
+    ) -> Result<(Run, Readings)> {
+        self.settle(case, world, Some(probing))
+    }
+
+    fn settle(&self, case: &Case, world: &World, probing: Option<Probing>) -> Result<(Run, Readings)> {
         case.validate()?;
         self.lacks.iter().try_for_each(|lack| lack.check(case))?;
-        machine::settle(Owed::case(case), || self.attempt(case, world))
+        let Attempt { run, readings, .. } =
+            machine::settle(Owed::case(case), || self.attempt(case, world, probing))?;
+        Ok((run, readings))
     }
 
     /// Runs the case, and again if it asked for something that only a new run can be given.
-    fn attempt(&self, case: &Case, world: &World) -> Result<Attempt> {
-        let usual = usual_oversight(&self.setup.policy);
-        let mut way = Way { oversight: usual, with_home: false, pretending: false, drained: 0 };
+    fn attempt(&self, case: &Case, world: &World, probing: Option<Probing>) -> Result<Attempt> {
+        let oversight = usual_oversight(&self.setup.policy);
+        let mut way = Way { oversight, with_home: false, pretending: false, drained: 0, probing };
         let mut was_interrupted = false;
         let (mut attempt, notes) = loop {
             let (attempt, notes, used) = self.run_once(case, world, way)?;
@@ -269,6 +296,7 @@ impl Executable {
             *home = temporary();
         }
         command.args.extend(self.setup.leading_args.iter().chain(&case.args).cloned());
+        command.probing = way.probing;
         Ok(command)
     }
 }
@@ -303,7 +331,8 @@ pub fn build(folder: &Path, script: &Path, policy: &Policy, limits: &Limits) -> 
         filled_disk =
             attempt.is_final && attempt.low_disk && machine::build_filled_disk(&attempt.left);
         Ok(attempt)
-    })?;
+    })?
+    .run;
     if filled_disk {
         run.outcome.end = End::Limit(Limit::FileBytes);
     }

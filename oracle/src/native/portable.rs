@@ -22,6 +22,7 @@ use super::refusals::Notes;
 use super::scene::{Lack, Part, Scene, Used};
 use super::scratch::Kept;
 use super::watch::Census;
+use super::{Probing, Readings};
 use crate::Confinement;
 
 pub(super) const CONFINEMENT: Confinement = Confinement::SandboxExec;
@@ -99,6 +100,18 @@ impl Spawner {
             });
         }
         command.spawn().map(|child| Pid::from_child(&child)).map_err(NotStarted::Refused)
+    }
+
+    pub fn start_server(&mut self, _: &super::cell::Command) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn fork(&mut self, _: &Start<'_>, _: Probing) -> io::Result<Pid> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn readings(&self) -> io::Result<Readings> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn requests(&self) -> Option<BorrowedFd<'_>> {

@@ -226,7 +226,7 @@ fn end_notice(child: Pid) -> io::Result<OwnedFd> {
 }
 
 /// Kills the group and reaps it. Returns its leader's record, with the processor time of all.
-fn end_group(leader: Pid) -> io::Result<Reaped> {
+pub(super) fn end_group(leader: Pid) -> io::Result<Reaped> {
     // The leader is not reaped yet, so no other group can have taken its number.
     let _ = kill_process_group(leader, Signal::KILL);
     let _ = rustix::process::kill_process(leader, Signal::KILL);

@@ -1,6 +1,6 @@
 //! Maps edges and instructions to source lines, through a module's DWARF.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use gimli::{Dwarf, EndianSlice, LittleEndian};
@@ -19,7 +19,7 @@ pub struct Line {
 }
 
 /// Where a module's code came from. Empty for a module without DWARF, or with damaged DWARF.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct SourceMap {
     files: Vec<String>,
     /// Stretches of the module's bytes, in order.
@@ -29,7 +29,9 @@ pub struct SourceMap {
 
 impl SourceMap {
     pub(super) fn new(module: &Parsed) -> Result<Self> {
-        let mut map = Self::read(module).unwrap_or_default();
+        let section = |name: &str| module.custom.get(name).copied();
+        let mut map =
+            Self::read(section, module.wasm.len() as u64, module.code_offset).unwrap_or_default();
         if map.rows.is_empty() {
             return Ok(map);
         }
@@ -59,22 +61,43 @@ impl SourceMap {
         Ok(map)
     }
 
-    fn read(module: &Parsed) -> gimli::Result<Self> {
-        let dwarf = Dwarf::load(|section| {
-            let bytes = module.custom.get(section.name()).copied().unwrap_or_default();
+    /// The map of a native program, each of whose edges is one stretch of addresses.
+    pub(crate) fn of_blocks<'a>(
+        section: impl Fn(&str) -> Option<&'a [u8]>,
+        blocks: &[Range<u64>],
+    ) -> Self {
+        let end = blocks.iter().map(|block| block.end).max().unwrap_or(0);
+        let mut map = Self::read(section, end, 0).unwrap_or_default();
+        let lines = |block: &Range<u64>| {
+            let first = map.rows.partition_point(|(bytes, _)| bytes.end <= block.start as usize);
+            let rows = map.rows[first..].iter().take_while(|row| row.0.start < block.end as usize);
+            Vec::from_iter(BTreeSet::from_iter(rows.map(|&(_, line)| line)))
+        };
+        map.by_edge = blocks.iter().map(lines).collect();
+        map
+    }
+
+    /// Reads the lines of the code up to the address `end`, which lies `offset` bytes into its file.
+    fn read<'a>(
+        section: impl Fn(&str) -> Option<&'a [u8]>,
+        end: u64,
+        offset: usize,
+    ) -> gimli::Result<Self> {
+        let dwarf = Dwarf::load(|id| {
+            let bytes = section(id.name()).unwrap_or_default();
             gimli::Result::Ok(EndianSlice::new(bytes, LittleEndian))
         })?;
         let context = addr2line::Context::from_dwarf(dwarf)?;
         let mut map = Self::default();
         let mut numbers = BTreeMap::new();
         // Code that the linker dropped lies at address 0, or far beyond the module.
-        for (address, len, location) in context.find_location_range(1, module.wasm.len() as u64)? {
+        for (address, len, location) in context.find_location_range(1, end)? {
             let (Some(path), Some(number)) = (location.file, location.line) else { continue };
             let file = *numbers.entry(path).or_insert_with(|| {
                 map.files.push(path.to_owned());
                 map.files.len() as u32 - 1
             });
-            let start = module.code_offset + address as usize;
+            let start = offset + address as usize;
             map.rows.push((start..start.saturating_add(len as usize), Line { file, number }));
         }
         map.rows.sort_by_key(|(bytes, _)| bytes.start);

@@ -34,8 +34,10 @@ pub use check::validate;
 pub use defects::{Defect, DefectSite, Planted};
 pub use lines::{Line, SourceMap};
 pub use probed::{Operands, Probed, Trace, table_of};
+pub(crate) use rewrite::faults::other_scale;
 pub(crate) use runtime::deterministic_config;
 pub use runtime::{Backend, Instances, Options, Runtime};
+pub(crate) use strings::StringLog;
 
 use self::executable::Executable;
 use self::parsed::Parsed;
@@ -77,6 +79,11 @@ impl Module {
         let fixtures = host::Fixtures::new(setup, check::is_extended(&wasm))?;
         let source = Source { runtime: runtime.clone(), wasm, digest, fixtures };
         Ok(Self { plain: Executable::new(Arc::new(source), Variant::Plain) })
+    }
+
+    /// The same module, which has yet to load its code.
+    pub(crate) fn share(&self) -> Self {
+        Self { plain: Executable::new(self.plain.source.clone(), Variant::Plain) }
     }
 
     /// Compiles now what the first run would.

@@ -23,7 +23,7 @@ const MAX_CASE_BYTES: usize = 8192;
 const MAX_VARIABLES: usize = 64;
 
 #[derive(Default)]
-pub(super) struct StringLog {
+pub(crate) struct StringLog {
     case_text: Vec<u8>,
     examined: FxHashSet<u64>,
     related: Vec<Operands>,
@@ -45,7 +45,7 @@ impl StringLog {
     }
 
     /// Notes one call of a hooked function, whose arguments may be anything at all.
-    pub fn log(&mut self, memory: &[u8], hook: u32, [a, b, c, d]: [u32; 4]) {
+    pub(super) fn log(&mut self, memory: &[u8], hook: u32, [a, b, c, d]: [u32; 4]) {
         let buffer = |at: u32, len: u32| {
             let rest = memory.get(at as usize..).unwrap_or_default();
             &rest[..rest.len().min(MAX_LEN).min(len as usize)]
@@ -62,12 +62,19 @@ impl StringLog {
             }
             Some(Hook::Buffers) => (buffer(a, c), buffer(b, c)),
             Some(Hook::Slices) => (buffer(a, b), buffer(c, d)),
-            Some(Hook::Variable) if self.variables.len() < MAX_VARIABLES => {
-                self.variables.insert(string(a, u32::MAX).to_vec());
-                return;
-            }
+            Some(Hook::Variable) => return self.note_variable(string(a, u32::MAX)),
             _ => return,
         };
+        self.note_pair(pair);
+    }
+
+    pub fn note_variable(&mut self, name: &[u8]) {
+        if self.variables.len() < MAX_VARIABLES {
+            self.variables.insert(name.to_vec());
+        }
+    }
+
+    pub fn note_pair(&mut self, pair: (&[u8], &[u8])) {
         let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, pair);
         if pair.0 == pair.1 || self.examined.len() >= MAX_EXAMINED || !self.examined.insert(hash) {
             return;

@@ -68,6 +68,9 @@ impl Finder<'_> {
         {
             return;
         }
+        if is_about_it(first_line, self.name) {
+            return;
+        }
         let Some((commands, length)) = shell::pipeline(text) else { return };
         let below = lines_below(&text[length..]);
         self.note_file(&commands[0], &below);
@@ -145,6 +148,22 @@ impl Finder<'_> {
     }
 }
 
+/// Whether a line that starts with the program's name only speaks of it: as its title, its synopsis or a sentence.
+fn is_about_it(line: &str, name: &str) -> bool {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"'[^']*('|$)|"[^"]*("|$)|\s#.*"#));
+    static TITLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(, [\w.-]+)*\s+(--?|[–—])\s+\pL+,? \pL|^\s*\(\d\)"));
+    static SYNOPSIS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\s\[\s*(-|[A-Z]{2}|<|\w+\s*(\.\.\.|…)|\w+\s*\](\s|$|\.))|\s<[\w -]+>"));
+    static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let links = "is|are|was|has|can|will|may|does|also|and|or|the|to|that|which|with|for|by";
+        pattern(&format!(r"^,?( +\pL+,?){{0,3}} +({links})( +[\pL-]+[,.]?){{2}}"))
+    });
+    let Some(rest) = line.strip_prefix(name) else { return false };
+    let bare = QUOTED.replace_all(rest, "_");
+    [&TITLE, &SYNOPSIS, &SENTENCE].iter().any(|kind| kind.is_match(&bare))
+}
+
 /// Whether an output has a word that the command asks for, as that of `grep fox` does. A command
 /// that selects takes its own output, which can then stand in for input that is not shown.
 fn selects(case: &Case, output: &str) -> bool {
@@ -187,6 +206,14 @@ mod tests {
         assert_eq!(cases[0].args, [b"-n".to_vec(), b"x y".to_vec(), b"q\"".to_vec()]);
         assert_eq!(cases[0].stdin, b"a\tb\n");
         assert_eq!(cases[0].env[b"WIDTH".as_slice()], b"3");
+    }
+
+    #[test]
+    fn a_title_a_synopsis_and_a_sentence_are_no_commands() {
+        let text = "NAME\n  tool, untool - count the words\n  tool [-ab] [file]\n  tool add <path>\n  \
+                    tool reads files and prints their\n  tool '[.a] to the end' - b.txt\n  tool sum 1 # is the total\n";
+        let firsts = find(text, "tool").into_iter().map(|case| case.args[0].clone());
+        assert_eq!(Vec::from_iter(firsts), [&b"[.a] to the end"[..], b"sum"]);
     }
 
     #[test]

@@ -66,6 +66,8 @@ pub struct Flag {
     pub about: String,
     /// Values worth trying, the likeliest first.
     pub values: Vec<Vec<u8>>,
+    /// The blocks of code in its descriptions, which often show input on which it matters.
+    pub samples: Vec<String>,
     /// The index of the subcommand that it belongs to.
     pub command: Option<usize>,
     /// Whether only a run showed it, and no text.
@@ -167,7 +169,8 @@ impl Interface {
             .find(same);
         let index = known.unwrap_or(self.flags.len());
         if known.is_none() {
-            self.flags.push(Flag { spellings: Vec::new(), values: Vec::new(), ..flag.clone() });
+            let (spellings, values, samples) = Default::default();
+            self.flags.push(Flag { spellings, values, samples, ..flag.clone() });
         } else if self.flags[index].about.len() < 2 * options::MAX_ABOUT {
             self.flags[index].about.extend(["\n", &flag.about]);
         }
@@ -178,6 +181,7 @@ impl Interface {
                 self.flags[index].spellings.push(spelling);
             }
         }
+        self.flags[index].samples.extend(flag.samples);
         for value in flag.values {
             if !self.flags[index].values.contains(&value) {
                 self.flags[index].values.push(value);

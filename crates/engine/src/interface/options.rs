@@ -5,10 +5,14 @@ use std::sync::LazyLock;
 use mirrorfuzz_suite::text::pattern;
 use regex::Regex;
 
+use super::vocabulary::code_blocks;
 use super::{Flag, Takes};
 
 /// The most values that are taken from one description.
 const MAX_VALUES: usize = 48;
+/// The most blocks of code that are taken from one, and how far down.
+const MAX_SAMPLES: usize = 3;
+const SAMPLE_LINES: usize = 80;
 /// How much of a description is kept.
 pub(super) const MAX_ABOUT: usize = 200;
 
@@ -28,6 +32,9 @@ pub(super) fn flags(text: &str) -> Vec<Flag> {
             [rest.as_str(), &lines[index + 1..next.min(index + 25)].join("\n")].join("\n");
         let words = Vec::from_iter(description.split_whitespace()).join(" ");
         flag.about = words[..words.floor_char_boundary(MAX_ABOUT)].to_owned();
+        let blocks = code_blocks(&lines[index + 1..next.min(index + SAMPLE_LINES)].join("\n"));
+        let is_code = |block: &String| block.contains(['(', '{', '[', '<', '=', ';', '"']);
+        flag.samples = blocks.into_iter().filter(is_code).take(MAX_SAMPLES).collect();
         if flag.takes != Takes::Nothing {
             flag.values = values(&flag.placeholder, &description, &lines);
         }
@@ -172,8 +179,9 @@ fn starts_sentence(value: &str, rest: &str) -> bool {
 /// Options that appear only in a usage line, as in `[-abc] [-n count]`.
 fn synopsis_flags(lines: &[&str]) -> Vec<Flag> {
     static BRACKETED: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\[(--?[A-Za-z0-9][\w-]*)(?:[ =]([^\]\[|]+))?\]"));
+        LazyLock::new(|| pattern(r"\[ ?(--?[A-Za-z0-9][\w-]*)(?:[ =]([^\]\[|]*[^\]\[| ]))? ?\]"));
     let mut flags = Vec::new();
+    let lines = Vec::from_iter(lines.iter().map(|line| line.replace('`', "")));
     for found in lines.iter().flat_map(|line| BRACKETED.captures_iter(line)) {
         let spelling = &found[1];
         if let Some(value) = found.get(2) {

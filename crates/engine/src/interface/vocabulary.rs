@@ -198,7 +198,7 @@ fn is_wordlike(word: &[u8]) -> bool {
 }
 
 /// Fenced and indented blocks, without their indent.
-fn code_blocks(text: &str) -> Vec<String> {
+pub(super) fn code_blocks(text: &str) -> Vec<String> {
     let mut blocks = vec![String::new()];
     let mut fenced = false;
     for line in text.lines() {

@@ -1,6 +1,6 @@
 //! Finds out by trying which of the documented options are real, and which values they take.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use fastrand::Rng;
@@ -217,6 +217,9 @@ impl Probe<'_> {
             );
         let glued = self.accepted(interface.glued_numbers(self.flag), "")?;
         values.choices.extend(glued.into_iter().filter(|_| described.takes == Takes::Optional));
+        if !values.is_free {
+            values.choices.extend(self.data_names()?);
+        }
         if values.is_free || described.takes_file() {
             values.is_free &= !values.takes_numbers;
             return Ok(());
@@ -273,6 +276,33 @@ impl Probe<'_> {
         values.others.sort_unstable();
         values.others.dedup();
         Ok(())
+    }
+
+    /// The names of the program's data files, such as fonts or themes, with which it then works.
+    fn data_names(&self) -> Result<Vec<Vec<u8>>> {
+        const MAX_OF_A_KIND: usize = 40;
+        let mut kinds: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for file in self.search.reference().oracle().data_files() {
+            let name = file.file_stem().unwrap_or_default().as_encoded_bytes().to_vec();
+            kinds.entry(file.extension().map(ToOwned::to_owned)).or_default().insert(name);
+        }
+        // Another option or a variable may have the program look elsewhere.
+        let (mut taken, interface) = (Vec::new(), self.search.reference().interface());
+        let base = Case { env: BTreeMap::new(), ..self.base.clone() };
+        let flags = interface.flags_of(&base).into_iter();
+        let base = flags.fold(base, |base, flag| interface.without_flag(&base, flag));
+        let plain = Probe { base, refusal: Outcome::default(), ..*self };
+        for names in kinds.into_values() {
+            let names = names.into_iter().filter(|name| is_word(name)).take(MAX_OF_A_KIND);
+            for (index, name) in names.enumerate() {
+                match plain.run(Some(&name))? {
+                    Some((Ending::Answer, _)) => taken.push(name),
+                    _ if index == 0 => break,
+                    _ => {}
+                }
+            }
+        }
+        Ok(taken)
     }
 
     /// The units that may follow a number, each in one spelling: that of the docs, if they have one.

@@ -12,6 +12,7 @@ mod quirks;
 mod relative;
 mod tastes;
 mod tidy;
+mod tree;
 mod trying;
 
 use fastrand::Rng;
@@ -194,7 +195,9 @@ impl Ordinary {
         drawing.suit_data();
         if wish.model.is_none() {
             drawing.add_operand();
-            drawing.move_data();
+            if wish.size.is_some() || drawing.plant_tree().is_none() {
+                drawing.move_data();
+            }
         }
         let mut case = drawing.case;
         search.reference().scope().lead(&mut case);

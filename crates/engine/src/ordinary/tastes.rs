@@ -1,13 +1,15 @@
 //! Finds out which kinds of ordinary data a program takes.
 
 use fastrand::Rng;
+use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::{Case, Outcome, Result};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use strum::VariantArray;
 
 use super::quirks::separator_of;
 use super::{Data, Wish};
-use crate::generate::library::Kind;
+use crate::generate::library::{self, Kind};
 use crate::generate::{draw, pick};
 use crate::interface::{Field, has_output};
 use crate::search::{Author, Search, only_copies};
@@ -126,10 +128,11 @@ impl Tastes {
             && !is_shown_code
             && scores.iter().filter(|score| score.answered > 0.6).count() * 10 >= scores.len() * 9;
         let floor = if takes_anything { 0.5 } else { 0.002 };
-        let weights =
-            Vec::from_iter(scores.iter().map(|score| {
-                score.worked_on * ([score.likeness; 8].iter().product::<f64>() + floor)
-            }));
+        let foreign = if takes_anything { Vec::new() } else { foreign_to_seeds(search, models) };
+        let weights = Vec::from_iter(Kind::VARIANTS.iter().zip(&scores).map(|(kind, score)| {
+            let weight = score.worked_on * ([score.likeness; 8].iter().product::<f64>() + floor);
+            if foreign.contains(kind) { 0.0 } else { weight }
+        }));
         tracing::debug!(
             "the kinds of ordinary data weigh {:.2?}",
             Vec::from_iter(Kind::VARIANTS.iter().zip(&weights))
@@ -184,6 +187,32 @@ impl Tastes {
         let suits = self.has_grammar || rng.f64() < self.best / FOREIGN / 2.0;
         (suits && rng.u8(..10) < tenths).then(|| Kind::VARIANTS[draw(&self.odds, rng)])
     }
+}
+
+/// The languages that many seeds show to be none of the program's, although it takes them and they have
+/// a like mix of marks: the seeds seldom use their commonest words.
+fn foreign_to_seeds(search: &Search<'_>, models: &[Vec<Case>]) -> Vec<Kind> {
+    const MANY_SEEDS: usize = 20;
+    const LEAST_SHARED: f64 = 0.35;
+    let interface = search.reference().interface();
+    let seeds = models[Author::Seeds as usize].iter();
+    let texts = Vec::from_iter(seeds.filter_map(|it| Some(Field::data(it, interface)?.get(it))));
+    if texts.len() < MANY_SEEDS {
+        return Vec::new();
+    }
+    let used = FxHashSet::from_iter(texts.into_iter().flat_map(identifiers));
+    let shared = |kind: &Kind| {
+        let [text, other] = [1, 2].map(|seed| kind.sample(4000, &mut Rng::with_seed(seed)));
+        let again = FxHashSet::from_iter(identifiers(&other));
+        let is_own = |word: &&[u8]| word.len() > 2 && again.contains(word) && !library::is_filler(word);
+        let own = Vec::from_iter(identifiers(&text).filter(is_own));
+        own.iter().filter(|word| used.contains(*word)).count() as f64 / own.len().max(1) as f64
+    };
+    let languages = Kind::VARIANTS.iter().filter(|kind| kind.has_words_of_its_own());
+    let shares = Vec::from_iter(languages.map(|kind| (*kind, shared(kind))));
+    tracing::debug!("the seeds use these shares of each language's words: {shares:.2?}");
+    let least = shares.iter().map(|(_, share)| share * KINDRED).fold(LEAST_SHARED, f64::max);
+    shares.into_iter().filter(|(_, share)| *share < least).map(|(kind, _)| kind).collect()
 }
 
 /// The kind that a text is most like.

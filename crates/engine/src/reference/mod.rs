@@ -22,7 +22,8 @@ pub use accident::Accident;
 pub use dual::{Duals, suits_a_dummy};
 pub use lacking::{is_beyond_wasi, or_lacking, what_is_lacking};
 use mirrorfuzz_oracle::Run;
-use mirrorfuzz_oracle::wasm::{Module, Probed, Trace};
+use mirrorfuzz_oracle::probes::Probes;
+use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::{Case, Error, Limits, Result, Scope, Suite, World};
@@ -42,7 +43,7 @@ pub struct Reference {
     policy: Policy,
     /// A search adds to it what its runs show.
     pub interface: Interface,
-    probed: OnceLock<Result<Option<Probed>>>,
+    probed: OnceLock<Result<Option<Probes>>>,
 }
 
 impl Reference {
@@ -135,13 +136,18 @@ impl Reference {
         self.oracle.run_plan(cases, &self.world)
     }
 
-    /// The oracle with coverage probes, if it is a module. It is compiled when it is first asked for.
-    pub fn probed(&self) -> Result<Option<&Probed>> {
-        let compile = || Ok(self.oracle.module().map(Module::probed).transpose()?);
+    /// The oracle with coverage probes, if it can have any. A module is compiled when it is first asked for.
+    pub fn probed(&self) -> Result<Option<&Probes>> {
+        let compile = || self.oracle.probes();
         self.probed.get_or_init(compile).as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
-    /// What it does with a case under the limits of `world`. A module leaves its edges in `trace`.
+    /// Whether its probes are in another build, whose outcomes only the untouched oracle can bear out.
+    pub fn has_probed_copy(&self) -> bool {
+        self.oracle.module().is_none() && matches!(self.probed(), Ok(Some(_)))
+    }
+
+    /// What it does with a case under the limits of `world`. Its probes leave their edges in `trace`.
     pub fn trace(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
         match self.probed()? {
             Some(probed) => or_lacking(probed.run(case, world, trace)),
@@ -152,7 +158,7 @@ impl Reference {
         }
     }
 
-    /// The edges that a case takes, in order. There are none without a module.
+    /// The edges that a case takes, in order. There are none without probes.
     pub fn edges(&self, case: &Case) -> Result<Vec<u32>> {
         let mut trace = Trace::default();
         self.probed()?.map(|probed| probed.run(case, &self.world, &mut trace)).transpose()?;

@@ -211,11 +211,29 @@ impl Reference {
             later.clock = world.clock.saturating_add((1 + rerun % 8) * CLOCK_STEP + rerun);
             later.lag = LAG;
             if differs_in(&later)? {
+                if self.has_probed_copy() && self.differs_from_its_copy(steps, world, &differ)? {
+                    return Ok(Some(Screen::Native));
+                }
                 let is_random = differs_in(&by_chance)?;
                 return Ok(Some(if is_random { Screen::Random } else { Screen::Clock }));
             }
         }
         Ok(self.is_seeded_by_time(steps, world, reruns, differ)?.then_some(Screen::Random))
+    }
+
+    /// Whether the oracle steadily does something other than its probed copy did.
+    fn differs_from_its_copy(
+        &self,
+        steps: &[Ran<'_>],
+        world: &World,
+        differ: impl Fn(&Outcome, &Outcome) -> bool,
+    ) -> Result<bool> {
+        let mut by_chance = world.clone();
+        by_chance.random = world.random.wrapping_add(1);
+        let run = |world| self.oracle.run_plan(steps.iter().map(|step| step.0), world);
+        let (first, again) = (run(world)?, run(&by_chance)?);
+        Ok(steps.iter().zip(&first).any(|(step, run)| differ(step.1, &run.outcome))
+            && first.iter().zip(&again).all(|(a, b)| !differ(&a.outcome, &b.outcome)))
     }
 
     /// Whether steps with a clock of their own do something else a few seconds on, other than show that.

@@ -6,7 +6,7 @@ use mirrorfuzz_suite::{Case, Result};
 use rayon::prelude::*;
 
 use super::Observer;
-use super::heavy::{LARGE, Quota, excerpt, printed, written};
+use super::heavy::{LARGE, Quota, excerpt, prices_of, printed, written};
 use super::limits::{median, tighten};
 use crate::interface::{Interface, has_output};
 use crate::reference::or_lacking;
@@ -97,7 +97,7 @@ impl Calibration {
             (sizes.filter(|&size| size <= size_limit).max().unwrap_or(0) * 2).max(LARGE / 2)
         };
         let sizes = [room(self.size_limit), room(usize::MAX)];
-        let mut quota = Quota::new(world, sizes, observer.probed().is_some());
+        let mut quota = Quota::new(world, sizes, prices_of(observer.reference));
         heavy.iter().for_each(|sample| quota.expect(&sample.case, &sample.run, sample.is_slow));
         (quota, typical_fuel)
     }

@@ -7,6 +7,7 @@
 
 use fastrand::Rng;
 use mirrorfuzz_oracle::wasm::Trace;
+use mirrorfuzz_suite::text::words::identifiers;
 use mirrorfuzz_suite::{Case, Outcome, Result};
 use rustc_hash::FxHashMap;
 
@@ -114,6 +115,9 @@ impl Search<'_> {
             !(is_binary && field.is_stream()
                 || field.get(case).starts_with(b"--") && !field.is_stream())
         };
+        // Nor is the name of a file, although the program fails if that is misspelt.
+        let names_a_file =
+            |word: &[u8]| case.files.keys().any(|path| identifiers(path.as_bytes()).any(|it| it == word));
         fields.iter().rev().filter(has_words).find_map(|field| {
             let text = field.get(case);
             let is_open = |word: &&[u8]| {
@@ -121,6 +125,7 @@ impl Search<'_> {
                     && !self.reference().interface().is_keyword(word)
                     && self.doubts.worth_testing(doubt(word, field.slot), rng)
                     && self.reference().interface().is_word(word)
+                    && !names_a_file(word)
             };
             Syntax::new(&text[..text.len().min(MAX_SCAN)])
                 .words()

@@ -12,15 +12,17 @@ use rustc_hash::FxHashSet;
 
 use super::job::Seed;
 use crate::interface::{Field, Interface};
+use crate::reference::Reference;
 
 /// A seed with more bytes than this is large, unless nothing smaller works.
 pub(super) const LARGE: usize = 4096;
 /// How much of each of its texts the excerpt of a large seed has.
 const EXCERPT: usize = 512;
 
-/// What starting a run and passing it one byte cost, in fuel. Of a native run nothing else can be
-/// counted, so its bytes stand for the program's own work too.
+/// What starting a run and passing it one byte cost, in fuel. Of a native run without probes nothing
+/// else can be counted, so its bytes stand for the program's own work too.
 const MODULE_PRICES: [u64; 2] = [100_000, 50];
+const PROBED_PRICES: [u64; 2] = [2_000_000, 100];
 const NATIVE_PRICES: [u64; 2] = [2_000_000, 1000];
 /// A native case that was timed as slow, or that stems from one, counts as this many runs.
 const SLOW_RUNS: u64 = 1024;
@@ -47,13 +49,13 @@ pub(super) struct Quota {
 }
 
 impl Quota {
-    pub fn new(light_world: World, [largest_light, largest]: [usize; 2], is_module: bool) -> Self {
+    pub fn new(light_world: World, [largest_light, largest]: [usize; 2], prices: [u64; 2]) -> Self {
         Self {
             light_world,
             largest_light,
             largest,
             seeds: VecDeque::new(),
-            prices: if is_module { MODULE_PRICES } else { NATIVE_PRICES },
+            prices,
             light_work: 0,
             heavy_work: 0,
             heavy_jobs: 0,
@@ -110,6 +112,14 @@ impl Quota {
     }
 }
 
+pub(super) fn prices_of(reference: &Reference) -> [u64; 2] {
+    match reference.oracle().module() {
+        Some(_) => MODULE_PRICES,
+        None if reference.has_probed_copy() => PROBED_PRICES,
+        None => NATIVE_PRICES,
+    }
+}
+
 /// The bytes on both streams.
 pub(super) fn printed(run: &Run) -> u64 {
     (run.outcome.stdout.len() + run.outcome.stderr.len()) as u64
@@ -149,7 +159,7 @@ mod tests {
 
     #[test]
     fn heavy_cases_get_a_third_of_the_work() {
-        let mut quota = Quota::new(World::new("tool"), [2048, 200_000], true);
+        let mut quota = Quota::new(World::new("tool"), [2048, 200_000], MODULE_PRICES);
         quota.record(500, true);
         for _ in 0..1000 {
             (0..quota.allowance()).for_each(|_| quota.record(500, true));

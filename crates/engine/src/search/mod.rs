@@ -122,6 +122,8 @@ pub struct Search<'a> {
 struct Clock {
     max_runs: u64,
     deadline: Option<Instant>,
+    /// The time that is added while there have been fewer runs than this.
+    grace: (Duration, u64),
     started: Instant,
     last_find: Instant,
 }
@@ -136,9 +138,11 @@ impl Search<'_> {
     ) -> Result<Option<Vec<F::Report>>> {
         let jobs = (self.clock.max_runs - self.runs).min(ROUND as u64) as usize;
         let mut plan = self.plan();
+        let (grace, least_runs) = self.clock.grace;
+        let grace = if self.runs < least_runs { grace } else { Duration::ZERO };
         let is_late = |index: usize| {
             let over = self.watch.stopped()
-                || self.clock.deadline.is_some_and(|deadline| Instant::now() + reserve >= deadline);
+                || self.clock.deadline.is_some_and(|end| Instant::now() + reserve >= end + grace);
             over && self.runs + index as u64 >= MIN_RUNS
         };
         let next = AtomicUsize::new(0);

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use mirrorfuzz_oracle::Run;
-use mirrorfuzz_oracle::wasm::{Probed, Trace, table_of};
+use mirrorfuzz_oracle::probes::Probes;
+use mirrorfuzz_oracle::wasm::{Trace, table_of};
 use mirrorfuzz_suite::compare::is_orderly;
 use mirrorfuzz_suite::{Case, Result, World};
 
@@ -18,7 +19,7 @@ use crate::wording::wording;
 /// The oracle, and a second module whose coverage also guides.
 pub(super) struct Observer<'a> {
     pub reference: &'a mut Reference,
-    pub guide: Option<Probed>,
+    pub guide: Option<Probes>,
     /// The world with limits so tight that no case takes long.
     pub world: World,
     /// The same for the guide, which may be far slower and start up at greater cost.
@@ -43,13 +44,13 @@ pub struct Observation {
 }
 
 impl Search<'_> {
-    /// The oracle with probes, if it is a module.
-    pub fn probed(&self) -> Option<&Probed> {
+    /// The oracle with probes, if it can have any.
+    pub fn probed(&self) -> Option<&Probes> {
         self.observer.probed()
     }
 
     /// The second module whose coverage guides, if there is one.
-    pub fn guide(&self) -> Option<&Probed> {
+    pub fn guide(&self) -> Option<&Probes> {
         self.observer.guide.as_ref()
     }
 
@@ -86,16 +87,16 @@ impl Search<'_> {
 
 impl Observer<'_> {
     /// The probes were compiled as the search was set up, so there is no error to pass on.
-    pub fn probed(&self) -> Option<&Probed> {
+    pub fn probed(&self) -> Option<&Probes> {
         self.reference.probed().ok().flatten()
     }
 
     fn oracle_edges(&self) -> usize {
-        self.probed().map_or(0, Probed::edge_count)
+        self.probed().map_or(0, Probes::edge_count)
     }
 
     pub fn edges(&self) -> usize {
-        self.oracle_edges() + self.guide.as_ref().map_or(0, Probed::edge_count)
+        self.oracle_edges() + self.guide.as_ref().map_or(0, Probes::edge_count)
     }
 
     /// Whether a search of this length is worth compiling the modules once more, which for a very

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use mirrorfuzz_oracle::wasm::Module;
+use mirrorfuzz_oracle::probes::Probes;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_suite::{Case, Result, Watch};
 
@@ -107,6 +107,7 @@ impl<'a> Search<'a> {
             clock: Clock {
                 max_runs: start.runs.unwrap_or(u64::MAX),
                 deadline,
+                grace: (2 * time.unwrap_or_default(), start.least_runs),
                 started: now,
                 last_find: now,
             },
@@ -123,7 +124,7 @@ impl<'a> Observer<'a> {
     fn new(reference: &'a mut Reference, guide: Option<&Program>) -> Result<Self> {
         let observer = Self {
             own_tables: own_tables(reference)?,
-            guide: guide.and_then(Program::module).map(Module::probed).transpose()?,
+            guide: guide.and_then(Program::module).map(Probes::of_module).transpose()?,
             world: reference.strict_world(),
             guide_world: reference.world().clone(),
             oracle_runs: Default::default(),
@@ -145,7 +146,7 @@ fn own_tables(reference: &Reference) -> Result<Vec<bool>> {
     let Some((module, probed)) = reference.oracle().module().zip(reference.probed()?) else {
         return Ok(Vec::new());
     };
-    let origins = origin::of_module(reference.oracle(), probed);
+    let origins = origin::of_program(reference.oracle(), probed);
     let is_own = |function| origins.get(&function) != Some(&Origin::Runtime);
     Ok(module.table_readers()?.into_iter().map(is_own).collect())
 }

@@ -49,12 +49,11 @@ impl Search<'_> {
 
     /// How many typical runs of this search a run was worth.
     pub fn cost(&self, case: &Case, run: &Run) -> u64 {
+        if run.outcome.end == End::Limit(Limit::Time) {
+            return self.world_for(case).limits.time_ms / MS_PER_START;
+        }
         if self.probed().is_none() {
-            let runs = match run.outcome.end {
-                End::Limit(Limit::Time) => self.world_for(case).limits.time_ms / MS_PER_START,
-                _ => 1,
-            };
-            return runs + (case.size() as u64 + printed(run) + written(run)) / BYTES_PER_START;
+            return 1 + (case.size() as u64 + printed(run) + written(run)) / BYTES_PER_START;
         }
         let typical = (self.work() / self.runs.max(1)).max(1);
         ((self.quota.work(case, run, false) + typical / 2) / typical).max(1)

@@ -25,6 +25,9 @@ pub struct Start {
     pub runs: Option<u64>,
     /// Stop in time to finish everything within this. With no budget at all, it is a minute.
     pub time: Option<Duration>,
+    /// A search that has tried fewer cases than this when its time is up may take three times as long.
+    #[doc(hidden)]
+    pub least_runs: u64,
     /// Cases to start from.
     pub corpus: Vec<Case>,
     /// Documents to learn from, by file name.
@@ -47,6 +50,7 @@ impl Start {
             seed: random_seed()?,
             runs: None,
             time: None,
+            least_runs: 0,
             corpus: Vec::new(),
             docs: BTreeMap::new(),
             scope: Scope::default(),
@@ -80,7 +84,7 @@ impl Start {
             self.corpus.extend(parse_cases(sample::seeds(), Path::new(entry))?.concat());
             return Ok(());
         }
-        let Some(built) = catalogue::find(entry)? else { return Ok(()) };
+        let Some(built) = catalogue::find_any(entry)? else { return Ok(()) };
         if let Some(scope) = &built.scope {
             self.scope = Scope::read(scope)?.0;
         }

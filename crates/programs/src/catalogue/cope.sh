@@ -41,8 +41,8 @@ elif [ $makes = library ]; then
 elif [ $makes = program ] && [ -n "$MF_HELPERS" ] && [ -f "$helper" ]; then
     cp "$helper" "$out"
 elif [ -n "$MF_LENIENT" ]; then
-    # A `throw`, or a call of a function that WASI lacks, then traps, which keeps its case out of a suite.
-    "$compiler" $old -Dunix -D__unix__ -include "${0%/*}/cope.h" -fexceptions \
+    # A call of a function that WASI lacks then traps, which keeps its case out of a suite.
+    "$compiler" $old -Dunix -D__unix__ -include "${0%/*}/cope.h" \
         -Wl,--warn-unresolved-symbols "$@" && exit
     [ -n "$MF_SKIP" ] && [ "${out%.o}" != "$out" ] || exit 1
     exec "$compiler" -x c -c /dev/null -o "$out"

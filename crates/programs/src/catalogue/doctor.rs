@@ -74,7 +74,7 @@ pub fn doctor() -> Vec<Need> {
         need("rust", "Rust programs", rust, None, install("rust")),
         need("rust-wasi", "Rust modules", rust_target, std_source, rust_remedy),
         need("clang", "C and Rust modules", clang(clang::OLDEST), zig, install("clang")),
-        need("clang-20", "C modules that use setjmp", newer_clang, zig, install("zig")),
+        need("clang-20", "C++ modules, and C with setjmp", newer_clang, zig, install("zig")),
         need("go", "Go programs", go, go_package, install("go")),
         need("cc", "C and Rust twins", c::native_compiler().map(shown), None, install("cc")),
         need("make", "C programs", which("make").map(shown), None, install("make")),

@@ -11,6 +11,7 @@ use super::recipe::{Recipe, digest_files};
 use super::shelf::{STAMP, Shelf, digest, stamp_of};
 use super::toolchain::{Flags, Target};
 use super::{State, confine, folders};
+use crate::Program;
 
 pub(crate) const MANIFEST: &str = "program.toml";
 
@@ -32,6 +33,15 @@ pub struct Departure {
     pub flags: Flags,
     /// Whether a twin is wanted as one file. It is still a folder if it needs a `program.toml`.
     pub lone_twin: bool,
+}
+
+impl Departure {
+    fn lay_out(&self, recipe: &Recipe, source: &Path, log: &Log) -> Result<()> {
+        match &self.source {
+            Some(tree) => folders::copy_tree(tree, source, |file| !super::tree::is_compiled(file)),
+            None => lay_out_source(recipe, source, log),
+        }
+    }
 }
 
 /// How far this form of a recipe is built.
@@ -124,11 +134,7 @@ pub fn build_apart(
             return Err(Error::bad_input(format!("{} exists; remove it first", source.display())));
         }
         let flags = &departure.flags;
-        let built = match &departure.source {
-            Some(tree) => folders::copy_tree(tree, &source, |file| !super::tree::is_compiled(file)),
-            None => lay_out_source(recipe, &source, &log),
-        }
-        .and_then(|()| {
+        let built = departure.lay_out(recipe, &source, &log).and_then(|()| {
             Job { recipe, target, flags, bench: &bench.path, source: &source, home, log: &log }
                 .run(&new)
         });
@@ -147,6 +153,30 @@ pub fn build_apart(
     }
     folders::copy_tree(&new, output, |file| !file.ends_with(STAMP))?;
     Ok(Product { cached, ..made })
+}
+
+/// Builds the probed copy of a native program that was built with this `departure`, and puts it beside that.
+pub fn add_probes(
+    recipe: &Recipe,
+    departure: &Departure,
+    native: &Product,
+    watch: &Watch,
+) -> Result<PathBuf> {
+    let (home, name) = (&store::resolve(store::folder_of(&native.path)), recipe.command());
+    let plain = if native.path.ends_with(MANIFEST) { &home.join(name) } else { &native.path };
+    let copy = Program::probed_path(plain);
+    if native.cached && departure.source.is_none() && Program::has_probed_copy(plain) {
+        return Ok(copy);
+    }
+    let (shelf, job) = (Shelf::open()?, format!("{}.probed", recipe.name()));
+    let held = shelf.bench(&job, watch)?;
+    let bench = &held.path;
+    let log = &start_log(recipe, &shelf, bench, &job, watch)?;
+    let (source, new) = (&bench.join("source"), bench.join("new"));
+    departure.lay_out(recipe, source, log)?;
+    let (target, flags) = (Target::Native, &Flags { probes: true, ..departure.flags.clone() });
+    Job { recipe, target, flags, bench, source, home, log }.run(&new)?;
+    folders::copy_file(&new.join(name), &copy).map(|()| copy)
 }
 
 /// Writes a recipe's sources to a new folder, as they are before the recipe's edits.

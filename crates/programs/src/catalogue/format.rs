@@ -82,6 +82,9 @@ pub struct Build {
     pub setjmp: bool,
     /// C: `false` gives the module plain wasi-libc.
     pub shim: Option<bool>,
+    /// There is no module, and the native program is the entry.
+    #[serde(default)]
+    pub native_only: bool,
     /// The module's steps run the native twin.
     #[serde(default)]
     pub needs_twin: bool,

@@ -47,9 +47,12 @@ impl Job<'_> {
         let out = prefix.join(target.file_name(recipe.command()));
         let flags = Flags {
             opt_level: self.flags.opt_level.clone().or_else(|| build.opt_level.clone()),
-            lines: target == Target::Module,
-            coverage: self.flags.coverage,
+            lines: target == Target::Module || self.flags.probes,
+            ..*self.flags
         };
+        if flags.probes && !matches!(build.language, Language::Rust | Language::C | Language::Cpp) {
+            return Err(Error::bad_input("only a program in C, C++ or Rust can have probes"));
+        }
         store::create_folder(prefix)?;
         if build.confined {
             confine::drop_outward_links(self.bench)?;
@@ -157,10 +160,14 @@ impl Job<'_> {
         }
         let mut cargo =
             rust::cargo(self.target, flags, self.source, &compiled, self.bench, self.log)?;
-        // Link-time optimization takes minutes on a large program, and changes no behaviour.
+        // Link-time optimization takes minutes on a large program, and changes no behaviour. Even
+        // within one crate, it would put probes on probes.
         cargo
-            .env("CARGO_PROFILE_RELEASE_LTO", "false")
+            .env("CARGO_PROFILE_RELEASE_LTO", if flags.probes { "off" } else { "false" })
             .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
+        if flags.lines {
+            cargo.args(rust::lines_for_parts_of(self.recipe.command(), self.source));
+        }
         cargo.args(&self.recipe.spec.build.args);
         // Entries share compiled dependencies. Cargo tells two versions of one package apart only
         // by their times, and a package is built under one name at a time.

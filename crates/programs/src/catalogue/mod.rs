@@ -24,10 +24,11 @@ mod tree;
 use std::path::{Path, PathBuf};
 
 pub use doctor::{Need, Readiness, doctor};
-pub use entry::{Departure, Product, build, build_apart, state, unpack};
+pub use entry::{Departure, Product, add_probes, build, build_apart, state, unpack};
 pub use format::{About, Role};
 use mirrorfuzz_suite::{Error, Result, store};
 pub use recipe::Recipe;
+pub use toolchain::rust::is_part_of;
 pub use toolchain::{Flags, Target, which};
 pub use tree::{TreeOptions, build_tree};
 
@@ -55,7 +56,7 @@ pub fn find(name: &str) -> Result<Option<Built>> {
 }
 
 /// Like [`find`], but either form of the entry will do.
-pub(crate) fn find_any(name: &str) -> Result<Option<Built>> {
+pub fn find_any(name: &str) -> Result<Option<Built>> {
     find(name).or_else(|_| find_for(name, Target::Native))
 }
 
@@ -69,6 +70,8 @@ pub(crate) fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
         Ok(shelf) => shelf,
         Err(error) => return recipe.map_or(Ok(None), |_| Err(error)),
     };
+    let has_no_module = recipe.as_ref().is_some_and(|recipe| !recipe.has_module());
+    let target = if has_no_module { Target::Native } else { target };
     let manifest = |target| existing(&shelf.product(name, target).join(entry::MANIFEST));
     let (module, native) = (manifest(Target::Module), manifest(Target::Native));
     let wanted = if target == Target::Module { &module } else { &native };
@@ -78,8 +81,8 @@ pub(crate) fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
         }
         let spec = if recipe.is_some() { name } else { "RECIPE" };
         return Err(Error::bad_input(match target {
-            Target::Module => format!("{name} is not built; run `mirrorfuzz build {spec}`"),
-            Target::Native => format!(
+            _ if target == Target::Module || has_no_module => format!("{name} is not built; run `mirrorfuzz build {spec}`"),
+            _ => format!(
                 "the native twin of {name} is not built; run `mirrorfuzz build {spec} --native`"
             ),
         }));

@@ -148,6 +148,10 @@ impl Recipe {
         self.spec.command.as_deref().unwrap_or(&self.name)
     }
 
+    pub fn has_module(&self) -> bool {
+        !self.spec.build.native_only
+    }
+
     /// What the recipe says of its program.
     pub fn about(&self) -> &About {
         &self.spec.about

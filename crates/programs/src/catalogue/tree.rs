@@ -81,11 +81,15 @@ impl Tree<'_> {
         let flags = &self.options.flags;
         let mut cargo =
             rust::cargo(self.target, flags, self.root, target_dir, self.bench, self.log)?;
+        cargo.envs(flags.probes.then_some(("CARGO_PROFILE_RELEASE_LTO", "off")));
         cargo.args(self.options.bin.iter().flat_map(|bin| ["--bin", bin]));
         self.choose(rust::executables(&mut cargo, self.log)?)
     }
 
     fn go(&self) -> Result<PathBuf> {
+        if self.options.flags.probes {
+            return Err(Error::bad_input("only a program in C, C++ or Rust can have probes"));
+        }
         let go = go::Go::set_up(self.log)?;
         let mut list = go.command();
         list.args(["list", "-e", "-f", "{{if eq .Name \"main\"}}{{.Dir}}{{end}}", "./..."]);

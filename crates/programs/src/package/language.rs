@@ -114,8 +114,9 @@ impl Unpacked<'_> {
 }
 
 fn plain(language: Language) -> Build {
-    let (opt_level, args, setjmp, shim, needs_twin, confined, edits, steps) = Default::default();
-    Build { language, opt_level, args, setjmp, shim, needs_twin, confined, edits, steps }
+    let (opt_level, args, setjmp, shim, native_only, needs_twin, confined) = Default::default();
+    let (edits, steps) = Default::default();
+    Build { language, opt_level, args, setjmp, shim, native_only, needs_twin, confined, edits, steps }
 }
 
 /// As much of `cargo metadata` as says which programs there are.

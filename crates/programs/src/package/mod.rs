@@ -5,6 +5,7 @@ mod debian;
 mod language;
 mod origin;
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -34,6 +35,8 @@ use crate::{Opening, Program};
 const LOCK: &str = "dependencies.lock";
 /// The recipe's folder of manuals. A source has none of this name, which would go before it.
 const MANUALS: &str = "manuals.d";
+/// What one build leaves on the bench for the next: Cargo's dependencies, and the macros made of them.
+const SHARED: [&str; 2] = ["vendor", "cargo"];
 /// The processor time for compiling a package's tests, and for running them. Seeds are not worth more.
 const TEST_BUILD_TIME: Duration = Duration::from_secs(180);
 const TEST_TIME: Duration = Duration::from_secs(40);
@@ -53,7 +56,9 @@ pub struct Package<'a> {
     shelf: Shelf,
     opening: &'a Opening,
     watch: &'a Watch,
-    _bench: Bench,
+    _unpacked: Bench,
+    /// Where each of its forms is built in turn.
+    bench: Bench,
 }
 
 /// What building one form of a package has shown.
@@ -98,7 +103,8 @@ impl<'a> Package<'a> {
             module: toml::Table::new(),
             native: toml::Table::new(),
         };
-        Ok(Self { spec, folder, own, job, shelf, opening, watch, _bench: bench })
+        let (_unpacked, bench) = (bench, shelf.bench(&format!("{job}.build"), watch)?);
+        Ok(Self { spec, folder, own, job, shelf, opening, watch, _unpacked, bench })
     }
 
     /// Builds the twin into the folder `output`, and gathers docs and seeds. Returns its `program.toml`.
@@ -141,6 +147,14 @@ impl<'a> Package<'a> {
         Ok((output.join(entry::MANIFEST), failure))
     }
 
+    /// Builds the probed copy of the twin that is in the folder `twin`, and returns its path.
+    pub fn build_probed_copy(&self, twin: &Path) -> Result<PathBuf> {
+        let flags = Flags { probes: true, ..Flags::default() };
+        let (_, new, _) = self.compile(Target::Native, &flags, twin)?;
+        let copy = Program::probed_path(&twin.join(self.command()));
+        folders::copy_file(&new.join(self.command()), &copy).map(|()| copy)
+    }
+
     /// Whether `folder` has a recipe that someone has changed since it was written.
     pub fn is_edited(folder: &Path) -> bool {
         let Ok(text) = read_text(&folder.join(FILE_NAME)) else { return false };
@@ -163,24 +177,36 @@ impl<'a> Package<'a> {
         self.spec.command.as_deref().unwrap_or(self.name())
     }
 
-    fn build(&self, target: Target, output: &Path) -> Result<Built> {
-        let (recipe, job) = (&self.save()?, format!("{}.{}", self.job, target.word()));
-        let bench = self.shelf.bench(&job, self.watch)?;
-        let log = &entry::start_log(recipe, &self.shelf, &bench.path, &job, self.watch)?;
+    /// Compiles one form, whose place is to be `home`. Also returns the folder that holds it meanwhile.
+    fn compile(
+        &self,
+        target: Target,
+        flags: &Flags,
+        home: &Path,
+    ) -> Result<(Option<Made>, PathBuf, Log<'_>)> {
+        let form = if flags.probes { "probed" } else { target.word() };
+        let (recipe, job, bench) = (&self.save()?, format!("{}.{form}", self.job), &self.bench.path);
+        let is_stale = |entry: &DirEntry| !SHARED.iter().any(|name| entry.file_name() == *name);
+        let mut left = bench.read_dir().into_iter().flatten().flatten().filter(is_stale);
+        left.try_for_each(|entry| folders::remove(&entry.path()))?;
+        let log = entry::start_log(recipe, &self.shelf, bench, &job, self.watch)?;
         self.opening.allow.iter().for_each(|path| log.lend(path));
-        let (source, new) = (&bench.path.join("source"), bench.path.join("new"));
-        entry::lay_out_source(recipe, source, log)?;
-        let (flags, home) = (&Flags::default(), &store::resolve(output));
-        let made =
-            Job { recipe, target, flags, bench: &bench.path, source, home, log }.run(&new)?;
+        let (source, new, home) = (&bench.join("source"), bench.join("new"), &store::resolve(home));
+        entry::lay_out_source(recipe, source, &log)?;
+        let made = Job { recipe, target, flags, bench, source, home, log: &log }.run(&new)?;
+        Ok((made, new, log))
+    }
+
+    fn build(&self, target: Target, output: &Path) -> Result<Built> {
+        let (made, new, log) = self.compile(target, &Flags::default(), output)?;
         folders::remove(output)?;
         folders::copy_tree(&new, output, |_| true)?;
         // Under its tests too, a twin looks for its data there.
-        log.lend(home);
+        log.lend(&store::resolve(output));
         let command = made.as_ref().map(|made| program_name(&made.program));
         let failure = made.as_ref().and_then(|made| made.failure.clone());
         let tested = made.filter(|_| target == Target::Native && self.may_call_it_in_tests());
-        let calls = tested.map(|made| record_tests(made, &bench.path, log)).transpose()?;
+        let calls = tested.map(|made| record_tests(made, &self.bench.path, &log)).transpose()?;
         Ok(Built { command, failure, calls: calls.unwrap_or_default() })
     }
 

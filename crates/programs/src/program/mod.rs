@@ -4,6 +4,7 @@ mod digest;
 mod launch;
 mod load;
 mod manifest;
+mod probes;
 mod secrets;
 mod submission;
 mod suites;
@@ -19,7 +20,7 @@ use mirrorfuzz_oracle::native::{Executable, Policy, Scratch, is_in_system};
 use mirrorfuzz_oracle::{Confinement, Run, native, wasm};
 use mirrorfuzz_suite::results::ProgramKind;
 use mirrorfuzz_suite::tree::WorkingFolder;
-use mirrorfuzz_suite::{Case, End, Error, Outcome, Result, Step, World};
+use mirrorfuzz_suite::{Case, End, Error, Outcome, Result, Step, World, input};
 use secrets::Finder;
 use submission::Submission;
 
@@ -324,11 +325,20 @@ impl Program {
         mounts.map(|mount| mount.guest.as_str()).chain([load::SCRIPT_FOLDER]).collect()
     }
 
+    /// The data files that it is given.
+    pub fn data_files(&self) -> impl Iterator<Item = PathBuf> {
+        let mounts = self.launch.iter().flat_map(|launch| &launch.mounts);
+        mounts.flat_map(|mount| input::files_below(&mount.host))
+    }
+
     /// What a candidate must be kept from when this program is its oracle: see [`Opening::secrets`].
     pub fn secrets(&self) -> Vec<PathBuf> {
         match &self.submission {
             Some(submission) => vec![submission.origin.clone(), submission.root.clone()],
-            None => self.own_files().into_iter().filter(|path| path.is_file()).collect(),
+            None => {
+                let files = self.own_files().into_iter().chain(self.path().map(Self::probed_path));
+                files.filter(|path| path.is_file()).collect()
+            }
         }
     }
 

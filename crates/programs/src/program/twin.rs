@@ -41,8 +41,7 @@ impl Program {
         let folder = Some(store::folder_of(&module)).filter(|it| it.join(MANIFEST).is_file());
         let mut twins = [named].into_iter().chain(folder).map(Self::twin_path);
         let Some(twin) = twins.find_map(file_of) else { return Ok(None) };
-        let time = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
-        if time(&twin).map(|time| time + COPYING) < time(&module) {
+        if is_older(&twin, &module) {
             watch.note(&format!(
                 "warning: {} is older than {}, so it is not taken for its twin; build both again",
                 twin.display(),
@@ -52,6 +51,11 @@ impl Program {
         }
         Ok(Some(twin.into()))
     }
+}
+
+pub(super) fn is_older(file: &Path, other: &Path) -> bool {
+    let time = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+    time(file).map(|time| time + COPYING) < time(other)
 }
 
 /// The file that stands for a build's output.

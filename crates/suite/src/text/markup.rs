@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::pattern;
+use super::words::lists;
 
 /// The text without its markup. Markdown and plain text need no change.
 pub fn to_plain(text: &str) -> String {
@@ -65,15 +66,52 @@ fn html(text: &str) -> String {
     PIECE.replace_all(text, replace).into_owned()
 }
 
+/// What the last line of a man page was. A word in another font has a line of its own in the source, and
+/// an option there would pass for a heading.
+#[derive(Clone, Copy)]
+enum Flow {
+    Break,
+    /// The next is a paragraph's tag.
+    BeforeTag,
+    Text,
+    WordInText,
+}
+
+impl Flow {
+    /// Moves on to a line, which may be a request, and says whether it goes on with the last.
+    fn joins(&mut self, request: Option<&str>, line: &str) -> bool {
+        let is_word = request.is_some_and(|name| lists("B I BR BI IR IB RB RI", name));
+        let is_text = request.is_none() && !line.is_empty() && !line.starts_with(' ');
+        let joins = match *self {
+            Self::Text => is_word,
+            Self::WordInText => is_word || is_text,
+            Self::Break | Self::BeforeTag => false,
+        };
+        *self = match (*self, request) {
+            (_, Some("TP" | "TQ" | "HP")) => Self::BeforeTag,
+            (Self::BeforeTag, _) => Self::Break,
+            _ if is_word && joins => Self::WordInText,
+            _ if is_word || is_text => Self::Text,
+            _ => Self::Break,
+        };
+        joins
+    }
+}
+
 fn roff(text: &str) -> String {
     let mut plain = String::new();
-    let mut indent = "";
+    let (mut indent, mut flow) = ("", Flow::Break);
     for line in text.lines() {
-        let Some(request) = line.strip_prefix(['.', '\'']) else {
+        let request = line.strip_prefix(['.', '\'']);
+        let (name, rest) = request.map_or(("", ""), |it| it.split_once(' ').unwrap_or((it, "")));
+        if flow.joins(request.map(|_| name), line) && indent.is_empty() {
+            plain.pop();
+            plain.push(' ');
+        }
+        if request.is_none() {
             plain.extend([indent, &roff_escapes(line, indent.is_empty()), "\n"]);
             continue;
-        };
-        let (name, rest) = request.split_once(' ').unwrap_or((request, ""));
+        }
         let words = || roff_words(rest).into_iter().map(without_roff_escapes);
         match name {
             "nf" | "EX" | "Bd" => indent = "    ",
@@ -185,6 +223,12 @@ fn texinfo(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_tag_of_a_man_page_starts_a_line_with_an_option() {
+        let page = ".SH A\n[\n.B \\-f\n.I font\n]\n.TP\n.B \\-k\nLike\n.BR \\-s ,\nbut tight.\n";
+        assert_eq!(to_plain(page), "\nA\n[ `-f` `font` ]\n\n`-k`\nLike -s, but tight.\n");
+    }
 
     #[test]
     fn a_man_page_keeps_its_options_and_examples() {

@@ -12,6 +12,7 @@ mod paths;
 mod proxy;
 mod requests;
 mod ruleset;
+mod server;
 pub(super) mod terminal;
 mod thread;
 mod world;
@@ -27,6 +28,7 @@ use layout::Layout;
 use mounts::Plan;
 use requests::Supervisor;
 use rustix::process::{Pid, getpid, set_child_subreaper};
+use server::Server;
 use thread::Thread;
 use world::Identity;
 
@@ -48,6 +50,8 @@ pub(super) fn available() -> Result<(), String> {
 
 /// Starts processes that may write only to the folders that it was made for.
 pub(super) struct Spawner {
+    /// That of a probed copy, which is ended before the thread is.
+    server: Option<Server>,
     thread: Thread,
     supervisor: Supervisor,
     abi: Option<u32>,
@@ -80,7 +84,7 @@ impl Spawner {
         thread.listener.iter().for_each(|listener| requests::hand_over_cores(listener.as_fd()));
         let mounted_as = thread.has_mounts.then_some(identity);
         let supervisor = Supervisor::new(layout, purpose.oversight, mounted_as);
-        Ok(Self { thread, supervisor, abi, tether: Tether::new()? })
+        Ok(Self { server: None, thread, supervisor, abi, tether: Tether::new()? })
     }
 
     /// For each temporary folder the names that are mount points, if the folders are mounted.

@@ -167,6 +167,16 @@ impl Supervisor {
         executes
     }
 
+    /// Lets a fork server's new copy leave the server's group, and gives its number. Until it has, any
+    /// other call is refused.
+    pub fn admit_leader(&mut self, listener: BorrowedFd<'_>) -> Option<Pid> {
+        let request = self.receive(listener)?;
+        let leaves = libc::c_long::from(request.data.nr) == libc::SYS_setsid;
+        let answer = if leaves { Answer::Proceed } else { Answer::Done(Err(Errno::PERM)) };
+        self.reply(listener, request.id, answer);
+        Pid::from_raw(request.pid as i32).filter(|_| leaves)
+    }
+
     /// Answers the held calls whose time has come, and says how long it is until the next one's.
     pub fn release(&mut self, listener: BorrowedFd<'_>) -> Option<Duration> {
         loop {

@@ -183,7 +183,7 @@ fn confine(
     filter::install(abi, password, oversight, is_case)
 }
 
-fn send(socket: BorrowedFd<'_>, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+pub(super) fn send(socket: BorrowedFd<'_>, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut extras = SendAncillaryBuffer::new(&mut space);
     extras.push(SendAncillaryMessage::ScmRights(descriptors));

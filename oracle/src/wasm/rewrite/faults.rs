@@ -16,7 +16,7 @@ pub(in crate::wasm) struct Place {
 pub(in crate::wasm) const PLACE_BITS: u32 = 20;
 
 /// The scale for which one is most often mistaken, if this constant looks like a scale.
-pub(in crate::wasm) fn other_scale(value: i64) -> Option<i64> {
+pub(crate) fn other_scale(value: i64) -> Option<i64> {
     let kilos = (1..=6).map(|power| (1000_i64.pow(power), 1024_i64.pow(power)));
     let mut pairs = kilos.flat_map(|(si, binary)| [(si, binary), (binary, si)]);
     let others = [(60, 100), (100, 10), (512, 1024), (3600, 360), (86_400, 8640)];

@@ -16,7 +16,7 @@ pub(super) use gap::signal as gap;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::hash::digest;
 use mirrorfuzz_engine::outcomes::identity;
-use mirrorfuzz_oracle::wasm::Probed;
+use mirrorfuzz_oracle::probes::Probes;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_programs::score::{Difference, Judge, Judgement};
 use mirrorfuzz_suite::compare::Policy;
@@ -95,12 +95,12 @@ impl<'a> Examination<'a> {
         &self.reference.map_or(&self.candidate_world, Reference::world).name
     }
 
-    /// The oracle with coverage probes, if it is a module. Most audits of a good rewrite never ask.
-    pub fn probed(&self) -> Option<&Probed> {
+    /// The oracle with coverage probes, if it can have any. Most audits of a good rewrite never ask.
+    pub fn probed(&self) -> Option<&Probes> {
         self.reference?.probed().ok()?
     }
 
-    /// The edges that the oracle takes, where it is a module and there is one step.
+    /// The edges that the oracle takes, where it has probes and there is one step.
     pub fn path<'c>(&self, cases: impl IntoIterator<Item = &'c Case>) -> Option<BTreeSet<u32>> {
         let [case] = Vec::from_iter(cases)[..] else { return None };
         self.probed()?;

@@ -20,6 +20,12 @@ pub fn word(rng: &mut Rng) -> &'static str {
     one_of(NOUNS, rng)
 }
 
+/// Whether it is one of the words with which holes are filled.
+pub fn is_filler(word: &[u8]) -> bool {
+    let lists = [NOUNS, ADJECTIVES, VERBS, PEOPLE, CITIES, NAMES];
+    lists.iter().flat_map(|list| list.split(' ')).any(|filler| filler.as_bytes() == word)
+}
+
 /// A whole number of one to `digits` digits, each length as likely as any other.
 pub fn number(digits: u32, rng: &mut Rng) -> u64 {
     let low = 10_u64.pow(rng.u32(..digits));

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::iter::repeat_n;
 
 use fastrand::Rng;
-pub use holes::{number, word};
+pub use holes::{is_filler, number, word};
 use strum::VariantArray;
 
 use self::holes::fill;
@@ -78,6 +78,11 @@ impl Kind {
     pub fn is_language(self) -> bool {
         use Kind::*;
         matches!(self, Markdown | Xml | Html | C | Cpp | JavaScript | Sql | Shell | Python)
+    }
+
+    /// Whether it is a language with keywords, as markup is not.
+    pub fn has_words_of_its_own(self) -> bool {
+        self.is_language() && !matches!(self, Self::Markdown | Self::Xml | Self::Html)
     }
 
     /// The end of such a file's name.

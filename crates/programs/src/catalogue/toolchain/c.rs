@@ -13,7 +13,7 @@ use mirrorfuzz_suite::text::shell;
 
 use super::clang::{self, Clang};
 use super::shim::{Part, Shim};
-use super::{Flags, STACK_BYTES, Target, missing, output_of, pinned, which};
+use super::{Flags, STACK_BYTES, Target, missing, output_of, pinned, probes, which};
 use crate::catalogue::doctor::install;
 use crate::catalogue::folders;
 use crate::catalogue::log::Log;
@@ -61,7 +61,7 @@ impl Tools {
         };
         let (identity, shim) = match target {
             Target::Module => write_module_tools(&folder, needs, flags.lines, &last, log)?,
-            Target::Native => (write_native_tools(&folder, flags.lines, &last)?, None),
+            Target::Native => (write_native_tools(&folder, flags, &last, log)?, None),
         };
         Ok(Self { folder, target, identity, shim })
     }
@@ -82,15 +82,20 @@ pub fn native_compiler() -> Option<PathBuf> {
     ["cc", "gcc", "clang"].into_iter().find_map(which)
 }
 
-fn write_native_tools(folder: &Path, lines: bool, last: &str) -> Result<String> {
+fn write_native_tools(folder: &Path, flags: &Flags, last: &str, log: &Log) -> Result<String> {
     let cc = native_compiler().ok_or_else(|| missing("a C compiler", &install("cc")))?;
-    let debug = if lines { "-g1" } else { "-g0" };
+    let debug = if flags.lines { "-g1" } else { "-g0" };
     let found = |name: &str| quote(which(name).unwrap_or_else(|| name.into()));
-    write_tool(folder, "cc", &format!("exec {} \"$@\" {debug} {last}", quote(&cc)))?;
-    write_tool(folder, "c++", &format!("exec {} \"$@\" {debug} {last}", found("c++")))?;
+    let [c, cpp] = match flags.probes {
+        true => probes::compilers(folder, LINKS, last, log)?,
+        false => [quote(&cc), found("c++")].map(|tool| format!("exec {tool} \"$@\" {debug} {last}")),
+    };
+    write_tool(folder, "cc", &c)?;
+    write_tool(folder, "c++", &cpp)?;
     write_tool(folder, "ar", &format!("exec {} \"$@\"", found("ar")))?;
     write_tool(folder, "ranlib", &format!("exec {} \"$@\"", found("ranlib")))?;
-    Ok(digest([output_of(Command::new(&cc).arg("--version")).unwrap_or_default()]))
+    let version = output_of(Command::new(&cc).arg("--version")).unwrap_or_default();
+    Ok(digest([version].into_iter().chain(flags.probes.then_some(c))))
 }
 
 fn write_module_tools(
@@ -100,7 +105,9 @@ fn write_module_tools(
     last: &str,
     log: &Log,
 ) -> Result<(String, Option<Shim>)> {
-    let oldest = if needs.setjmp { clang::OLDEST_FOR_SETJMP } else { clang::OLDEST };
+    // C++ uses the same instructions for its exceptions, so setjmp asks nothing more of it.
+    let setjmp = needs.setjmp || needs.cpp;
+    let oldest = if setjmp { clang::OLDEST_FOR_SETJMP } else { clang::OLDEST };
     let clang = Clang::set_up(oldest, log)?;
     clang.installations().iter().for_each(|folder| log.lend(folder));
     let package = |name: &str| pinned(name, log).map(Option::unwrap_or_default);
@@ -138,7 +145,7 @@ fn write_module_tools(
     .join(" ");
     let debug = if lines { "-gline-tables-only" } else { "-g0" };
     let setjmp =
-        if needs.setjmp { "-mllvm -wasm-enable-sjlj -mllvm -wasm-use-legacy-eh=false" } else { "" };
+        if setjmp { "-mllvm -wasm-enable-sjlj -mllvm -wasm-use-legacy-eh=false" } else { "" };
     let shim_flags = shim.as_ref().map(Shim::compile_flags).unwrap_or_default();
     let compile = format!("{shim_flags} {headers} {setjmp}");
     let wrapper = |first: &str, libraries: &str| {
@@ -151,13 +158,10 @@ fn write_module_tools(
     let mut cpp =
         "echo 'error: C++ needs `language = \"c++\"` in the recipe' >&2; exit 1".to_owned();
     if needs.cpp {
-        let (library, abi) = (package("libcxx")?, package("libcxxabi")?);
-        let includes = quote(library.join("include/wasm32-wasi/c++/v1"));
-        let [library, abi] = [library, abi].map(|root| quote(root.join("lib/wasm32-wasi")));
-        let ours = folder.join("include");
-        folders::write(&ours.join("fstream"), include_str!("fstream.h"))?;
-        let first = format!("-fno-exceptions -isystem {} -isystem {includes}", quote(ours));
-        cpp = wrapper(&first, &format!("-L{library} -L{abi} -lc++ -lc++abi"));
+        let c_flags = format!("{shim_flags} {headers}");
+        let library =
+            super::cpp::Library::set_up(&compiler, clang.major, &c_flags, &archiver, log)?;
+        cpp = wrapper(&library.compile_flags, &library.link_flags());
     }
     write_tool(folder, "c++", &cpp)?;
     Ok((digest([compiler, compile, format!("{} {}", clang.major, needs.cpp)]), shim))

@@ -2,8 +2,10 @@
 
 pub(super) mod c;
 pub(super) mod clang;
+mod cpp;
 pub(super) mod go;
 mod library;
+mod probes;
 pub(crate) mod rust;
 pub(super) mod shim;
 
@@ -51,6 +53,8 @@ pub struct Flags {
     pub lines: bool,
     /// Instrument a native build for gcov, llvm-cov or `go tool covdata`.
     pub coverage: bool,
+    /// Make a native program's [probed copy](crate::Program::probed_path), in its place.
+    pub probes: bool,
 }
 
 impl Flags {

@@ -1,7 +1,7 @@
 //! Rust: a standard library with the shim's edits, compiled into the cache, or else the installed
 //! `wasm32-wasip1` target.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,7 +13,7 @@ use mirrorfuzz_suite::{Error, Result};
 use super::shim::Part;
 use super::{
     Flags, STACK_BYTES, Target, c, isolate, jobs, library, missing, note_plain, output_of, pin,
-    pinned,
+    pinned, probes,
 };
 use crate::catalogue::doctor::install;
 use crate::catalogue::log::Log;
@@ -194,6 +194,11 @@ pub fn cargo(
             rust.extend(remaps(source, "."));
         }
     }
+    if flags.probes {
+        rust.extend(probes::FOR_RUSTC.map(String::from));
+        let runtime = probes::linker_args(bench, log)?;
+        rust.extend(runtime.into_iter().map(|arg| format!("-Clink-arg={arg}")));
+    }
     if target == Target::Module {
         rust.push(format!("-Clink-arg=-zstack-size={STACK_BYTES}"));
         let no_shim = rustc.has_target() && !rustc.can_make_target();
@@ -219,6 +224,24 @@ pub fn cargo(
     }
     cargo.arg(rustflags(triple, rust));
     Ok(cargo)
+}
+
+/// The settings that give line tables to the libraries that are parts of `program`, as they are to
+/// the package's own code. A command is often a thin front for one of those.
+pub fn lines_for_parts_of(program: &str, source: &Path) -> Vec<String> {
+    let lock = fs::read_to_string(source.join("Cargo.lock")).unwrap_or_default();
+    let names = lock.lines().filter_map(|line| line.strip_prefix("name = \"")?.strip_suffix('"'));
+    let parts = BTreeSet::from_iter(names.filter(|name| is_part_of(name, program)));
+    let setting =
+        |name| format!("--config=profile.release.package.\"{name}\".debug=\"line-tables-only\"");
+    parts.into_iter().map(setting).collect()
+}
+
+/// Whether a crate is a part of a program, as `tool-core` is of `tool`, and `tool` of `tool-cli`.
+pub fn is_part_of(name: &str, program: &str) -> bool {
+    let (name, program) = (name.replace('-', "_"), program.replace('-', "_"));
+    let rest = name.strip_prefix(program.trim_end_matches("_cli"));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
 }
 
 /// The command that runs a package's integration tests on what a `build` from [`cargo`] has made.

@@ -20,6 +20,7 @@ pub(super) use names::Identity;
 use random::Draws;
 use rustix::fs::{FileType, MemfdFlags, OFlags, SealFlags};
 use rustix::io::{Errno, Result};
+use rustix::thread::{CpuSet, sched_getaffinity};
 use status::Inodes;
 
 use super::caller::{Caller, reopening};
@@ -36,6 +37,7 @@ pub(super) const WALL_CLOCKS: [clockid_t; 4] =
 #[rustfmt::skip]
 pub(super) const ALWAYS: &[c_long] = &[
     SYS_gettimeofday, SYS_clock_nanosleep, SYS_getrandom, SYS_uname, SYS_execve, SYS_execveat,
+    SYS_sched_getaffinity,
     #[cfg(target_arch = "x86_64")] SYS_time,
 ];
 
@@ -55,7 +57,7 @@ pub(super) struct Stage {
     listings: Listings,
     identity: Identity,
     has_odd_streams: bool,
-    /// Until a file of ours is open, no descriptor needs describing.
+    /// Until a file of ours is open, no descriptor but standard input needs describing.
     pub opened_ours: bool,
 }
 
@@ -85,6 +87,8 @@ impl Stage {
     pub fn answer(&mut self, caller: &Caller<'_>, call: c_long, args: [u64; 6]) -> Option<Answer> {
         let [a, b, c, d, ..] = args;
         let is_on_descriptor = |flags: u64| flags & AT_EMPTY_PATH as u64 != 0;
+        // Some programs record the time of their input, even of a pipe.
+        let may_be_ours = self.opened_ours || a as i32 == STDIN_FILENO;
         #[allow(non_upper_case_globals)]
         let answer = match call {
             SYS_clock_gettime => self.clock.get_time(caller, b),
@@ -95,9 +99,10 @@ impl Stage {
             SYS_futex => self.clock.wait(caller, a, c as u32, d),
             SYS_getrandom => self.draws.get_random(caller, a, b, c as c_uint),
             SYS_uname => names::uname(caller, a),
-            SYS_fstat | SYS_getdents64 if !self.opened_ours => Ok(Answer::Proceed),
-            SYS_newfstatat if is_on_descriptor(d) && !self.opened_ours => Ok(Answer::Proceed),
-            SYS_statx if is_on_descriptor(c) && !self.opened_ours => Ok(Answer::Proceed),
+            SYS_sched_getaffinity => one_processor(caller, b, c),
+            SYS_fstat | SYS_getdents64 if !may_be_ours => Ok(Answer::Proceed),
+            SYS_newfstatat if is_on_descriptor(d) && !may_be_ours => Ok(Answer::Proceed),
+            SYS_statx if is_on_descriptor(c) && !may_be_ours => Ok(Answer::Proceed),
             SYS_getdents64 => self.listings.read(caller, &mut self.inodes, a as i32, b, c as u32),
             _ => return None,
         };
@@ -121,6 +126,20 @@ impl Stage {
         };
         Some(Answer::File(file, flags & O_CLOEXEC != 0))
     }
+}
+
+/// Shows a program one of our processors. Most then do their work in one thread, and so in one order.
+fn one_processor(caller: &Caller<'_>, size: u64, into: u64) -> Result<Answer> {
+    let ours = sched_getaffinity(None)?;
+    let first = (0..CpuSet::MAX_CPU).find(|&number| ours.is_set(number)).unwrap_or(0);
+    let words = first / 64 + 1;
+    if size < 8 * words as u64 {
+        return Err(Errno::INVAL);
+    }
+    for word in 0..words {
+        caller.write(into.wrapping_add(8 * word as u64), &(u64::from(word + 1 == words) << (first % 64)))?;
+    }
+    Ok(Answer::Value(8 * words as i64))
 }
 
 /// The number of the descriptor that a path such as `/dev/stdin` leads to.
