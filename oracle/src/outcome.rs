@@ -116,6 +116,8 @@ pub struct Usage {
     /// A module asked for what the sandbox lacks, such as a socket or a stub of the POSIX shim. For
     /// a native program that is not a rewrite: its outcome comes from a refusal of confinement.
     pub unsupported: bool,
+    /// A native program was seen to leave all of its standard input in the pipe.
+    pub left_stdin: bool,
 }
 
 /// One case, run once.

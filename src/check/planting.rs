@@ -134,11 +134,19 @@ impl Hunt<'_> {
             let Some(found) = self.trier.relative([from, other], false)? else { continue };
             if let Some(tier) = is_welcome(&found)
                 && self.is_caught_by(&found, tier)?
+                && self.is_steady(&found)?
             {
                 return Ok(Some(found));
             }
         }
         Ok(None)
+    }
+
+    /// A native case that varies by itself would seem to show any defect.
+    fn is_steady(&self, Attempted { case, seen, .. }: &Attempted) -> Result<bool> {
+        let search = self.trier.search;
+        Ok(!search.reference().has_probed_copy()
+            || search.screen_by_rerunning(case, &seen.run, 0..2)?.is_none())
     }
 
     pub fn is_caught_by(

@@ -71,7 +71,7 @@ impl Budget {
         Self {
             shrink_runs: (runs / 12).min(MAX_SHRINK_RUNS),
             effect_runs: (runs / 30).min(MAX_EFFECT_RUNS),
-            rare_runs: (runs / knob("RARE", 3)).min(MAX_EFFECT_RUNS),
+            rare_runs: (runs / 3).min(MAX_EFFECT_RUNS),
             hidden_runs: (runs / 6).min(MAX_HIDDEN_RUNS),
             defect_runs: if can_plant { defect_runs(runs, search.oracle_edges()) } else { 0 },
             compares_keywords: runs > keywords * 200,
@@ -121,11 +121,9 @@ impl Estimate {
 /// In a module with many `edges`, few runs would all go to defects that the tests already catch.
 /// Under one run for every hundred edges, there are none.
 fn defect_runs(searched: u64, edges: usize) -> u64 {
-    let runs = ((searched / 10).max(searched.min(SATURATED / 5) * knob("DEF", 0) / 10) + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
+    let runs = (searched / 10 + searched.saturating_sub(SATURATED) / 2).min(MAX_DEFECT_RUNS);
     if runs >= MIN_DEFECT_RUNS.max(edges as u64 / 100) { runs } else { 0 }
 }
-
-fn knob(name: &str, default: u64) -> u64 { std::env::var(name).map_or(default, |it| it.parse().unwrap()) }
 
 #[cfg(test)]
 mod tests {

@@ -6,6 +6,8 @@ mod fuzz;
 mod languages;
 mod mint;
 mod onboard;
+#[cfg(target_os = "linux")]
+mod probes;
 mod sample;
 #[path = "../commands/sample_cases.rs"]
 mod sample_cases;

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
 use mirrorfuzz_oracle::probes::Probes;
-use mirrorfuzz_oracle::wasm::Module;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_programs::catalogue::is_part_of;
 use mirrorfuzz_suite::text::one_line;
 use mirrorfuzz_suite::text::words::lists;
 use serde::Serialize;
+
+use crate::interface::strings_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -167,14 +168,14 @@ pub fn of_program(program: &Program, probed: &Probes) -> BTreeMap<u32, Origin> {
     let indices =
         BTreeSet::from_iter((0..probed.edge_count() as u32).map(|it| probed.function_of(it)));
     let names = Vec::from_iter(indices.iter().map(|&it| probed.function_name(it).unwrap_or("")));
-    let data = program.module().map(Module::data).unwrap_or_default();
+    let data = strings_of(program);
     let origins = of_functions(&names, &data, program.entry().unwrap_or(program.name()));
     indices.into_iter().zip(origins).collect()
 }
 
 /// The origin of each function, from the names of all in their order and from the module's data.
 fn of_functions(names: &[&str], data: &[Vec<u8>], program: &str) -> Vec<Origin> {
-    if names.contains(&GO_MAIN) {
+    if names.contains(&GO_MAIN) || names.contains(&"main.main") {
         of_go(names, data)
     } else if names.iter().any(|name| name.starts_with("core::")) {
         of_rust(names, program)
@@ -194,9 +195,11 @@ fn of_go(names: &[&str], data: &[Vec<u8>]) -> Vec<Origin> {
     // A build from GOPATH records only the main package, which lies in `host/owner/project`.
     let project = || Some(recorded(b"path\t")?.split('/').take(3).collect::<Vec<_>>().join("/"));
     let module = recorded(b"\nmod\t").map(str::to_owned).or_else(project);
-    // The linker writes `_` for all but letters, digits and dots.
-    let module = module.map(|path| path.replace(|c: char| !c.is_alphanumeric() && c != '.', "_"));
+    // In a module, the linker writes `_` for all but letters, digits and dots.
+    let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && c != '.', "_");
+    let module = module.as_deref().map(plain);
     let origin = |name: &&str| {
+        let name = plain(name);
         let in_module = (module.as_deref().filter(|path| !path.is_empty()))
             .and_then(|path| name.strip_prefix(path))
             .is_some_and(|rest| rest.starts_with(['.', '_']));

@@ -204,12 +204,12 @@ impl Cell {
         let watch = Watch::new(ends).map_err(harness("set up a pipe"))?;
         let (folder, fixes_addresses) = (&self.spawner.work().to_owned(), scene.fixes_addresses());
         let start = Start { command: &command, folder, streams: &streams, limits, fixes_addresses };
-        if command.probing.is_some() {
-            self.spawner.start_server(&command).map_err(harness("start a fork server"))?;
-        }
+        let served = command.probing.map_or(Ok(()), |_| self.spawner.start_server(&command));
         self.spawner.begin(scene);
         let started = match command.probing {
-            Some(probing) => self.spawner.fork(&start, probing).map_err(NotStarted::of_server),
+            Some(probing) => served
+                .and_then(|()| self.spawner.fork(&start, probing))
+                .map_err(NotStarted::of_server),
             None => spawn_patiently(&mut self.spawner, &start),
         };
         let mut attempt = match started {
@@ -223,6 +223,7 @@ impl Cell {
                 return Err(harness("start a native program")(cause));
             }
         };
+        attempt.run.usage.left_stdin = streams::is_unread(case, &streams[0]);
         if command.probing.is_some() {
             attempt.readings = self.spawner.readings().map_err(harness("read a program's probes"))?;
         }

@@ -1,9 +1,11 @@
 //! What is asked of a probed program's runtime for one run, and what it reports.
 
 /// What a run does beside counting its edges.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) struct Probing {
+    /// One server can be copied for many cases.
+    pub forks: bool,
     /// It logs what it compares.
     pub logs: bool,
     /// It exits after one more than this many.
@@ -24,7 +26,7 @@ pub(crate) struct Patch {
 #[derive(Debug, Default)]
 pub(crate) struct Readings {
     pub comparisons: u64,
-    /// For each edge that was taken, four bytes: how often, and its number.
+    /// For each counter that is not 0, four bytes: its value, and its number.
     pub hits: Vec<u8>,
     /// Records, each of a kind, two lengths, and two operands of those lengths.
     pub log: Vec<u8>,

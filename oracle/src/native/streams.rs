@@ -67,6 +67,13 @@ pub(super) fn connect<'a>(
     Ok((Ends { feed, outputs, terminal }, [input, output, errors]))
 }
 
+/// Whether the program's end of a pipe still holds all the input of `case`. Of more than a pipe holds,
+/// or of none, nothing is known.
+pub(super) fn is_unread(case: &Case, input: &OwnedFd) -> bool {
+    let waiting = || rustix::io::ioctl_fionread(input) == Ok(case.stdin.len() as u64);
+    case.streams.stdin == Source::Pipe && !case.stdin.is_empty() && waiting()
+}
+
 pub(super) fn open_full() -> io::Result<File> {
     File::options().write(true).open("/dev/full")
 }

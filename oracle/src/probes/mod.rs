@@ -34,7 +34,7 @@ impl Probes {
         Ok(Self(Form::Module(Box::new((module.share(), module.probed()?)))))
     }
 
-    /// Runs `copy`, which was compiled with SanitizerCoverage and our runtime, as `plain` is run.
+    /// Runs `copy`, which was compiled with counters and our runtime, as `plain` is run.
     /// Its edges are the compiler's blocks. Its outcomes are only as good as those of another build.
     pub fn of_native(plain: &Executable, copy: &Path) -> Result<Self> {
         Ok(Self(Form::Native(Native::new(plain, copy)?)))

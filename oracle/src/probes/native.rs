@@ -21,14 +21,20 @@ const FUEL_PER_COMPARISON: u64 = 16;
 type Sites = BTreeMap<(u32, Defect), (DefectSite, Patch)>;
 
 pub(super) struct Native {
-    executable: Arc<Executable>,
+    runner: Arc<Runner>,
     pub image: Image,
     sites: OnceLock<Arc<Sites>>,
 }
 
 pub(super) struct Patched {
-    executable: Arc<Executable>,
+    runner: Arc<Runner>,
     sites: Arc<Sites>,
+}
+
+struct Runner {
+    executable: Executable,
+    /// Go's runtime has threads from the start, which a copy of its process would lack.
+    forks: bool,
 }
 
 impl Native {
@@ -37,20 +43,21 @@ impl Native {
         let image = Image::read(file).ok_or_else(|| {
             Error::Harness(format!("{} has no probes; remove it, or build it again", copy.display()))
         })?;
-        Ok(Self { executable: plain.with_file(copy)?.into(), image, sites: OnceLock::new() })
+        let runner = Runner { executable: plain.with_file(copy)?, forks: !image.is_go }.into();
+        Ok(Self { runner, image, sites: OnceLock::new() })
     }
 
     pub fn run(&self, case: &Case, world: &World, logs: bool, trace: &mut Trace) -> Result<Run> {
         let (run, Readings { hits, log, .. }) =
-            run_on_fuel(&self.executable, case, world, (logs, Patch::default()))?;
-        *trace = Trace { read_stdin: true, ..Trace::default() };
+            self.runner.run(case, world, logs, Patch::default())?;
+        *trace = Trace { read_stdin: !run.usage.left_stdin, ..Trace::default() };
         for &[count, low, middle, high] in hits.as_chunks().0 {
-            let edge = u32::from_le_bytes([low, middle, high, 0]);
-            let ascends = trace.hits.last().is_none_or(|&(last, _)| last < edge);
-            if count > 0 && ascends && (edge as usize) < self.image.blocks.len() {
-                trace.hits.push((edge, count));
-            }
+            let counter = u32::from_le_bytes([low, middle, high, 0]) as usize;
+            let edge = self.image.edge_of_counter.get(counter).copied().flatten();
+            trace.hits.extend(edge.filter(|_| count > 0).map(|edge| (edge, count)));
         }
+        trace.hits.sort_unstable();
+        trace.hits.dedup_by_key(|&mut (edge, _)| edge);
         if logs {
             read_log(&log, case, trace);
         }
@@ -63,7 +70,7 @@ impl Native {
     }
 
     pub fn patched(&self) -> Patched {
-        Patched { executable: self.executable.clone(), sites: self.all_sites().clone() }
+        Patched { runner: self.runner.clone(), sites: self.all_sites().clone() }
     }
 
     fn all_sites(&self) -> &Arc<Sites> {
@@ -78,25 +85,22 @@ impl Patched {
     pub fn run(&self, case: &Case, world: &World, site: &DefectSite) -> Result<Run> {
         let missing = || Error::Harness(format!("no defect was planted at {:#x}", site.offset));
         let &(_, patch) = self.sites.get(&(site.offset, site.defect)).ok_or_else(missing)?;
-        Ok(run_on_fuel(&self.executable, case, world, (false, patch))?.0)
+        Ok(self.runner.run(case, world, false, patch)?.0)
     }
 }
 
-/// A probed copy burns fuel as it compares, so a search can tell and stop a dear case without a clock.
-fn run_on_fuel(
-    executable: &Executable,
-    case: &Case,
-    world: &World,
-    (logs, patch): (bool, Patch),
-) -> Result<(Run, Readings)> {
-    let most_comparisons = world.limits.fuel / FUEL_PER_COMPARISON;
-    let (mut run, readings) =
-        executable.run_probed(case, world, Probing { logs, most_comparisons, patch })?;
-    run.usage.fuel = readings.comparisons.min(most_comparisons) * FUEL_PER_COMPARISON;
-    if readings.comparisons > most_comparisons {
-        run.outcome.end = End::Limit(Limit::Fuel);
+impl Runner {
+    /// A probed copy burns fuel as it compares, so a search can tell and stop a dear case without a clock.
+    fn run(&self, case: &Case, world: &World, logs: bool, patch: Patch) -> Result<(Run, Readings)> {
+        let most_comparisons = world.limits.fuel / FUEL_PER_COMPARISON;
+        let probing = Probing { forks: self.forks, logs, most_comparisons, patch };
+        let (mut run, readings) = self.executable.run_probed(case, world, probing)?;
+        run.usage.fuel = readings.comparisons.min(most_comparisons) * FUEL_PER_COMPARISON;
+        if readings.comparisons > most_comparisons {
+            run.outcome.end = End::Limit(Limit::Fuel);
+        }
+        Ok((run, readings))
     }
-    Ok((run, readings))
 }
 
 fn read_log(mut log: &[u8], case: &Case, trace: &mut Trace) {

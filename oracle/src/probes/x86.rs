@@ -33,10 +33,9 @@ struct Decoded<'a> {
 
 /// Every site in the image's blocks. There are none on another processor.
 pub(super) fn sites(image: &Image) -> Vec<(DefectSite, Patch)> {
-    let (mut sites, Some((first, code))) = (Vec::new(), image.x86_code()) else { return Vec::new() };
+    let (mut sites, Some(code)) = (Vec::new(), image.x86_code()) else { return Vec::new() };
     for (edge, block) in image.blocks.iter().enumerate() {
-        let within = |address: u64| address.wrapping_sub(first) as usize;
-        let Some(bytes) = code.get(within(block.start)..within(block.end)) else { continue };
+        let Some(bytes) = code(block) else { continue };
         let (function, edges) = (image.function_of(edge as u32), Arc::from([edge as u32]));
         for (address, defect, new) in in_block(bytes, block.start, &image.counters) {
             let at = address.wrapping_sub(image.counters.start) as i64;
@@ -49,6 +48,23 @@ pub(super) fn sites(image: &Image) -> Vec<(DefectSite, Patch)> {
     sites
 }
 
+/// The address of each instruction that loads a counter, and the index of that.
+pub(super) fn counter_reads(
+    code: &[u8],
+    start: u64,
+    counters: &Range<u64>,
+) -> impl Iterator<Item = (u64, usize)> {
+    let loads = Decoder::with_ip(64, code, start, 0).into_iter();
+    let loads = loads.filter(|instruction| instruction.mnemonic() == Mnemonic::Movzx);
+    loads.filter_map(|load| Some((load.ip(), counter_in(&load, counters)?)))
+}
+
+fn counter_in(instruction: &Instruction, counters: &Range<u64>) -> Option<usize> {
+    let address = instruction.memory_displacement64();
+    (instruction.memory_base() == Register::RIP && counters.contains(&address))
+        .then(|| (address - counters.start) as usize)
+}
+
 /// The address of each defect, and the instruction that plants it there.
 fn in_block(code: &[u8], start: u64, counters: &Range<u64>) -> Vec<(u64, Defect, Vec<u8>)> {
     let (mut decoder, mut found) = (Decoder::with_ip(64, code, start, 0), Vec::new());
@@ -56,9 +72,14 @@ fn in_block(code: &[u8], start: u64, counters: &Range<u64>) -> Vec<(u64, Defect,
     let mut compared = None;
     while decoder.can_decode() {
         let (from, instruction) = (decoder.position(), decoder.decode());
+        // What leads up to a counter's last use is the probe, and not the program.
+        if counter_in(&instruction, counters).is_some() {
+            found.clear();
+            continue;
+        }
         let offsets = decoder.get_constant_offsets(&instruction);
         let decoded = Decoded { instruction, offsets, bytes: &code[from..decoder.position()] };
-        let defects = [decoded.omission(compared, counters), decoded.slip()].into_iter().flatten();
+        let defects = [decoded.omission(compared), decoded.slip()].into_iter().flatten();
         found.extend(defects.map(|(defect, bytes)| (instruction.ip(), defect, bytes)));
         compared = match instruction.mnemonic() {
             Mnemonic::Cmp => decoded.constant().filter(|&value| value != 0),
@@ -70,12 +91,12 @@ fn in_block(code: &[u8], start: u64, counters: &Range<u64>) -> Vec<(u64, Defect,
 }
 
 impl Decoded<'_> {
-    fn omission(&self, compared: Option<i64>, counters: &Range<u64>) -> Option<(Defect, Vec<u8>)> {
+    fn omission(&self, compared: Option<i64>) -> Option<(Defect, Vec<u8>)> {
         let nothing = || vec![NOP; self.bytes.len()];
         match (self.instruction.mnemonic(), compared) {
             (Mnemonic::Je, Some(value)) => Some((Defect::MissedCase(value), nothing())),
             (Mnemonic::Jne, Some(value)) => Some((Defect::MissedCase(value), self.always_jumping()?)),
-            (Mnemonic::Mov, _) if self.stores_a_setting(counters) => {
+            (Mnemonic::Mov, _) if self.stores_a_setting() => {
                 Some((Defect::LostSetting, nothing()))
             }
             (Mnemonic::Mov | Mnemonic::Imul | Mnemonic::Cmp, _) => {
@@ -102,15 +123,10 @@ impl Decoded<'_> {
     }
 
     /// Whether it writes a global variable, or sets a flag anywhere.
-    fn stores_a_setting(&self, counters: &Range<u64>) -> bool {
+    fn stores_a_setting(&self) -> bool {
         let it = &self.instruction;
-        let is_global = it.memory_base() == Register::RIP;
-        it.op0_kind() == OpKind::Memory
-            && if is_global {
-                !counters.contains(&it.memory_displacement64())
-            } else {
-                it.op1_kind() == OpKind::Immediate8 && it.immediate8() == 1
-            }
+        let is_true = it.op1_kind() == OpKind::Immediate8 && it.immediate8() == 1;
+        it.op0_kind() == OpKind::Memory && (it.memory_base() == Register::RIP || is_true)
     }
 
     /// Where a conditional jump has the byte whose low half is its condition.

@@ -15,6 +15,7 @@ mod vocabulary;
 
 use std::collections::BTreeSet;
 
+pub(crate) use probe::strings_of;
 pub use arguments::{Name, Part, Role};
 pub use conventions::{Conventions, Ending, has_output};
 pub use features::{Feature, MAX_SCAN};

@@ -84,7 +84,7 @@ impl Interface {
 }
 
 /// The bytes in which a program keeps its strings.
-fn strings_of(program: &Program) -> Vec<Vec<u8>> {
+pub(crate) fn strings_of(program: &Program) -> Vec<Vec<u8>> {
     if let Some(module) = program.module() {
         return module.data();
     }

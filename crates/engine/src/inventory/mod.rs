@@ -44,6 +44,8 @@ pub struct Values {
     /// Whether it is documented and in scope, and does more than describe the program.
     pub is_feature: bool,
     pub choices: Vec<Vec<u8>>,
+    /// Those of the choices that name one of the program's data files.
+    pub data_names: Vec<Vec<u8>>,
     pub units: Vec<Vec<u8>>,
     /// Values in common forms, and those that people gave it.
     pub others: Vec<Vec<u8>>,
@@ -138,10 +140,11 @@ impl Inventory {
     }
 
     /// Whether an item is surely a feature. A name in capitals in a manual may be no variable at all,
-    /// and a description may say "repeated" of lines, and not of its option.
+    /// a description may say "repeated" of lines, and a data file may be one that no manual promises.
     pub fn is_certain(&self, item: &Item) -> bool {
         match item {
             Item::Variable(name) => !self.variables[name].is_empty(),
+            Item::Choice(flag, name) => !self.values[*flag].data_names.contains(name),
             other => !matches!(other, Item::Repeat(_)),
         }
     }

@@ -217,9 +217,9 @@ impl Probe<'_> {
             );
         let glued = self.accepted(interface.glued_numbers(self.flag), "")?;
         values.choices.extend(glued.into_iter().filter(|_| described.takes == Takes::Optional));
-        if !values.is_free {
-            values.choices.extend(self.data_names()?);
-        }
+        values.data_names = self.data_names()?;
+        values.choices.extend(values.data_names.iter().cloned());
+        values.is_free &= values.data_names.is_empty();
         if values.is_free || described.takes_file() {
             values.is_free &= !values.takes_numbers;
             return Ok(());
@@ -292,6 +292,9 @@ impl Probe<'_> {
         let flags = interface.flags_of(&base).into_iter();
         let base = flags.fold(base, |base, flag| interface.without_flag(&base, flag));
         let plain = Probe { base, refusal: Outcome::default(), ..*self };
+        if kinds.is_empty() || matches!(plain.run(Some(NONSENSE.as_bytes()))?, Some((Ending::Answer, _))) {
+            return Ok(taken);
+        }
         for names in kinds.into_values() {
             let names = names.into_iter().filter(|name| is_word(name)).take(MAX_OF_A_KIND);
             for (index, name) in names.enumerate() {

@@ -197,6 +197,7 @@ impl Drawing<'_> {
         let has_others = !values.others.is_empty()
             && (is_size || !values.takes_numbers || self.rng.u8(..3) == 0);
         Some(match self.rng.u8(..10) {
+            0..7 if !values.data_names.is_empty() => pick(&values.data_names, self.rng)?.clone(),
             _ if described.takes_file() || name.contains("filename") => {
                 return self.file_name(values.is_free);
             }

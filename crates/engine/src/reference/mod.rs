@@ -152,8 +152,9 @@ impl Reference {
         match self.probed()? {
             Some(probed) => or_lacking(probed.run(case, world, trace)),
             None => {
-                trace.read_stdin = true;
-                or_lacking(self.oracle.run(case, world))
+                let run = or_lacking(self.oracle.run(case, world))?;
+                trace.read_stdin = !run.usage.left_stdin;
+                Ok(run)
             }
         }
     }

@@ -120,7 +120,13 @@ impl Reference {
 
     /// Says whether a plain run in the same world repeats one that a search made, with its probes.
     pub fn screen_by_repeating(&self, case: &Case, run: &Run) -> Result<Option<Screen>> {
-        Ok((self.run(case)?.outcome != run.outcome).then_some(Screen::Random))
+        let plain = self.run(case)?.outcome;
+        if plain == run.outcome {
+            return Ok(None);
+        }
+        // A probed copy is another build, which may steadily do otherwise.
+        let is_steady = self.has_probed_copy() && self.run(case)?.outcome == plain;
+        Ok(Some(if is_steady { Screen::Native } else { Screen::Random }))
     }
 
     /// Says whether the clock or chance decides what the oracle did in these steps. They are run again
@@ -211,29 +217,11 @@ impl Reference {
             later.clock = world.clock.saturating_add((1 + rerun % 8) * CLOCK_STEP + rerun);
             later.lag = LAG;
             if differs_in(&later)? {
-                if self.has_probed_copy() && self.differs_from_its_copy(steps, world, &differ)? {
-                    return Ok(Some(Screen::Native));
-                }
                 let is_random = differs_in(&by_chance)?;
                 return Ok(Some(if is_random { Screen::Random } else { Screen::Clock }));
             }
         }
         Ok(self.is_seeded_by_time(steps, world, reruns, differ)?.then_some(Screen::Random))
-    }
-
-    /// Whether the oracle steadily does something other than its probed copy did.
-    fn differs_from_its_copy(
-        &self,
-        steps: &[Ran<'_>],
-        world: &World,
-        differ: impl Fn(&Outcome, &Outcome) -> bool,
-    ) -> Result<bool> {
-        let mut by_chance = world.clone();
-        by_chance.random = world.random.wrapping_add(1);
-        let run = |world| self.oracle.run_plan(steps.iter().map(|step| step.0), world);
-        let (first, again) = (run(world)?, run(&by_chance)?);
-        Ok(steps.iter().zip(&first).any(|(step, run)| differ(step.1, &run.outcome))
-            && first.iter().zip(&again).all(|(a, b)| !differ(&a.outcome, &b.outcome)))
     }
 
     /// Whether steps with a clock of their own do something else a few seconds on, other than show that.

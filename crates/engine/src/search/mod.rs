@@ -284,7 +284,14 @@ impl Search<'_> {
     ) -> Result<Option<Screen>> {
         let mut world = self.world_for(case);
         world.limits.fuel = world.limits.fuel.saturating_mul(2);
-        self.reference().screen_by_rerunning(&[(case, run)], &world, reruns)
+        let reference = self.reference();
+        match reference.screen_by_rerunning(&[(case, run)], &world, reruns)? {
+            // It may be the probed copy that does otherwise, which casts no doubt on the oracle.
+            Some(screen) if reference.has_probed_copy() => {
+                Ok(reference.screen_by_repeating(case, run)?.or(Some(screen)))
+            }
+            screen => Ok(screen),
+        }
     }
 
     /// [`Reference::twin_mismatch`], with no long wait. A twin can block where a module cannot, as

@@ -50,8 +50,8 @@ impl Job<'_> {
             lines: target == Target::Module || self.flags.probes,
             ..*self.flags
         };
-        if flags.probes && !matches!(build.language, Language::Rust | Language::C | Language::Cpp) {
-            return Err(Error::bad_input("only a program in C, C++ or Rust can have probes"));
+        if flags.probes && build.language == Language::Other {
+            return Err(Error::bad_input("only a program in C, C++, Rust or Go can have probes"));
         }
         store::create_folder(prefix)?;
         if build.confined {

@@ -87,9 +87,6 @@ impl Tree<'_> {
     }
 
     fn go(&self) -> Result<PathBuf> {
-        if self.options.flags.probes {
-            return Err(Error::bad_input("only a program in C, C++ or Rust can have probes"));
-        }
         let go = go::Go::set_up(self.log)?;
         let mut list = go.command();
         list.args(["list", "-e", "-f", "{{if eq .Name \"main\"}}{{.Dir}}{{end}}", "./..."]);

@@ -50,7 +50,7 @@ impl Spawner {
         shared.set_len(END)?;
         let null = File::options().write(true).open("/dev/null")?;
         let streams: [OwnedFd; 3] = [theirs.into(), shared.try_clone()?.into(), null.into()];
-        let mut command = Command { args: command.args[..1].to_vec(), ..command.clone() };
+        let mut command = command.clone();
         command.env.insert(b"MIRRORFUZZ_PROBES".to_vec(), b"1".to_vec());
         // Each case lowers this limit for itself.
         let limits = &Limits { file_bytes: u64::MAX, ..Limits::default() };
@@ -76,8 +76,10 @@ impl Spawner {
     pub fn fork(&mut self, start: &Start<'_>, probing: Probing) -> io::Result<Pid> {
         let mut server = self.server.take().ok_or_else(ended)?;
         // Only a call that waits for us can be let out of its group. Otherwise a server lasts for one case.
-        let listener = self.thread.listener.as_ref().filter(|_| self.supervisor.is_watching());
-        server.shared.write_all_at(&request(start, probing, listener.is_some())?, 0)?;
+        let listener = self.thread.listener.as_ref();
+        let listener = listener.filter(|_| probing.forks && self.supervisor.is_watching());
+        let probing = Probing { forks: listener.is_some(), ..probing };
+        server.shared.write_all_at(&request(start, probing)?, 0)?;
         send(server.socket.as_fd(), &start.streams.each_ref().map(AsFd::as_fd))?;
         let leader = match listener {
             Some(listener) => server.wait_for_copy(listener.as_fd(), &mut self.supervisor)?,
@@ -141,8 +143,8 @@ fn ended() -> io::Error {
     io::Error::other("the program's probed copy has ended before its case")
 }
 
-fn request(start: &Start<'_>, probing: Probing, forks: bool) -> io::Result<Vec<u8>> {
-    let (Command { args, env, .. }, Probing { logs, most_comparisons, patch }) = (start.command, probing);
+fn request(start: &Start<'_>, probing: Probing) -> io::Result<Vec<u8>> {
+    let (Command { args, env, .. }, Probing { forks, logs, most_comparisons, patch }) = (start.command, probing);
     // The zeros are where the case reports.
     let counts = [0, 0, 0, 0, forks.into(), logs.into(), args.len() as u32, env.len() as u32];
     let wide = [most_comparisons, start.largest_file(), patch.at as u64, patch.length as u64];

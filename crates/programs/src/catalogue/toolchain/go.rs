@@ -11,7 +11,7 @@ use regex::Captures;
 use super::shim::{ERRORS, LinuxError, Part};
 use super::{
     Flags, Target, for_this_machine, isolate, jobs, library, missing, note_plain, output_of,
-    pinned, pinned_folder, private_only, which,
+    pinned, pinned_folder, private_only, probes, which,
 };
 use crate::catalogue::doctor::install;
 use crate::catalogue::folders;
@@ -93,6 +93,10 @@ impl Go {
             .current_dir(source);
         command.args(flags.coverage.then_some("-cover"));
         command.args((flags.opt_level.as_deref() == Some("0")).then_some("-gcflags=all=-N -l"));
+        if flags.probes {
+            let runtime = [("syscall/probes.go".into(), probes::go_runtime()?.into())];
+            command.arg("-overlay").arg(self.write_overlay(runtime.into(), bench)?).args(probes::FOR_GO);
+        }
         if target == Target::Module {
             command.env("GOOS", "wasip1").env("GOARCH", "wasm");
             match self.overlay(bench)? {
@@ -114,7 +118,12 @@ impl Go {
         let Some(mut files) = edited.filter(|_| !is_download) else { return Ok(None) };
         files.entry(ERROR_TABLE.into()).and_modify(|table| *table = with_linux_errors(table));
         files.insert("syscall/host_wasip1.go".into(), Part::Go.text("syscall.go"));
-        let mut replaced = BTreeMap::new();
+        self.write_overlay(files, bench).map(Some)
+    }
+
+    /// `files` are by their paths in the standard library.
+    fn write_overlay(&self, files: BTreeMap<PathBuf, String>, bench: &Path) -> Result<PathBuf> {
+        let (library, mut replaced) = (self.root.join("src"), BTreeMap::new());
         for (file, text) in files {
             let ours = bench.join("overlay").join(&file);
             folders::write(&ours, text)?;
@@ -122,7 +131,7 @@ impl Go {
         }
         let overlay = bench.join("overlay.json");
         folders::write(&overlay, serde_json::json!({ "Replace": replaced }).to_string())?;
-        Ok(Some(overlay))
+        Ok(overlay)
     }
 }
 

@@ -31,6 +31,16 @@ pub const FOR_RUSTC: [&str; 9] = [
     "-Cllvm-args=-max-loads-per-memcmp-opt-size=0",
 ];
 
+/// Go's own library is left without counters, and ours refers to a name inside it.
+pub const FOR_GO: [&str; 3] = ["-gcflags=all=-d=libfuzzer", "-gcflags=std=", "-ldflags=-checklinkname=0"];
+
+pub fn go_runtime() -> Result<&'static str> {
+    match cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        true => Ok(include_str!("probes.go")),
+        false => Err(Error::bad_input("a Go program can have probes only on Linux x86-64")),
+    }
+}
+
 /// Compiles the runtime in `bench`, and returns the arguments that link it into a program.
 pub fn linker_args(bench: &Path, log: &Log) -> Result<Vec<String>> {
     if !cfg!(target_os = "linux") {
