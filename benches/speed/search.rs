@@ -1,4 +1,5 @@
 //! The search of `mint` on one core, beside AFL++ with its fork server on the C programs.
+//! A twin is searched too if `build NAME --native --probes` has been run.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -11,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use mirrorfuzz::mint::{Options, mint};
 use mirrorfuzz::report::Table;
-use mirrorfuzz::{Progress, Start, Watch};
+use mirrorfuzz::{Program, Progress, Start, Watch};
 
 use crate::rivals::which;
-use crate::subject::{Subject, geometric_mean, pool, shown};
+use crate::subject::{geometric_mean, pool, shown};
 
 /// Long enough that the seeds, each of which is looked into, do not fill the time.
 const SECONDS: u64 = 20;
@@ -33,24 +34,34 @@ fn afl_setup(program: &str) -> Option<(&'static str, &'static str)> {
 }
 
 pub fn compare(programs: &[&str]) {
-    let mut table = Table::new(["program", "ours", "AFL++", "÷ AFL++"]);
+    let mut table = Table::new(["program", "ours", "AFL++", "÷ AFL++", "ours, probed twin"]);
     let mut ratios = Vec::new();
     for &name in programs {
+        let twin = format!("{name}:native");
+        let has_probes = Program::open(twin.as_ref(), &Default::default())
+            .is_ok_and(|twin| twin.path().is_some_and(Program::has_probed_copy));
+        let native = if has_probes { ours(&twin) } else { f64::NAN };
         let (theirs, ours) = (afl(name).unwrap_or(f64::NAN), ours(name));
         ratios.extend(afl_setup(name).map(|_| ours / theirs));
-        table.row([name.into(), shown(ours, 0), shown(theirs, 0), shown(ours / theirs, 2)]);
+        table.row([
+            name.into(),
+            shown(ours, 0),
+            shown(theirs, 0),
+            shown(ours / theirs, 2),
+            shown(native, 0),
+        ]);
     }
-    table.row(["geometric mean", "", "", &shown(geometric_mean(&ratios), 2)]);
+    table.row(["geometric mean", "", "", &shown(geometric_mean(&ratios), 2), ""]);
     println!("Search runs a second on one core, over the first {SECONDS} s");
     anstream::println!("{table}\n");
 }
 
 /// Cases tried a second, with mutation, screens, operand runs and the merge between rounds.
-fn ours(name: &str) -> f64 {
-    let subject = Subject::open(name);
-    subject.program.module().unwrap().probed().unwrap().prepare_operands().unwrap();
-    let mut start = Start::new(&subject.program).unwrap();
-    start.add_own(&subject.program).unwrap();
+fn ours(spec: &str) -> f64 {
+    let program = Program::open(spec.as_ref(), &Default::default()).unwrap();
+    program.probes().unwrap().unwrap().prepare_operands().unwrap();
+    let mut start = Start::new(&program).unwrap();
+    start.add_own(&program).unwrap();
     (start.seed, start.runs) = (1, Some(u64::MAX >> 8));
     // The search reports after each round. What follows the last report is not searching.
     let (reports, rounds) = mpsc::channel();
@@ -66,7 +77,7 @@ fn ours(name: &str) -> f64 {
     });
     let mut options = Options::default();
     options.tests = 3;
-    let minted = pool(1).install(|| mint(&subject.program, &start, &options, &watch)).unwrap();
+    let minted = pool(1).install(|| mint(&program, &start, &options, &watch)).unwrap();
     let time = rounds.try_iter().last().unwrap() - started;
     minted.suite.manifest.minting.unwrap().runs as f64 / time.as_secs_f64()
 }

@@ -72,7 +72,8 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let target = if args.native { Target::Native } else { Target::Module };
     let wants_twin = !args.native && !args.no_twin;
-    let flags = Flags { opt_level: args.opt_level.clone(), coverage: args.coverage, ..Flags::default() };
+    let flags =
+        Flags { opt_level: args.opt_level.clone(), coverage: args.coverage, ..Flags::default() };
     if let (Some(source), []) = (&args.source, &args.names[..]) {
         let flags = Flags { lines: args.lines, ..flags };
         let options = TreeOptions { output: args.output, bin: args.bin, flags, force: args.force };
@@ -111,7 +112,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         return Ok(Exit::Ok);
     }
     // A runtime runs candidates, and is no oracle.
-    let needs_twin = |recipe: &Recipe| wants_twin && recipe.has_module() && recipe.about().role != Role::Runtime;
+    let needs_twin =
+        |recipe: &Recipe| wants_twin && recipe.has_module() && recipe.about().role != Role::Runtime;
     let target_of = |recipe: &Recipe| if recipe.has_module() { target } else { Target::Native };
     let with_probes = |recipe, departure: &_, built: Product| {
         let copy = args.probes.then(|| catalogue::add_probes(recipe, departure, &built, &ui.watch));

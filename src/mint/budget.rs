@@ -108,7 +108,11 @@ impl Estimate {
         let runs_per_test = if is_module { RUNS_PER_TEST } else { RUNS_PER_NATIVE_TEST };
         let options = search.reference().interface().flags.len() as u64;
         let effect_runs = (3 * budget.effect_runs).max(options * RUNS_PER_OPTION);
-        let runs = budget.shrink_runs + effect_runs + hidden_runs + budget.defect_runs + budget.rare_runs / 2;
+        let runs = budget.shrink_runs
+            + effect_runs
+            + hidden_runs
+            + budget.defect_runs
+            + budget.rare_runs / 2;
         search.pace().mul_f64(runs as f64 + tests * runs_per_test)
             + self.native_pace.mul_f64(tests * 1.1)
             + self.started.elapsed().mul_f64(FOR_REAL_DATA)

@@ -113,15 +113,20 @@ impl Minter<'_> {
         let tests = self.sides.iter().flat_map(|side| &side.tests).map(|test| &test.first.case);
         let mut new = self.suspects_among(&unstable, tests.clone());
         // Where one test has slipped through, so have others of its rarest feature.
-        let users = |label: &String| tests.clone().filter(|it| self.chance_labels(it).contains(label)).count();
+        let users = |label: &String| {
+            tests.clone().filter(|it| self.chance_labels(it).contains(label)).count()
+        };
         let rarest = |case| self.chance_labels(case).into_iter().min_by_key(users);
         let blamed = varying.iter().take(MOST_BLAMED).filter_map(rarest);
         new.extend(blamed.filter(|label| users(label) <= MOST_SUSPECTED));
         self.chance.suspects.extend(new.iter().cloned());
         for (which, first) in [(Which::Hidden, 0), (Which::Visible, given)] {
             let varies = |Proven { first: step, .. }: &Proven| -> Result<bool> {
-                Ok(varying.contains(&step.case) || self.has_label(&step.case, &new)
-                    && !self.prove_unchanged(&step.case)?.is_ok_and(|again| again.first == *step))
+                Ok(varying.contains(&step.case)
+                    || self.has_label(&step.case, &new)
+                        && !self
+                            .prove_unchanged(&step.case)?
+                            .is_ok_and(|again| again.first == *step))
             };
             let verdicts: Vec<bool> =
                 self.side(which).tests[first..].par_iter().map(varies).collect::<Result<_>>()?;

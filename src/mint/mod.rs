@@ -365,8 +365,7 @@ impl<'a> Minter<'a> {
             );
         }
         let is_module = self.reference().oracle().module().is_some();
-        if self.options.agree_with.is_none() && is_module && !self.is_sample()
-        {
+        if self.options.agree_with.is_none() && is_module && !self.is_sample() {
             self.warnings.push(
                 "the suite was not checked against a native build, so a test may record a WASI quirk; pass --agree-with PROGRAM".into(),
             );

@@ -35,8 +35,12 @@ impl Minter<'_> {
         }
         let (hosts, runs) = (self.hosts(), self.budget.rare_runs / items.len() as u64);
         let effort = Effort { tries: usize::MAX, runs: runs.max(FIRST_RUNS) };
-        let stage =
-            Stage { which: Which::Visible, name: "rare effects", tests: items.len(), runs: u64::MAX };
+        let stage = Stage {
+            which: Which::Visible,
+            name: "rare effects",
+            tests: items.len(),
+            runs: u64::MAX,
+        };
         self.gather(stage, items, |this, &item, trier| {
             let mut users = hosts.iter().filter(|(_, used)| used.contains(&item));
             let samples = this.samples_for(item);
@@ -58,7 +62,8 @@ impl Minter<'_> {
     /// A plain case with each block of code that the docs show beside an option as its data.
     fn samples_for(&self, item: usize) -> Vec<Case> {
         let (interface, plain) = (self.reference().interface(), self.search.plain_case());
-        let (Item::Option(flag) | Item::Choice(flag, _)) = self.ordinary.inventory.items[item] else {
+        let (Item::Option(flag) | Item::Choice(flag, _)) = self.ordinary.inventory.items[item]
+        else {
             return Vec::new();
         };
         let with_data = |sample: &String| {

@@ -271,7 +271,8 @@ impl Target {
             mint::mint(&oracle, &start, &settings, watch)?.suite.save(folder, true)?;
         }
         let mut suite = Suite::open(folder)?;
-        let check = |suite: &_| check::check(suite, &oracle, &check::Options::verdict_only(), watch);
+        let check =
+            |suite: &_| check::check(suite, &oracle, &check::Options::verdict_only(), watch);
         let mut report = check(&suite)?;
         if is_new && (1..=report.hidden / UNFAIR_SHARE).contains(&report.unfair_tests()) {
             let unfair = Vec::from_iter(report.unfair.iter().map(|unfair| unfair.id.clone()));

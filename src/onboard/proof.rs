@@ -58,7 +58,8 @@ pub fn trial(program: &Program, mut start: Start, watch: &Watch) -> Result<Suite
 /// Removes a native program's probed copy, unless it has probes and does as the program did in its trial.
 pub fn prove_copy(program: &Program, copy: &Path, trial: &Suite) -> Result<()> {
     let prove = || {
-        let probes = program.probes()?.ok_or_else(|| Error::no_verdict("no probed copy was made"))?;
+        let probes =
+            program.probes()?.ok_or_else(|| Error::no_verdict("no probed copy was made"))?;
         let (world, policy) = (trial.manifest.world_for(program.name()), &trial.manifest.policy);
         let passes = |test: &Test| {
             let (step, mut trace) = (&test.steps[0], Trace::default());

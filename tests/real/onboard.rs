@@ -81,6 +81,7 @@ fn a_module_that_does_nothing_gives_way_to_its_twin() {
     let target = onboard(&scratch, "count");
     assert_eq!(target["kind"], "native", "{target}");
     assert!(target["why_native"].as_str().unwrap().contains("agrees with its twin on only 0"));
+    assert!(target["lines"].as_f64() > Some(0.8), "the twin has a probed copy: {target}");
 }
 
 #[test]

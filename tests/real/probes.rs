@@ -103,7 +103,8 @@ fn probes_find_what_a_c_program_compares_and_the_plain_build_decides_each_outcom
 #[ignore = "needs cc"]
 fn probes_find_what_a_rust_program_compares() {
     let manifest = "[package]\nname = \"tool\"\nedition = \"2024\"\n[workspace]\n";
-    let report = is_searched_and_measured(&built(&[("Cargo.toml", manifest), ("src/main.rs", IN_RUST)]), "");
+    let report =
+        is_searched_and_measured(&built(&[("Cargo.toml", manifest), ("src/main.rs", IN_RUST)]), "");
     assert!(report["coverage"]["lines"]["count"].as_u64() >= Some(4), "{report}");
 }
 
@@ -111,5 +112,8 @@ fn probes_find_what_a_rust_program_compares() {
 #[ignore = "needs Go"]
 #[cfg(target_arch = "x86_64")]
 fn probes_find_what_a_go_program_compares() {
-    is_searched_and_measured(&built(&[("go.mod", "module probed\ngo 1.21\n"), ("main.go", IN_GO)]), "");
+    is_searched_and_measured(
+        &built(&[("go.mod", "module probed\ngo 1.21\n"), ("main.go", IN_GO)]),
+        "",
+    );
 }

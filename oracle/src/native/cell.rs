@@ -66,7 +66,12 @@ pub(super) struct Command {
 
 impl Command {
     pub fn new(path: &Path, name: &[u8]) -> Self {
-        Self { path: path.to_owned(), args: vec![name.to_vec()], env: BTreeMap::new(), probing: None }
+        Self {
+            path: path.to_owned(),
+            args: vec![name.to_vec()],
+            env: BTreeMap::new(),
+            probing: None,
+        }
     }
 }
 
@@ -225,7 +230,8 @@ impl Cell {
         };
         attempt.run.usage.left_stdin = streams::is_unread(case, &streams[0]);
         if command.probing.is_some() {
-            attempt.readings = self.spawner.readings().map_err(harness("read a program's probes"))?;
+            attempt.readings =
+                self.spawner.readings().map_err(harness("read a program's probes"))?;
         }
         let notes = self.spawner.take_notes();
         self.written = notes.as_ref().is_none_or(|notes| notes.wrote);

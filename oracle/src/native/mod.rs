@@ -179,7 +179,12 @@ impl Executable {
         self.settle(case, world, Some(probing))
     }
 
-    fn settle(&self, case: &Case, world: &World, probing: Option<Probing>) -> Result<(Run, Readings)> {
+    fn settle(
+        &self,
+        case: &Case,
+        world: &World,
+        probing: Option<Probing>,
+    ) -> Result<(Run, Readings)> {
         case.validate()?;
         self.lacks.iter().try_for_each(|lack| lack.check(case))?;
         let Attempt { run, readings, .. } =

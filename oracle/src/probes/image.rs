@@ -100,7 +100,8 @@ impl Image {
 }
 
 fn x86_code<'a>(elf: &Elf<'a>) -> Option<impl Fn(&Range<u64>) -> Option<&'a [u8]> + use<'a>> {
-    let text = elf.section_by_name(".text").filter(|_| elf.architecture() == Architecture::X86_64)?;
+    let text =
+        elf.section_by_name(".text").filter(|_| elf.architecture() == Architecture::X86_64)?;
     let (first, code) = (text.address(), text.data().ok()?);
     let within = move |address: u64| address.wrapping_sub(first) as usize;
     Some(move |addresses: &Range<u64>| code.get(within(addresses.start)..within(addresses.end)))
@@ -133,7 +134,8 @@ fn blocks_in_code(
 ) -> Option<Vec<Block>> {
     let (code, mut blocks) = (x86_code(elf)?, Vec::new());
     for function in functions {
-        let reads = x86::counter_reads(code(&function).unwrap_or_default(), function.start, counters);
+        let reads =
+            x86::counter_reads(code(&function).unwrap_or_default(), function.start, counters);
         blocks.extend(reads.enumerate().map(|(index, (address, counter))| {
             let is_entry = index == 0;
             Block { address: if is_entry { function.start } else { address }, counter, is_entry }

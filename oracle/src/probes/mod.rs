@@ -17,7 +17,7 @@ pub struct Probes(Form);
 
 enum Form {
     Module(Box<(Module, wasm::Probed)>),
-    Native(Native),
+    Native(Box<Native>),
 }
 
 /// A program in which any one of many defects can be switched on.
@@ -37,7 +37,7 @@ impl Probes {
     /// Runs `copy`, which was compiled with counters and our runtime, as `plain` is run.
     /// Its edges are the compiler's blocks. Its outcomes are only as good as those of another build.
     pub fn of_native(plain: &Executable, copy: &Path) -> Result<Self> {
-        Ok(Self(Form::Native(Native::new(plain, copy)?)))
+        Ok(Self(Form::Native(Native::new(plain, copy)?.into())))
     }
 
     pub fn edge_count(&self) -> usize {

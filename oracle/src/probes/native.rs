@@ -41,7 +41,10 @@ impl Native {
     pub fn new(plain: &Executable, copy: &Path) -> Result<Self> {
         let file = std::fs::read(copy).map_err(harness("read a probed copy"))?;
         let image = Image::read(file).ok_or_else(|| {
-            Error::Harness(format!("{} has no probes; remove it, or build it again", copy.display()))
+            Error::Harness(format!(
+                "{} has no probes; remove it, or build it again",
+                copy.display()
+            ))
         })?;
         let runner = Runner { executable: plain.with_file(copy)?, forks: !image.is_go }.into();
         Ok(Self { runner, image, sites: OnceLock::new() })
@@ -76,7 +79,9 @@ impl Native {
     fn all_sites(&self) -> &Arc<Sites> {
         self.sites.get_or_init(|| {
             let sites = x86::sites(&self.image).into_iter();
-            Arc::new(sites.map(|(site, patch)| ((site.offset, site.defect), (site, patch))).collect())
+            Arc::new(
+                sites.map(|(site, patch)| ((site.offset, site.defect), (site, patch))).collect(),
+            )
         })
     }
 }

@@ -95,10 +95,10 @@ impl Decoded<'_> {
         let nothing = || vec![NOP; self.bytes.len()];
         match (self.instruction.mnemonic(), compared) {
             (Mnemonic::Je, Some(value)) => Some((Defect::MissedCase(value), nothing())),
-            (Mnemonic::Jne, Some(value)) => Some((Defect::MissedCase(value), self.always_jumping()?)),
-            (Mnemonic::Mov, _) if self.stores_a_setting() => {
-                Some((Defect::LostSetting, nothing()))
+            (Mnemonic::Jne, Some(value)) => {
+                Some((Defect::MissedCase(value), self.always_jumping()?))
             }
+            (Mnemonic::Mov, _) if self.stores_a_setting() => Some((Defect::LostSetting, nothing())),
             (Mnemonic::Mov | Mnemonic::Imul | Mnemonic::Cmp, _) => {
                 let value = self.constant()?;
                 Some((Defect::WrongScale(value), self.with_constant(other_scale(value)?)?))

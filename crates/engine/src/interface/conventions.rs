@@ -42,6 +42,8 @@ pub struct Conventions {
     openings: FxHashSet<Vec<u8>>,
     /// Exit codes with which it fails without a word on standard error.
     mute_failures: FxHashSet<End>,
+    /// The exit code with which it does its work on nearly any input, and warns of that input's flaws.
+    warned: Option<End>,
 }
 
 impl Conventions {
@@ -67,6 +69,7 @@ impl Conventions {
     /// Learns from runs on seeds, none of which asks for help.
     pub fn learn(&mut self, samples: &[Sample<'_>]) {
         self.routine = routine_lines(samples);
+        self.warned = usual_failure_with_output(samples);
         self.usage.retain(|(_, line)| !self.routine.contains(line));
         // Where other data gives another outcome, the command line was accepted.
         let depends_on_data = |(case, outcome): &Sample<'_>| {
@@ -105,6 +108,7 @@ impl Conventions {
                     && !self.opening(case, complaint).is_some_and(|it| self.openings.contains(&it))
             }
             Some(_) if self.refuses(case, outcome) => return Ending::Usage,
+            Some(_) if self.warned.as_ref() == Some(&outcome.end) => has_output(outcome),
             // `diff`, `grep` and linters answer by their exit code.
             Some(_) => complaint.is_empty() && !self.mute_failures.contains(&outcome.end),
         };
@@ -149,6 +153,20 @@ impl Conventions {
 pub fn has_output(outcome: &Outcome) -> bool {
     let has_modes = outcome.attributes.as_ref().is_some_and(|it| !it.is_empty());
     !outcome.stdout.is_empty() || !outcome.changes.is_empty() || has_modes
+}
+
+/// The exit code other than 0, if any, with which three in four runs on some input print something of their own.
+fn usual_failure_with_output(samples: &[Sample<'_>]) -> Option<End> {
+    let fed = samples
+        .iter()
+        .filter(|(case, _)| case.input_size() > 0 && case.args.len() <= case.files.len());
+    let fed = Vec::from_iter(fed.map(|&(_, outcome)| outcome));
+    let is_usual = |end: &&End| {
+        let printed = fed.iter().filter(|it| it.end == **end && !it.stdout.is_empty());
+        let different = FxHashSet::from_iter(printed.map(|it| &it.stdout)).len();
+        !end.is_success() && different > 2 && different * 4 >= fed.len() * 3
+    };
+    fed.iter().map(|outcome| &outcome.end).find(is_usual).cloned()
 }
 
 /// Where a program says what is wrong.
@@ -233,6 +251,20 @@ mod tests {
             [Ending::Answer, Ending::Answer, Ending::Error]
         );
         assert_eq!(endings(outcome(1, "what?", ""), &seen, &runs), [Ending::Error; 3]);
+    }
+
+    #[test]
+    fn work_that_nearly_always_ends_in_a_warning_is_an_answer() {
+        let warned = |stdout: &str, line: usize| outcome(1, stdout, &"flaw ".repeat(line));
+        let case = Case { stdin: b"text".to_vec(), ..Case::default() };
+        let ending = |seen: [Outcome; 4]| {
+            let mut conventions = Conventions::default();
+            conventions.learn(&seen.each_ref().map(|outcome| (&case, outcome)));
+            conventions.ending(&case, &outcome(1, "e", "a new kind"))
+        };
+        let [a, b, c] = [warned("a", 1), warned("b", 2), warned("c", 3)];
+        assert_eq!(ending([a.clone(), b.clone(), c, outcome(0, "d", "")]), Ending::Answer);
+        assert_eq!(ending([a, b, outcome(0, "c", ""), outcome(0, "d", "")]), Ending::Error);
     }
 
     #[test]

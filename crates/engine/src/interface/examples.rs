@@ -153,8 +153,9 @@ fn is_about_it(line: &str, name: &str) -> bool {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"'[^']*('|$)|"[^"]*("|$)|\s#.*"#));
     static TITLE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(, [\w.-]+)*\s+(--?|[–—])\s+\pL+,? \pL|^\s*\(\d\)"));
-    static SYNOPSIS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\s\[\s*(-|[A-Z]{2}|<|\w+\s*(\.\.\.|…)|\w+\s*\](\s|$|\.))|\s<[\w -]+>"));
+    static SYNOPSIS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\s\[\s*(-|[A-Z]{2}|<|\w+\s*(\.\.\.|…)|\w+\s*\](\s|$|\.))|\s<[\w -]+>")
+    });
     static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
         let links = "is|are|was|has|can|will|may|does|also|and|or|the|to|that|which|with|for|by";
         pattern(&format!(r"^,?( +\pL+,?){{0,3}} +({links})( +[\pL-]+[,.]?){{2}}"))

@@ -15,13 +15,13 @@ mod vocabulary;
 
 use std::collections::BTreeSet;
 
-pub(crate) use probe::strings_of;
 pub use arguments::{Name, Part, Role};
 pub use conventions::{Conventions, Ending, has_output};
 pub use features::{Feature, MAX_SCAN};
 pub use field::{Field, Slot, rename_word};
 use mirrorfuzz_suite::Case;
 use mirrorfuzz_suite::text::to_plain;
+pub(crate) use probe::strings_of;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use signs::signs_in;
 pub use vocabulary::{LOCALE, UTF8_LOCALE, Vocabulary};

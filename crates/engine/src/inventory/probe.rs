@@ -17,6 +17,8 @@ use crate::wording::wording_among;
 
 /// A value that no program knows.
 const NONSENSE: &str = "zqxj";
+/// Options that print a fixed text about the program, which no hidden test could vary.
+const ABOUT_ITSELF: &str = "--help --long-help --usage --version --license --licence --copyright";
 /// A flag that takes none of these takes only a few numbers, if any.
 const ODD_NUMBERS: [&str; 3] = ["3", "7", "100"];
 const COMMON_FORMS: [&str; 15] = [
@@ -84,7 +86,10 @@ struct Probe<'a> {
 pub(super) fn flag(search: &Search<'_>, flag: usize, cases: Vec<Case>) -> Result<Values> {
     let interface = search.reference().interface();
     let described = &interface.flags[flag];
-    if described.command.is_some_and(|command| !is_command_in_scope(search, command)) {
+    let is_about_itself = described.spellings.iter().any(|name| lists(ABOUT_ITSELF, name));
+    if is_about_itself && described.takes == Takes::Nothing
+        || described.command.is_some_and(|command| !is_command_in_scope(search, command))
+    {
         return Ok(Values::default());
     }
     let mut values = Values { cases, ..Values::default() };
@@ -245,6 +250,11 @@ impl Probe<'_> {
         let (choices, others): (Vec<_>, Vec<_>) =
             accepted.into_iter().filter(is_meant).partition(is_choice);
         for choice in choices {
+            // Where each letter is a switch, any word that is made of them passes.
+            let backwards = Vec::from_iter(choice.iter().rev().copied());
+            if is_word(&choice) && backwards != choice && self.accepts(&backwards)? {
+                continue;
+            }
             // A script or a pattern may happen to be a word, but a longer word is then refused in another way.
             let longer = [&choice[..], NONSENSE.as_bytes()].concat();
             let refusal = self.run(Some(&longer))?.map(|(_, outcome)| outcome.stderr);
@@ -292,7 +302,9 @@ impl Probe<'_> {
         let flags = interface.flags_of(&base).into_iter();
         let base = flags.fold(base, |base, flag| interface.without_flag(&base, flag));
         let plain = Probe { base, refusal: Outcome::default(), ..*self };
-        if kinds.is_empty() || matches!(plain.run(Some(NONSENSE.as_bytes()))?, Some((Ending::Answer, _))) {
+        if kinds.is_empty()
+            || matches!(plain.run(Some(NONSENSE.as_bytes()))?, Some((Ending::Answer, _)))
+        {
             return Ok(taken);
         }
         for names in kinds.into_values() {

@@ -204,7 +204,8 @@ fn foreign_to_seeds(search: &Search<'_>, models: &[Vec<Case>]) -> Vec<Kind> {
     let shared = |kind: &Kind| {
         let [text, other] = [1, 2].map(|seed| kind.sample(4000, &mut Rng::with_seed(seed)));
         let again = FxHashSet::from_iter(identifiers(&other));
-        let is_own = |word: &&[u8]| word.len() > 2 && again.contains(word) && !library::is_filler(word);
+        let is_own =
+            |word: &&[u8]| word.len() > 2 && again.contains(word) && !library::is_filler(word);
         let own = Vec::from_iter(identifiers(&text).filter(is_own));
         own.iter().filter(|word| used.contains(*word)).count() as f64 / own.len().max(1) as f64
     };

@@ -27,7 +27,12 @@ impl Drawing<'_> {
         let top = pick(&FOLDERS, self.rng)?.as_bytes();
         let [plain, ignored, hidden, deep] = [(); 4].map(|()| self.new_name());
         let inner = [top, b"/", library::word(self.rng).as_bytes()].concat();
-        match self.case.args.iter().position(|arg| field.file().is_some_and(|it| arg == it.as_bytes())) {
+        match self
+            .case
+            .args
+            .iter()
+            .position(|arg| field.file().is_some_and(|it| arg == it.as_bytes()))
+        {
             Some(at) => self.case.args[at] = top.to_vec(),
             None => self.case.args.push(top.to_vec()),
         }

@@ -116,8 +116,9 @@ impl Search<'_> {
                 || field.get(case).starts_with(b"--") && !field.is_stream())
         };
         // Nor is the name of a file, although the program fails if that is misspelt.
-        let names_a_file =
-            |word: &[u8]| case.files.keys().any(|path| identifiers(path.as_bytes()).any(|it| it == word));
+        let names_a_file = |word: &[u8]| {
+            case.files.keys().any(|path| identifiers(path.as_bytes()).any(|it| it == word))
+        };
         fields.iter().rev().filter(has_words).find_map(|field| {
             let text = field.get(case);
             let is_open = |word: &&[u8]| {

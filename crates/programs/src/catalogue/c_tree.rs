@@ -174,6 +174,7 @@ impl<'a> CTree<'a> {
 fn write_front(front: &Path, tools: &Path, with_aliases: bool) -> Result<()> {
     folders::write(&front.join("cope.sh"), include_str!("cope.sh"))?;
     folders::write(&front.join("cope.h"), include_str!("cope.h"))?;
+    folders::write(&front.join("include/libintl.h"), include_str!("libintl.h"))?;
     for tool in ["target-cc", "target-c++"] {
         let [script, real] = [front.join("cope.sh"), tools.join(tool)].map(c::quote);
         folders::write_script(&front.join(tool), &format!("exec sh {script} {real} \"$@\""))?;

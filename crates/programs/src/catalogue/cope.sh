@@ -42,8 +42,11 @@ elif [ $makes = program ] && [ -n "$MF_HELPERS" ] && [ -f "$helper" ]; then
     cp "$helper" "$out"
 elif [ -n "$MF_LENIENT" ]; then
     # A call of a function that WASI lacks then traps, which keeps its case out of a suite.
-    "$compiler" $old -Dunix -D__unix__ -include "${0%/*}/cope.h" \
-        -Wl,--warn-unresolved-symbols "$@" && exit
+    set -- $old -Dunix -D__unix__ -include "${0%/*}/cope.h" -Wl,--warn-unresolved-symbols "$@" \
+        -idirafter "${0%/*}/include"
+    "$compiler" "$@" && exit
+    # A file that knows only a few systems may take any other for Windows.
+    [ "${out%.o}" = "$out" ] || ! "$compiler" -Dlinux -D__linux__ "$@" 2>/dev/null || exit 0
     [ -n "$MF_SKIP" ] && [ "${out%.o}" != "$out" ] || exit 1
     exec "$compiler" -x c -c /dev/null -o "$out"
 else

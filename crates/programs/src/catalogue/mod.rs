@@ -81,7 +81,9 @@ pub(crate) fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
         }
         let spec = if recipe.is_some() { name } else { "RECIPE" };
         return Err(Error::bad_input(match target {
-            _ if target == Target::Module || has_no_module => format!("{name} is not built; run `mirrorfuzz build {spec}`"),
+            _ if target == Target::Module || has_no_module => {
+                format!("{name} is not built; run `mirrorfuzz build {spec}`")
+            }
             _ => format!(
                 "the native twin of {name} is not built; run `mirrorfuzz build {spec} --native`"
             ),

@@ -17,7 +17,7 @@ const FORMS: [&str; 10] =
 /// What a manual is called, if not after its command.
 const TITLES: &str = "usage manual guide cli options";
 
-const TEST_WORDS: &str = "test tests testsuite example examples";
+const TEST_WORDS: &str = "test tests testing testsuite cases example examples demo";
 /// In such a folder even source code is something to read, and no part of the program.
 const DATA_WORDS: &str = "testdata data fixture fixtures sample samples input inputs";
 /// What tests are written in and compare with, and what the search would take for cases.

@@ -116,7 +116,18 @@ impl Unpacked<'_> {
 fn plain(language: Language) -> Build {
     let (opt_level, args, setjmp, shim, native_only, needs_twin, confined) = Default::default();
     let (edits, steps) = Default::default();
-    Build { language, opt_level, args, setjmp, shim, native_only, needs_twin, confined, edits, steps }
+    Build {
+        language,
+        opt_level,
+        args,
+        setjmp,
+        shim,
+        native_only,
+        needs_twin,
+        confined,
+        edits,
+        steps,
+    }
 }
 
 /// As much of `cargo metadata` as says which programs there are.

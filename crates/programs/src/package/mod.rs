@@ -185,7 +185,8 @@ impl<'a> Package<'a> {
         home: &Path,
     ) -> Result<(Option<Made>, PathBuf, Log<'_>)> {
         let form = if flags.probes { "probed" } else { target.word() };
-        let (recipe, job, bench) = (&self.save()?, format!("{}.{form}", self.job), &self.bench.path);
+        let (recipe, job, bench) =
+            (&self.save()?, format!("{}.{form}", self.job), &self.bench.path);
         let is_stale = |entry: &DirEntry| !SHARED.iter().any(|name| entry.file_name() == *name);
         let mut left = bench.read_dir().into_iter().flatten().flatten().filter(is_stale);
         left.try_for_each(|entry| folders::remove(&entry.path()))?;

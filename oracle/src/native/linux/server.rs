@@ -122,7 +122,11 @@ impl Server {
         Ok(listener.filter(|_| ends[0].revents().is_empty()))
     }
 
-    fn wait_for_copy(&self, listener: BorrowedFd<'_>, supervisor: &mut Supervisor) -> io::Result<Pid> {
+    fn wait_for_copy(
+        &self,
+        listener: BorrowedFd<'_>,
+        supervisor: &mut Supervisor,
+    ) -> io::Result<Pid> {
         let deadline = Instant::now() + PATIENCE;
         loop {
             self.wait(Some(listener), deadline)?.ok_or_else(ended)?;
@@ -144,7 +148,8 @@ fn ended() -> io::Error {
 }
 
 fn request(start: &Start<'_>, probing: Probing) -> io::Result<Vec<u8>> {
-    let (Command { args, env, .. }, Probing { forks, logs, most_comparisons, patch }) = (start.command, probing);
+    let (Command { args, env, .. }, Probing { forks, logs, most_comparisons, patch }) =
+        (start.command, probing);
     // The zeros are where the case reports.
     let counts = [0, 0, 0, 0, forks.into(), logs.into(), args.len() as u32, env.len() as u32];
     let wide = [most_comparisons, start.largest_file(), patch.at as u64, patch.length as u64];

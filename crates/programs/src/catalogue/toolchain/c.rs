@@ -88,7 +88,9 @@ fn write_native_tools(folder: &Path, flags: &Flags, last: &str, log: &Log) -> Re
     let found = |name: &str| quote(which(name).unwrap_or_else(|| name.into()));
     let [c, cpp] = match flags.probes {
         true => probes::compilers(folder, LINKS, last, log)?,
-        false => [quote(&cc), found("c++")].map(|tool| format!("exec {tool} \"$@\" {debug} {last}")),
+        false => {
+            [quote(&cc), found("c++")].map(|tool| format!("exec {tool} \"$@\" {debug} {last}"))
+        }
     };
     write_tool(folder, "cc", &c)?;
     write_tool(folder, "c++", &cpp)?;

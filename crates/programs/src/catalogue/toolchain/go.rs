@@ -95,7 +95,10 @@ impl Go {
         command.args((flags.opt_level.as_deref() == Some("0")).then_some("-gcflags=all=-N -l"));
         if flags.probes {
             let runtime = [("syscall/probes.go".into(), probes::go_runtime()?.into())];
-            command.arg("-overlay").arg(self.write_overlay(runtime.into(), bench)?).args(probes::FOR_GO);
+            command
+                .arg("-overlay")
+                .arg(self.write_overlay(runtime.into(), bench)?)
+                .args(probes::FOR_GO);
         }
         if target == Target::Module {
             command.env("GOOS", "wasip1").env("GOARCH", "wasm");

@@ -32,7 +32,8 @@ pub const FOR_RUSTC: [&str; 9] = [
 ];
 
 /// Go's own library is left without counters, and ours refers to a name inside it.
-pub const FOR_GO: [&str; 3] = ["-gcflags=all=-d=libfuzzer", "-gcflags=std=", "-ldflags=-checklinkname=0"];
+pub const FOR_GO: [&str; 3] =
+    ["-gcflags=all=-d=libfuzzer", "-gcflags=std=", "-ldflags=-checklinkname=0"];
 
 pub fn go_runtime() -> Result<&'static str> {
     match cfg!(all(target_os = "linux", target_arch = "x86_64")) {

@@ -137,7 +137,10 @@ fn one_processor(caller: &Caller<'_>, size: u64, into: u64) -> Result<Answer> {
         return Err(Errno::INVAL);
     }
     for word in 0..words {
-        caller.write(into.wrapping_add(8 * word as u64), &(u64::from(word + 1 == words) << (first % 64)))?;
+        caller.write(
+            into.wrapping_add(8 * word as u64),
+            &(u64::from(word + 1 == words) << (first % 64)),
+        )?;
     }
     Ok(Answer::Value(8 * words as i64))
 }

@@ -57,7 +57,8 @@ impl Stage {
             return Some(PathCall::describe_real(caller, Path::new(DEVICES[0]), &call.act));
         }
         let is_pipe = found.place.as_os_str().as_encoded_bytes().starts_with(b"pipe:");
-        (found.own.is_some() || is_pipe).then(|| Answer::Done(self.write_status(caller, &found, &call.act)))
+        (found.own.is_some() || is_pipe)
+            .then(|| Answer::Done(self.write_status(caller, &found, &call.act)))
     }
 
     fn write_status(&mut self, caller: &Caller<'_>, found: &Found, act: &Act) -> Result<()> {
