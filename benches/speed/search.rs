@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use mirrorfuzz::mint::{Options, mint};
 use mirrorfuzz::report::Table;
 use mirrorfuzz::{Program, Progress, Start, Watch};
+use mirrorfuzz_programs::catalogue::has_probed_copy;
 
 use crate::rivals::which;
 use crate::subject::{geometric_mean, pool, shown};
@@ -39,7 +40,7 @@ pub fn compare(programs: &[&str]) {
     for &name in programs {
         let twin = format!("{name}:native");
         let has_probes = Program::open(twin.as_ref(), &Default::default())
-            .is_ok_and(|twin| twin.path().is_some_and(Program::has_probed_copy));
+            .is_ok_and(|twin| twin.path().is_some_and(has_probed_copy));
         let native = if has_probes { ours(&twin) } else { f64::NAN };
         let (theirs, ours) = (afl(name).unwrap_or(f64::NAN), ours(name));
         ratios.extend(afl_setup(name).map(|_| ours / theirs));

@@ -80,7 +80,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         let built = catalogue::build_tree(source, target, &options, &ui.watch)?;
         if args.probes {
             let flags = Flags { lines: true, probes: true, ..options.flags.clone() };
-            let output = Some(Program::probed_path(&built.path));
+            let output = Some(catalogue::probed_path(&built.path));
             let options = TreeOptions { output, flags, ..options.clone() };
             catalogue::build_tree(source, target, &options, &ui.watch)?;
         }

@@ -43,8 +43,9 @@ pub fn trial(program: &Program, mut start: Start, watch: &Watch) -> Result<Suite
     if others.iter().any(|test| test.expects_success() && !is_help(test)) {
         return Ok(suite);
     }
-    let outcomes =
-        suite.tests.iter().filter(|test| test.tier == Tier::Hard).flat_map(|it| &it.steps);
+    // A usage error says least, unless every complaint passes for one.
+    let tier = others.iter().map(|test| test.tier).min();
+    let outcomes = others.iter().filter(|test| Some(test.tier) == tier).flat_map(|it| &it.steps);
     let messages = outcomes.filter_map(|step| step.expected.stderr.split(|&it| it == b'\n').next());
     let message = commonest(messages.filter(|message| !message.is_empty()));
     let saying =

@@ -10,8 +10,7 @@ use super::log::Log;
 use super::recipe::{Recipe, digest_files};
 use super::shelf::{STAMP, Shelf, digest, stamp_of};
 use super::toolchain::{Flags, Target};
-use super::{State, confine, folders};
-use crate::Program;
+use super::{State, confine, folders, has_probed_copy, probed_path};
 
 pub(crate) const MANIFEST: &str = "program.toml";
 
@@ -164,8 +163,8 @@ pub fn add_probes(
 ) -> Result<PathBuf> {
     let (home, name) = (&store::resolve(store::folder_of(&native.path)), recipe.command());
     let plain = if native.path.ends_with(MANIFEST) { &home.join(name) } else { &native.path };
-    let copy = Program::probed_path(plain);
-    if native.cached && departure.source.is_none() && Program::has_probed_copy(plain) {
+    let copy = probed_path(plain);
+    if native.cached && departure.source.is_none() && has_probed_copy(plain) {
         return Ok(copy);
     }
     let (shelf, job) = (Shelf::open()?, format!("{}.probed", recipe.name()));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use mirrorfuzz_suite::store::{self, create_folder, folder_of, set_time};
 use mirrorfuzz_suite::{Error, Result, input};
@@ -84,6 +84,13 @@ pub fn copy_tree(from: &Path, to: &Path, keep: impl Fn(&Path) -> bool) -> Result
 pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
     create_folder(folder_of(to))?;
     fs::copy(from, to).map(drop).map_err(|cause| Error::io("copy", from, &cause))
+}
+
+/// Whether `file` was last changed before `other`. Copying two files, or checking them out, may write either first.
+pub fn is_older(file: &Path, other: &Path) -> bool {
+    const COPYING: Duration = Duration::from_secs(1);
+    let time = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+    time(file).map(|time| time + COPYING) < time(other)
 }
 
 /// Marks every file below a folder as changed just now.

@@ -111,6 +111,17 @@ pub(crate) fn entry_at(path: &Path) -> Option<String> {
     store::is_same(&Shelf::open().ok()?.product(name, Target::Module), &folder).then(|| name.into())
 }
 
+/// Where an executable has the copy of itself that reports its coverage: `tool.probed` for `tool`.
+pub fn probed_path(executable: &Path) -> PathBuf {
+    executable.with_added_extension("probed")
+}
+
+/// A copy that is older than its executable is of other code.
+pub fn has_probed_copy(executable: &Path) -> bool {
+    let copy = probed_path(executable);
+    copy.is_file() && !folders::is_older(&copy, executable)
+}
+
 /// How far one form of an entry is built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -28,7 +28,7 @@ use crate::catalogue::recipe::{CORPUS, FILE_NAME, FORMAT};
 use crate::catalogue::shelf::{Bench, Shelf, digest};
 use crate::catalogue::source::Source;
 use crate::catalogue::toolchain::{Flags, Target, rust};
-use crate::catalogue::{Recipe, confine, entry, folders};
+use crate::catalogue::{Recipe, confine, entry, folders, probed_path};
 use crate::record::{self, Call, Session};
 use crate::{Opening, Program};
 
@@ -151,7 +151,7 @@ impl<'a> Package<'a> {
     pub fn build_probed_copy(&self, twin: &Path) -> Result<PathBuf> {
         let flags = Flags { probes: true, ..Flags::default() };
         let (_, new, _) = self.compile(Target::Native, &flags, twin)?;
-        let copy = Program::probed_path(&twin.join(self.command()));
+        let copy = probed_path(&twin.join(self.command()));
         folders::copy_file(&new.join(self.command()), &copy).map(|()| copy)
     }
 

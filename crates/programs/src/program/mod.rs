@@ -25,6 +25,7 @@ use secrets::Finder;
 use submission::Submission;
 
 use crate::cache_dir;
+use crate::catalogue::probed_path;
 
 /// How a program is opened.
 #[derive(Clone, Debug, Default)]
@@ -336,7 +337,7 @@ impl Program {
         match &self.submission {
             Some(submission) => vec![submission.origin.clone(), submission.root.clone()],
             None => {
-                let files = self.own_files().into_iter().chain(self.path().map(Self::probed_path));
+                let files = self.own_files().into_iter().chain(self.path().map(probed_path));
                 files.filter(|path| path.is_file()).collect()
             }
         }

@@ -4,16 +4,12 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use mirrorfuzz_suite::{Result, Watch, store};
 
 use super::Program;
 use super::manifest::FILE_NAME as MANIFEST;
-use crate::catalogue;
-
-/// Copying two files, or checking them out, may write either first.
-const COPYING: Duration = Duration::from_secs(1);
+use crate::catalogue::{self, folders::is_older};
 
 #[doc(hidden)]
 impl Program {
@@ -51,11 +47,6 @@ impl Program {
         }
         Ok(Some(twin.into()))
     }
-}
-
-pub(super) fn is_older(file: &Path, other: &Path) -> bool {
-    let time = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
-    time(file).map(|time| time + COPYING) < time(other)
 }
 
 /// The file that stands for a build's output.

@@ -53,7 +53,7 @@ pub struct Flags {
     pub lines: bool,
     /// Instrument a native build for gcov, llvm-cov or `go tool covdata`.
     pub coverage: bool,
-    /// Make a native program's [probed copy](crate::Program::probed_path), in its place.
+    /// Make a native program's probed copy, in its place.
     pub probes: bool,
 }
 
