@@ -10,8 +10,8 @@ use crate::support::{BINARY, Ran, Scratch};
 /// or the way that hidden ids are keyed.
 const STORED_VERDICTS: &str = "2fb975d5b66f89530de630111aa2839ecc45018fb5c90c6132b3aff743805b20";
 /// A suite minted from the sample, and the verdicts on it. These change whenever the search does.
-const MINTED_SUITE: &str = "604ce03ac9c3e76bb4598f5a07c722c5a39ec993a200b175d4b4b46b9d38bf1b";
-const MINTED_VERDICTS: &str = "8d9168c12b41bc701ea5faca91bbb200435a7839a359e7b20ae2aace063e98a3";
+const MINTED_SUITE: &str = "54ca7dc6ee9ad0c2d1c6410901ac0de073e4c5d9639a0f82fb21160ead5e59a3";
+const MINTED_VERDICTS: &str = "64e3814d39fdbc687362b95e8b4f23194a3a573c238e3c2c0ef384bcd5fdb37a";
 
 const NOBODY: u32 = 65534;
 

@@ -30,6 +30,8 @@ const IN_RUST: &str = r#"fn main() {
         println!("the word");
     } else if word.to_string_lossy().parse().unwrap_or(0) == 73519 {
         println!("the number");
+    } else if word.len() == 7 {
+        println!("seven");
     } else {
         println!("{}", word.len());
     }

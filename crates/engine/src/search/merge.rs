@@ -142,12 +142,13 @@ impl Search<'_> {
                 Hint::File(path) => (hash(path.as_bytes().rsplit(|&byte| byte == b'.').next()), 24),
             };
             if planned < TRIED_HINTS
-                && self.attempts.len() < MAX_ATTEMPTS
+                && self.attempts.len() + self.compared.len() < MAX_ATTEMPTS
                 && self.hinted.insert(identity)
             {
                 self.memory.learn_hint(&mut self.observer.reference.interface, hint);
-                self.attempts
-                    .extend(std::iter::repeat_n(Attempt::Hint(case.clone(), hint.clone()), times));
+                let is_whole = matches!(hint, Hint::Replace { from, .. } if from.len() > 2);
+                let queue = if is_whole { &mut self.compared } else { &mut self.attempts };
+                queue.extend(std::iter::repeat_n(Attempt::Hint(case.clone(), hint.clone()), times));
                 planned += 1;
             }
         }

@@ -98,6 +98,8 @@ pub struct Search<'a> {
     /// Light seeds, which fill the first rounds; and attempts, which take at most half of any later round.
     seeds: VecDeque<Seed>,
     attempts: VecDeque<Attempt>,
+    /// Words and numbers that the program compared its input with, which must not wait for a long sweep.
+    compared: VecDeque<Attempt>,
     sources: Sources,
     /// The user's seeds that were of no use, each with the reason.
     lost_seeds: Vec<String>,
@@ -189,7 +191,11 @@ impl Search<'_> {
             plan.extend(seed.or(self.corpus.has_heavy().then_some(Job::Heavy)));
         }
         let attempts = (ROUND - plan.len()).min(if self.round == 0 { ROUND } else { ROUND / 2 });
-        plan.extend(self.attempts.drain(..self.attempts.len().min(attempts)).map(Job::Attempt));
+        let share = (attempts / 4).max(attempts.saturating_sub(self.attempts.len()));
+        let compared = self.compared.len().min(share);
+        plan.extend(self.compared.drain(..compared).map(Job::Attempt));
+        let others = self.attempts.len().min(attempts - compared);
+        plan.extend(self.attempts.drain(..others).map(Job::Attempt));
         plan.resize_with(ROUND, || Job::Light);
         plan
     }

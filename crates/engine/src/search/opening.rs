@@ -90,6 +90,7 @@ impl<'a> Search<'a> {
             round: 0,
             seeds,
             attempts,
+            compared: Default::default(),
             memory,
             bases,
             examples: Vec::new(),

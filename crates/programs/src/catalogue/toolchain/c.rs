@@ -82,8 +82,12 @@ pub fn native_compiler() -> Option<PathBuf> {
     ["cc", "gcc", "clang"].into_iter().find_map(which)
 }
 
+pub(super) fn system_compiler() -> Result<PathBuf> {
+    native_compiler().ok_or_else(|| missing("a C compiler", &install("cc")))
+}
+
 fn write_native_tools(folder: &Path, flags: &Flags, last: &str, log: &Log) -> Result<String> {
-    let cc = native_compiler().ok_or_else(|| missing("a C compiler", &install("cc")))?;
+    let cc = system_compiler()?;
     let debug = if flags.lines { "-g1" } else { "-g0" };
     let found = |name: &str| quote(which(name).unwrap_or_else(|| name.into()));
     let [c, cpp] = match flags.probes {

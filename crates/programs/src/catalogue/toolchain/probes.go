@@ -127,9 +127,12 @@ func probeNote(kind byte, hash uint64, a, b string) bool {
 }
 
 func probeCompare(a, b int64, site uint) {
-	if !probeIsLogged() {
-		return
+	if probeIsLogged() {
+		probeNoteIntegers(a, b, site)
 	}
+}
+
+func probeNoteIntegers(a, b int64, site uint) {
 	pairs := &probePairs[probeMixed(0, uint64(site))>>48]
 	bytes := func(value *int64) string { return unsafe.String((*byte)(unsafe.Pointer(value)), 8) }
 	if *pairs < probePairsPerSite && a != b && b != 0 &&

@@ -5,10 +5,9 @@ use std::process::Command;
 
 use mirrorfuzz_suite::{Error, Result};
 
-use super::c::{native_compiler, quote};
+use super::c::{quote, system_compiler};
 use super::clang::{self, Clang};
-use super::missing;
-use crate::catalogue::doctor::install;
+use super::output_of;
 use crate::catalogue::folders;
 use crate::catalogue::log::Log;
 
@@ -47,10 +46,9 @@ pub fn linker_args(bench: &Path, log: &Log) -> Result<Vec<String>> {
     if !cfg!(target_os = "linux") {
         return Err(Error::bad_input("a native program can have probes only on Linux"));
     }
-    let cc = native_compiler().ok_or_else(|| missing("a C compiler", &install("cc")))?;
     let (source, object) = (bench.join("probes.c"), bench.join("probes.o"));
     folders::write(&source, include_str!("probes.c"))?;
-    let mut compile = Command::new(cc);
+    let mut compile = Command::new(system_compiler()?);
     compile.args(["-O2", "-fPIC", "-c", "-o"]).args([&object, &source]).current_dir(bench);
     log.run("compile the probes' runtime", &mut compile)?;
     let wrapped = ["main", "_exit", "getenv"].iter().chain(&COMPARING);
@@ -65,6 +63,9 @@ pub fn compilers(bench: &Path, links: &str, last: &str, log: &Log) -> Result<[St
     let clang = Clang::set_up(clang::OLDEST, log)?;
     clang.installations().iter().for_each(|folder| log.lend(folder));
     let compiler = Vec::from_iter(clang.compiler.iter().map(quote)).join(" ");
+    // zig's would otherwise compile for musl.
+    let machine = output_of(Command::new(system_compiler()?).arg("-dumpmachine"));
+    let target = quote(format!("--target={}", machine.unwrap_or_default()));
     let calls = COMPARING.map(|name| format!("-fno-builtin-{name}")).join(" ");
     Ok(["gcc", "g++"].map(|mode| {
         format!(
@@ -73,7 +74,7 @@ pub fn compilers(bench: &Path, links: &str, last: &str, log: &Log) -> Result<[St
              -shared) links=no;; -s|-Wl,-s|-Wl,--strip-all) continue;;\n\
              esac; set -- \"$@\" \"$arg\"; done\n\
              [ $links = no ] || set -- \"$@\" -x none {runtime}\n\
-             exec {compiler} --driver-mode={mode} -Qunused-arguments \"$@\" {FOR_CLANG} {calls} {last}"
+             exec {compiler} {target} --driver-mode={mode} -Qunused-arguments \"$@\" {FOR_CLANG} {calls} {last}"
         )
     }))
 }
