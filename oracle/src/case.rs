@@ -49,7 +49,7 @@ impl Case {
 
     /// Gives a file a name that is still free, in the arguments too.
     pub fn rename_file(&mut self, path: &crate::RelPath, to: crate::RelPath) {
-        if self.files.contains_key(&to) {
+        if self.files.keys().any(|held| *held == to || held.is_inside(&to)) {
             return;
         }
         for arg in self.args.iter_mut().filter(|arg| *arg == path.as_bytes()) {

@@ -1,7 +1,7 @@
 //! The rule that says whether a suite is fit to publish, and what to do where it is not.
 
 use mirrorfuzz_suite::text::{counted, percent};
-use mirrorfuzz_suite::{Suite, Test, Tier};
+use mirrorfuzz_suite::{Scope, Suite, Test, Tier};
 use serde::Serialize;
 
 use super::{Report, Share};
@@ -10,6 +10,9 @@ const LEAST_HIDDEN: usize = 100;
 /// The least share of documented features with a hidden test of their effect, and of omissions caught by one.
 const LEAST_FEATURES: f64 = 0.9;
 const LEAST_OMISSIONS: f64 = 0.9;
+/// The least share of its own lines. Features and omissions are counted only where a search gets, so a
+/// program that never got to its main work would pass on those.
+const LEAST_LINES: f64 = 0.5;
 /// The least share of hidden tests that give a program more than [`LARGE_INPUT`] bytes to read.
 const LEAST_LARGE: f64 = 0.1;
 pub(crate) const LARGE_INPUT: usize = 1 << 10;
@@ -52,7 +55,7 @@ impl Report {
     }
 
     /// Why the suite is too weak to publish, apart from its problems.
-    pub(super) fn find_shortfalls(&self, skips_omissions: bool) -> Vec<String> {
+    pub(super) fn find_shortfalls(&self, skips_omissions: bool, scope: &Scope) -> Vec<String> {
         let mut shortfalls = Vec::new();
         let Sizes { reads_input, over_1_kib, .. } = self.sizes;
         if over_1_kib.total < LEAST_HIDDEN {
@@ -87,6 +90,17 @@ impl Report {
                  `--tests`, or `suite add` the examples that `check --json` gives",
                 percent(caught.ratio()),
                 percent(LEAST_OMISSIONS)
+            ));
+        }
+        let is_whole = scope.leading_args.is_empty()
+            && scope.require_args.is_empty()
+            && scope.allow_options.is_none();
+        let lines = self.coverage.as_ref().and_then(|coverage| coverage.lines).map(Share::ratio);
+        if let Some(lines) = lines.filter(|&lines| is_whole && lines < LEAST_LINES) {
+            shortfalls.push(format!(
+                "the tests reach {} of the program's own lines, and half are needed; give `mint` a seed that \
+                 does its main work, or a scope that names the part under test",
+                percent(lines)
             ));
         }
         if reads_input && over_1_kib.ratio() < LEAST_LARGE {

@@ -236,7 +236,7 @@ pub fn check(suite: &Suite, oracle: &Program, options: &Options, watch: &Watch) 
     }
     let recorded_from = manifest.oracle_digest.as_deref();
     report.problems = report.find_problems(recorded_from.is_some_and(|it| it != oracle.digest()));
-    report.shortfalls = report.find_shortfalls(options.omissions == 0);
+    report.shortfalls = report.find_shortfalls(options.omissions == 0, &manifest.scope);
     report.shortfalls.extend(lacking.first().map(|reason| {
         format!("{} could not be run on this machine: {reason}", counted(lacking.len(), "test"))
     }));

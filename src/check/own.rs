@@ -36,7 +36,7 @@ impl Feedback for Witnesses {
 
     fn examine(
         &self,
-        Tried { search, case, seen, gain, screened }: &Tried<'_>,
+        Tried { search, case, seen, gain, screened, .. }: &Tried<'_>,
         _: &mut Rng,
     ) -> Result<Review<Witness>> {
         let is_fair = || search.reference().could_be_hidden(case, &seen.run.outcome);

@@ -10,17 +10,17 @@ use serde_json::json;
 use super::flags::ConfinementFlags;
 use super::output::{FormatFlags, check_renderings, joined};
 use super::search::{SearchFlags, replay_command};
-use super::{Exit, Ui};
+use super::{Exit, Ui, known};
 use crate::fuzzer::{Known, Options};
 use crate::report::fuzz as render;
-use crate::{Program, Result, fuzzer as fuzz};
+use crate::{Error, Program, Result, fuzzer as fuzz};
 
 /// Find where a candidate differs from an oracle, with one small case for each cause
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     mirrorfuzz fuzz jq gojq -o findings --time 60s\n  \
     mirrorfuzz fuzz tool.wasm ./rewrite -o findings --corpus seeds --docs README.md\n  \
-    mirrorfuzz fuzz jq ./my-jq -o findings --known known.toml --junit fuzz.xml\n\n\
+    mirrorfuzz fuzz jq ./my-jq -o findings --fail-on new --junit fuzz.xml\n\n\
     Run it again on the same folder to recheck the findings and go on.")]
 pub struct Args {
     #[command(flatten)]
@@ -31,8 +31,11 @@ pub struct Args {
     /// Start afresh in place of a campaign or suite that is there, and replace other files; what you added to a campaign stays
     #[arg(long)]
     force: bool,
+    /// Which findings give exit code 1
+    #[arg(long, value_name = "WHICH", default_value = "any")]
+    fail_on: FailOn,
     /// Exit with 1 if a known difference matched nothing
-    #[arg(long, requires = "known")]
+    #[arg(long)]
     deny_stale: bool,
     /// Only mutate the seeds, with no guidance: a baseline for measurements
     #[arg(long)]
@@ -49,6 +52,14 @@ pub struct Args {
     search: SearchFlags,
     #[command(flatten)]
     confinement: ConfinementFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum FailOn {
+    /// All that --known does not cover
+    Any,
+    /// Those that `known add` has not accepted; --known is then known.toml by default
+    New,
 }
 
 /// The two programs, and how they are compared.
@@ -70,6 +81,9 @@ pub struct PairFlags {
     /// The same for the candidate [default: the twin that `build` made]
     #[arg(long, value_name = "PROGRAM")]
     candidate_native: Option<OsString>,
+    /// A sanitizer build of the oracle: findings on which its behaviour is undefined are set apart
+    #[arg(long, value_name = "PROGRAM")]
+    sanitized: Option<OsString>,
     /// Check against no native build
     #[arg(long, conflicts_with_all = ["agree_with", "candidate_native"])]
     no_agree: bool,
@@ -80,6 +94,7 @@ pub struct Pair {
     pub oracle: Program,
     pub candidate: Program,
     natives: [Option<Program>; 2],
+    sanitized: Option<Program>,
     policy: Policy,
     known: Known,
 }
@@ -104,7 +119,9 @@ impl PairFlags {
         };
         let oracle_native = native_of(&oracle, &self.agree_with, &trusted)?;
         let mut secrets = oracle.secrets();
-        secrets.extend(oracle_native.iter().flat_map(Program::secrets));
+        let sanitized =
+            self.sanitized.as_ref().map(|it| Program::open(it, &trusted)).transpose()?;
+        secrets.extend(oracle_native.iter().chain(&sanitized).flat_map(Program::secrets));
         secrets.extend(outputs);
         let guarded = confinement.for_candidate(oracle.name(), secrets);
         // A program that is tried against itself, or against its twin, has nothing to be kept from.
@@ -115,7 +132,7 @@ impl PairFlags {
         ui.warn_each(candidate.confinement_gaps());
         let natives = [oracle_native, native_of(&candidate, &self.candidate_native, &guarded)?];
         let policy = self.compare.clone().unwrap_or_default();
-        Ok(Pair { oracle, candidate, natives, policy, known })
+        Ok(Pair { oracle, candidate, natives, sanitized, policy, known })
     }
 }
 
@@ -123,11 +140,20 @@ impl Pair {
     pub fn options(&self) -> Options<'_> {
         let (policy, known) = (self.policy.clone(), self.known.clone());
         let [agree_with, candidate_native] = self.natives.each_ref().map(Option::as_ref);
-        Options { policy, known, agree_with, candidate_native, ..Options::default() }
+        let sanitized = self.sanitized.as_ref();
+        Options { policy, known, agree_with, candidate_native, sanitized, ..Options::default() }
     }
 }
 
-pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+pub fn run(mut args: Args, ui: &Ui) -> Result<Exit> {
+    if args.fail_on == FailOn::New && args.pair.known.is_none() {
+        args.pair.known = Some(PathBuf::from(known::FILE)).filter(|file| file.exists());
+    }
+    if args.deny_stale && args.pair.known.is_none() {
+        return Err(Error::bad_input(
+            "--deny-stale needs a file of known differences; name it with --known",
+        ));
+    }
     let reports = || args.junit.iter().chain(args.formats.files());
     check_renderings(reports(), args.force)?;
     let outputs = reports().filter(|path| path.is_file()).chain([&args.output]);

@@ -9,10 +9,13 @@ use super::{Exit, Ui};
 use crate::fuzzer::Known;
 use crate::{Result, report};
 
+pub const FILE: &str = "known.toml";
+
 /// Keep a file of differences that are meant, for `fuzz --known`
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     mirrorfuzz known add findings 3f9a --reason 'gojq sorts the keys of objects'\n  \
+    mirrorfuzz known add findings --all\n  \
     mirrorfuzz known list --file ci/known.toml")]
 pub struct Args {
     #[command(subcommand)]
@@ -22,7 +25,7 @@ pub struct Args {
         long,
         global = true,
         value_name = "FILE",
-        default_value = "known.toml",
+        default_value = FILE,
         visible_alias = "known"
     )]
     file: PathBuf,
@@ -39,10 +42,14 @@ enum Action {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// The finding's id, or the start of it
-        id: String,
-        /// Why the difference is meant
+        #[arg(required_unless_present = "all", requires = "reason")]
+        id: Option<String>,
+        /// Accept every finding that shows
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+        /// Why the difference is meant [default with --all: what differs]
         #[arg(long, short, value_name = "TEXT")]
-        reason: String,
+        reason: Option<String>,
     },
     /// Check the file, and list its entries
     #[command(after_help = "Example:\n  mirrorfuzz known list --file ci/known.toml")]
@@ -51,8 +58,11 @@ enum Action {
 
 pub fn run(Args { action, file }: Args, ui: &Ui) -> Result<Exit> {
     match action {
-        Action::Add { folder, id, reason } => {
-            let added = Known::add(&file, &folder, &id, &reason)?;
+        Action::Add { folder, id, reason, .. } => {
+            let added = match id {
+                Some(id) => Known::add(&file, &folder, &id, &reason.unwrap_or_default())?,
+                None => Known::add_all(&file, &folder, reason.as_deref())?,
+            };
             let json = json!({ "file": file.to_string_lossy(), "added": added });
             ui.result(&json, || report::known::added(&file, &added))?;
         }

@@ -22,6 +22,9 @@ pub struct FormatFlags {
     /// Write one self-contained HTML page
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     html: Option<PathBuf>,
+    /// Write a summary in Markdown, as for a pull request
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    markdown: Option<PathBuf>,
 }
 
 /// Where a result goes, as data and as a report.
@@ -41,7 +44,10 @@ type Renderer = fn(&Document) -> String;
 
 impl FormatFlags {
     fn asked(&self) -> impl Iterator<Item = (&PathBuf, Renderer)> {
-        let formats = [(&self.html, report::html::render as Renderer)];
+        let formats = [
+            (&self.html, report::html::render as Renderer),
+            (&self.markdown, report::markdown::render),
+        ];
         formats.into_iter().filter_map(|(path, render)| Some((path.as_ref()?, render)))
     }
 

@@ -81,17 +81,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     (start.runs, start.time) = (args.runs, Some(args.time));
 
     ui.wind_up_on_interrupt();
-    let finding = fuzz::shrink(&pair.oracle, &pair.candidate, case, &start, &options, &ui.watch)?;
-    let size = case.size();
+    let findings = fuzz::shrink(&pair.oracle, &pair.candidate, case, &start, &options, &ui.watch)?;
+    let (size, finding, more) =
+        (case.size(), findings.first(), findings.get(1..).unwrap_or_default());
     ui.print_json(
-        &json!({ "differs": finding.is_some(), "size_before": size, "finding": finding }),
+        &json!({ "differs": finding.is_some(), "size_before": size, "finding": finding, "more": more }),
     )?;
     let Some(finding) = finding else {
         let but = if options.known.entries().is_empty() { "" } else { " but for what is known" };
         ui.say(format!("The programs agree on this case{but}, so there is nothing to shrink."));
         return Ok(Exit::Ok);
     };
-    ui.say(report::fuzz::shrunk(&finding, size));
+    ui.say(report::fuzz::shrunk(finding, more, size));
     if let Some(path) = &args.output {
         let row = format!("{}\n", mirrorfuzz_suite::case_json(&finding.example.case));
         store::write_file_for(Readers::of(hidden), path, row.as_bytes())?;

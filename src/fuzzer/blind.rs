@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use mirrorfuzz_engine::generate::{Parent, blind_seeds};
-use mirrorfuzz_engine::search::{Feedback, Search};
+use mirrorfuzz_engine::search::Search;
 use rayon::prelude::*;
 
+use super::feedback::Examined;
 use super::triage::Triage;
 use crate::{Case, Result, Start, Watch};
 
@@ -25,13 +26,13 @@ impl<'a> Blind<'a> {
     }
 
     /// Runs each seed once and then mutations of them, as [`Search::round`] runs its cases.
-    pub fn round<'t>(
+    pub fn round(
         &mut self,
         search: &Search<'_>,
-        triage: &Triage<'t>,
+        triage: &Triage<'_>,
         reserve: Duration,
         watch: &Watch,
-    ) -> Result<Option<Vec<<Triage<'t> as Feedback>::Report>>> {
+    ) -> Result<Option<Vec<Examined>>> {
         let end = (self.runs + ROUND).min(self.start.runs.unwrap_or(u64::MAX));
         let is_late = self.start.time.is_some_and(|time| self.began.elapsed() + reserve >= time);
         if end == self.runs || is_late || watch.stopped() {
@@ -48,7 +49,10 @@ impl<'a> Blind<'a> {
             if !search.admits(&case) {
                 return Ok(None);
             }
-            Ok(triage.pair.run(search, &case, None)?.map(|seen| triage.with_bucket(&case, seen)))
+            Ok(triage
+                .pair
+                .run(search, &case, None)?
+                .map(|seen| triage.with_bucket(search, &case, seen)))
         });
         let compared: Vec<_> = compared.collect::<Result<_>>()?;
         self.runs = end;

@@ -10,7 +10,9 @@ use mirrorfuzz_suite::{Suite, Test};
 use rayon::prelude::*;
 
 use super::blind::Blind;
+use super::deep::Deep;
 use super::describe::{log_finding, test_of};
+use super::feedback::Examined;
 use super::folder::{self, Folder, Record};
 use super::known::Entry;
 use super::reproduce::{TriageTask, Triaged};
@@ -66,13 +68,23 @@ impl Campaign<'_> {
             }
             self.task().confirm_unchanged(case, None)
         };
-        let results = records.par_iter().map(|Record { finding, .. }| {
+        let narrowed = |mut triaged: Triaged, stored: Option<&Entry>| -> Result<Triaged> {
+            if let Triaged::Differs(found) = &mut triaged {
+                match stored.filter(|conditions| conditions.fits(found.symptoms())) {
+                    Some(conditions) => found.conditions = conditions.clone(),
+                    None => self.task().narrow(found)?,
+                }
+            }
+            Ok(triaged)
+        };
+        let results = records.par_iter().map(|Record { finding, conditions, .. }| {
             let triaged = check(&finding.example.case, finding.example.kind)?;
+            let triaged = narrowed(triaged, conditions.as_ref())?;
             // A fix for the smallest case may have missed the others.
             let is_in_doubt =
                 !matches!(triaged, Triaged::Differs(_)) && finding.status != Status::Fixed;
             let others = finding.others.iter().filter(|_| is_in_doubt);
-            let others = others.map(|other| check(&other.case, other.kind));
+            let others = others.map(|other| narrowed(check(&other.case, other.kind)?, None));
             Ok((triaged, others.collect::<Result<Vec<_>>>()?))
         });
         let results: Vec<_> = results.collect::<Result<_>>()?;
@@ -112,6 +124,7 @@ impl Campaign<'_> {
         let resumed = earlier.map(|records| self.recheck(records)).transpose()?.is_some();
         let is_blind = self.triage.pair.options.blind;
         let mut blind = is_blind.then(|| Blind::new(&self.search, self.start));
+        let mut deep = Deep::default();
         let (mut searching, mut oracle_life) = (Duration::ZERO, Life::Unknown);
         let (mut saved_at, mut save_took, mut saved) = (Instant::now(), Duration::ZERO, 0);
         loop {
@@ -120,14 +133,18 @@ impl Campaign<'_> {
             let began = Instant::now();
             let round = match &mut blind {
                 Some(blind) => blind.round(&self.search, &self.triage, reserve, self.watch)?,
-                None => self.search.round(&self.triage, reserve)?,
+                None if deep.offer(&mut self.search)? => {
+                    self.search.round(&self.triage, reserve)?
+                }
+                None => None,
             };
             let Some(round) = round else { break };
             searching += began.elapsed();
             let is_first_sign = !matches!(oracle_life, Life::Runs);
-            for (comparison, bucket) in round {
-                self.triage.add(&comparison, bucket);
-                oracle_life.add(comparison.oracle_life);
+            for Examined { seen, bucket, host } in round {
+                self.triage.add(&seen, bucket);
+                deep.add(&seen, host);
+                oracle_life.add(seen.oracle_life);
             }
             if self.triage.is_due() {
                 self.triage.take_turn(&self.search, false)?;
@@ -172,14 +189,16 @@ impl Campaign<'_> {
         let policy = &self.triage.pair.options.policy;
         let open = self.triage.groups.all.par_iter().map(|group| {
             let finding = self.triage.finding(&self.search, group);
-            let test = test_of(&finding, group.leader.expected.clone());
+            let test = finding
+                .status
+                .is_failure()
+                .then(|| test_of(&finding, group.leader.expected.clone()));
             let entries = Entry::covering(group.members(), self.search.reference(), policy);
-            (Record { finding, entries, notes: Default::default() }, Some(test))
+            let conditions = Some(group.leader.conditions.clone());
+            (Record { finding, entries, conditions, notes: Default::default() }, test)
         });
         let mut records: Vec<_> = open.collect();
-        records.sort_by_key(|(Record { finding, .. }, _)| {
-            (finding.example.kind, std::cmp::Reverse(finding.count), finding.example.size)
-        });
+        records.sort_by_key(|(record, _)| record.finding.rank());
         let is_open = |id: &String| records.iter().any(|(record, _)| record.finding.id == *id);
         let closed: Vec<_> =
             self.closed.iter().filter(|(old, _)| !is_open(&old.finding.id)).cloned().collect();
@@ -227,12 +246,13 @@ impl Campaign<'_> {
             candidate: self.triage.pair.candidate.spec().to_owned(),
             seed: self.start.seed.to_string(),
             compared: self.triage.compared,
+            answered: self.triage.answered,
             differing: self.triage.differing,
             unexamined: self.triage.queue.unexamined(),
             edges: self.search.corpus().edges_seen,
             findings: with(&[Status::New, Status::Open, Status::Regressed]),
             fixed: with(&[Status::Fixed]),
-            dormant: with(&[Status::Known, Status::SetAside]),
+            dormant: with(&[Status::Known, Status::SetAside, Status::Undefined]),
             known: known.collect(),
             screens,
             interrupted: self.watch.stopped(),

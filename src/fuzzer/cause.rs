@@ -1,9 +1,12 @@
 //! The rules by which two differences are taken to have one cause.
 
 use super::Kind;
+use super::known::Reading;
 use super::localize::{Element, Localizer, Spectrum, Suspect};
+use super::pair::Difference;
 use super::reproduce::Reproducer;
-use super::signature::{Signature, first_line};
+use super::signature::first_line;
+use crate::Case;
 
 /// The scores from which a suspect is a hint, a likely cause, and a proven one.
 const HINT: f32 = 0.25;
@@ -19,6 +22,15 @@ pub(super) struct Cause {
     site: Option<Element>,
 }
 
+/// A differing case, shrunk or not, and all that was seen of it.
+#[derive(Clone, Copy)]
+pub(super) struct Symptoms<'a> {
+    pub case: &'a Case,
+    pub reading: &'a Reading,
+    pub difference: &'a Difference,
+    pub spectrum: &'a Spectrum,
+}
+
 /// Why a case joins a finding. [`Rule::reason`] says when each holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rule {
@@ -28,8 +40,8 @@ pub(super) enum Rule {
     StrongSuspect,
     /// Many faults make a number differ, but few of them pass through the same code.
     SignatureAndSuspect,
-    /// Two cases with `--sort` whose lines come in another order, before many runs have been counted.
-    SignatureAndFeatures,
+    /// One needs a comma after `-d`, and the other has one. This needs no coverage.
+    Conditions,
     /// A read past a buffer crashes on one input, and prints junk on another.
     FaultSite,
     /// A misread `--width` gives a wrong answer for one value, and an error for another.
@@ -40,8 +52,6 @@ pub(super) enum Rule {
     SimilarMessage,
     /// `unknown escape`, whichever option led to it.
     SameMessage,
-    /// Two native programs show no code, so there is nothing else to tell causes apart by.
-    NoCoverage,
 }
 
 impl Rule {
@@ -50,13 +60,12 @@ impl Rule {
             Self::DecisiveSignature => "both differ in a way that seldom has two causes",
             Self::StrongSuspect => "both reach code or a feature with which most runs differ",
             Self::SignatureAndSuspect => "they differ alike, and reach the same suspect code",
-            Self::SignatureAndFeatures => "they differ alike, and use the same features",
+            Self::Conditions => "one has all that the other was found to need",
             Self::FaultSite => "both reach rare code, outside which the programs hardly differ",
             Self::RareFeature => "both need a suspect feature that few cases use",
             Self::NeededSuspect => "shrinking left the same suspect code or feature in both",
             Self::SimilarMessage => "they use the same features, and get nearly the same message",
             Self::SameMessage => "they get the same message",
-            Self::NoCoverage => "they differ alike on the same features, and no code can be seen",
         }
     }
 }
@@ -81,25 +90,31 @@ impl Cause {
 }
 
 impl Reproducer {
+    pub fn symptoms(&self) -> Symptoms<'_> {
+        let Self { case, reading, difference, spectrum, .. } = self;
+        Symptoms { case, reading, difference, spectrum }
+    }
+
     /// The rule by which its cause accounts for a difference of the same kind, shrunk or not.
-    pub fn explains(&self, signature: &Signature, spectrum: &Spectrum) -> Option<Rule> {
-        let (own, score) = (&self.difference.signature, self.cause.score_in(spectrum));
-        if own.is_apart_from(signature) {
+    pub fn explains(&self, seen: Symptoms<'_>) -> Option<Rule> {
+        let (own, its) = (&self.difference.signature, &seen.difference.signature);
+        if own.is_apart_from(its) {
             return None;
         }
-        if own != signature {
-            let needed = if own.is_decisive() { PROVEN } else { LIKELY };
-            return (score >= needed).then_some(Rule::StrongSuspect);
-        }
-        if own.is_decisive() {
+        if own.shares_site(its) || own == its && own.is_decisive() {
             return Some(Rule::DecisiveSignature);
         }
-        if score >= HINT {
-            return Some(Rule::SignatureAndSuspect);
+        if !own.is_decisive() && self.conditions.fits(seen) {
+            return Some(Rule::Conditions);
         }
-        let has_support = score > 0.0 || own.shape.is_some_and(|shape| shape.is_distinctive());
-        (has_support && spectrum.has_features_of(&self.spectrum))
-            .then_some(Rule::SignatureAndFeatures)
+        // Without code, a feature is the only suspect, and one option may have many faults.
+        let score =
+            if self.spectrum.has_edges() { self.cause.score_in(seen.spectrum) } else { 0.0 };
+        match own == its {
+            true => (score >= HINT).then_some(Rule::SignatureAndSuspect),
+            false if own.words.is_empty() => (score >= LIKELY).then_some(Rule::StrongSuspect),
+            false => (score >= PROVEN).then_some(Rule::StrongSuspect),
+        }
     }
 
     /// The rule by which another reproducer has its cause. All that is left in a shrunk case is
@@ -112,8 +127,19 @@ impl Reproducer {
             same_features && suspect.score > 0.0 && other.spectrum.has(suspect.element)
         };
         // A crash is never listed under a finding in which the candidate ends in order.
-        if its.kind.is_breakdown() && !own.kind.is_breakdown() || own.is_apart_from(its) {
+        if its.kind.is_breakdown() && !own.kind.is_breakdown()
+            || own.is_apart_from(its)
+            || self.undefined.is_some() != other.undefined.is_some()
+        {
             return None;
+        }
+        let explained =
+            || self.explains(other.symptoms()).or_else(|| other.explains(self.symptoms()));
+        let same_message =
+            !own.words.is_empty() && own.words == its.words && self.message() == other.message();
+        if !self.spectrum.has_edges() {
+            let rule = || explained().or(same_message.then_some(Rule::SameMessage));
+            return (own.kind == its.kind).then(rule).flatten();
         }
         if site.is_some() && site == other.cause.site {
             return Some(Rule::FaultSite);
@@ -128,26 +154,17 @@ impl Reproducer {
             }
             return (is_needed(feature) && feature.share < rare).then_some(Rule::RareFeature);
         }
-        let rule = self.explains(its, &other.spectrum);
-        if let Some(rule) = rule.or_else(|| other.explains(own, &self.spectrum)) {
+        if let Some(rule) = explained() {
             return Some(rule);
         }
         let counts = |it: Suspect| is_needed(it) && (it.score >= HINT || it.share < rare);
-        if !own.is_decisive() && (counts(feature) || counts(top)) {
+        if !own.is_decisive() && own.words.is_empty() && (counts(feature) || counts(top)) {
             return Some(Rule::NeededSuspect);
         }
         if own.is_worded_like(its) && is_needed(feature) {
             return Some(Rule::SimilarMessage);
         }
-        if !own.words.is_empty()
-            && own.words == its.words
-            && (self.message() == other.message()
-                || self.spectrum.features() == other.spectrum.features())
-        {
-            return Some(Rule::SameMessage);
-        }
-        let has_no_edges = self.spectrum.0 == self.spectrum.features();
-        (own == its && same_features && has_no_edges).then_some(Rule::NoCoverage)
+        same_message.then_some(Rule::SameMessage)
     }
 
     fn message(&self) -> &[u8] {
@@ -160,8 +177,8 @@ mod tests {
     use super::Kind::*;
     use super::Rule::*;
     use super::*;
+    use crate::fuzzer::known::Entry;
     use crate::fuzzer::localize::FIRST_EDGE as EDGE;
-    use crate::fuzzer::pair::Difference;
 
     #[test]
     fn each_rule_joins_its_own_pair_and_weaker_signs_join_none() {
@@ -172,14 +189,14 @@ mod tests {
             ([Crash; 2], [message, "x"], EDGE, 0.9, 1.0, Some(StrongSuspect)),
             ([Crash; 2], [message, "x"], EDGE, 0.6, 1.0, None),
             ([WrongAnswer; 2], [""; 2], EDGE, 0.3, 1.0, Some(SignatureAndSuspect)),
-            ([WrongAnswer; 2], [""; 2], EDGE, 0.1, 1.0, Some(SignatureAndFeatures)),
+            ([WrongAnswer; 2], [""; 2], EDGE, 0.1, 0.1, Some(NeededSuspect)),
             ([WrongAnswer; 2], [""; 2], EDGE, 0.0, 1.0, None),
-            ([WrongAnswer; 2], [""; 2], 1, 0.0, 1.0, Some(NoCoverage)),
+            ([WrongAnswer; 2], [""; 2], 1, 0.9, 0.1, None),
             ([WrongAnswer; 2], ["", "x"], EDGE, 0.3, 1.0, Some(NeededSuspect)),
-            ([WrongAnswer, Rejected], [""; 2], 1, 0.1, 0.1, Some(RareFeature)),
-            ([WrongAnswer, Rejected], [""; 2], 1, 0.1, 0.5, None),
-            ([Wording, Rejected], [""; 2], 1, 0.9, 0.1, None),
-            ([Rejected; 2], [message, similar], 1, 0.1, 1.0, Some(SimilarMessage)),
+            ([WrongAnswer, Rejected], [""; 2], EDGE, 0.1, 0.1, Some(RareFeature)),
+            ([WrongAnswer, Rejected], [""; 2], EDGE, 0.1, 0.5, None),
+            ([Wording, Rejected], [""; 2], EDGE, 0.9, 0.1, None),
+            ([Rejected; 2], [message, similar], EDGE, 0.1, 1.0, Some(SimilarMessage)),
         ] {
             let [mut first, second] = [0, 1].map(|at| reproducer(kinds[at], messages[at], element));
             let suspect = Suspect { element, score, share };
@@ -193,7 +210,15 @@ mod tests {
         let [first, mut second] = [1, 1].map(|option| reproducer(Crash, "bad value", option));
         second.difference.signature.circumstances = vec![mirrorfuzz_suite::Circumstance::Modes];
         assert_eq!(first.shares_cause(&second, 0.2), None);
-        assert_eq!(first.explains(&second.difference.signature, &second.spectrum), None);
+        assert_eq!(first.explains(second.symptoms()), None);
+    }
+
+    #[test]
+    fn without_coverage_a_case_joins_only_if_it_has_what_the_other_needs() {
+        let [first, mut second] = [1, 1].map(|option| reproducer(WrongAnswer, "", option));
+        assert_eq!(first.shares_cause(&second, 0.2), None);
+        second.case = Case::with_args(["needed"]);
+        assert_eq!(first.shares_cause(&second, 0.2), Some(Conditions));
     }
 
     #[test]
@@ -214,6 +239,20 @@ mod tests {
     fn reproducer(kind: Kind, message: &str, element: Element) -> Reproducer {
         let mut difference = Difference::bare(kind);
         difference.signature.words = message.split_whitespace().map(String::from).collect();
-        Reproducer::new(Default::default(), Default::default(), difference, Spectrum(vec![element]))
+        let conditions = toml::from_str::<Entry>("args = 'needed'").unwrap();
+        let (case, expected, reading, cause) = Default::default();
+        let (spectrum, status) = (Spectrum(vec![element]), crate::fuzzer::Status::New);
+        Reproducer {
+            case,
+            reading,
+            expected,
+            difference,
+            spectrum,
+            conditions,
+            undefined: None,
+            count: 0,
+            status,
+            cause,
+        }
     }
 }

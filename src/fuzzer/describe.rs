@@ -24,7 +24,7 @@ const MAX_FUNCTIONS: usize = 3;
 
 impl Triage<'_> {
     pub fn finding(&self, search: &Search<'_>, group: &Group) -> Finding {
-        let Reproducer { case, difference, status, .. } = &group.leader;
+        let Reproducer { case, difference, status, undefined, .. } = &group.leader;
         let (reference, kind) = (search.reference(), difference.kind());
         let replay = |spec| shell::replay(spec, &reference.world().name, case);
         let example = |Reproducer { case, difference, .. }: &Reproducer| Example {
@@ -42,7 +42,9 @@ impl Triage<'_> {
         let in_oracle = &in_oracle[group.leader.spectrum.features().len()..];
         Finding {
             id: Test::id_of([case]),
-            status: *status,
+            status: if undefined.is_some() { Status::Undefined } else { *status },
+            loses_data: difference.signature.loses_data,
+            undefined: undefined.clone(),
             count: group.members().map(|member| member.count).sum::<u64>().max(1),
             example: example(&group.leader),
             replay: Sides {

@@ -93,14 +93,6 @@ impl DiffShape {
             Self::Text
         }
     }
-
-    /// Whether unrelated faults seldom have this shape.
-    pub fn is_distinctive(self) -> bool {
-        matches!(
-            self,
-            Self::Order | Self::NumberForm | Self::Rounding | Self::Escapes | Self::Encoding
-        )
-    }
 }
 
 impl fmt::Display for DiffShape {

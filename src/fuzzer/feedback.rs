@@ -4,10 +4,11 @@ use fastrand::Rng;
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::interface::{Ending, has_output};
 use mirrorfuzz_engine::reference::or_lacking;
-use mirrorfuzz_engine::search::{Feedback, Review, Tried};
+use mirrorfuzz_engine::search::{Feedback, Gain, Rank, Review, Tried};
 use mirrorfuzz_engine::wording::wording;
 
 use super::Kind;
+use super::deep::Host;
 use super::features::features;
 use super::limits::FUEL_PER_MS;
 use super::localize::Spectrum;
@@ -19,8 +20,20 @@ use crate::Result;
 /// Up to this many runs the cases are mostly seeds, and a native candidate is given them all.
 const OPENING_RUNS: u64 = 512;
 
+/// A larger case is no host: its knobs lie in its first lines, and its runs are slow.
+const LARGEST_HOST: usize = 1500;
+/// One in this many of the offered cases that work becomes a host, although it shows nothing new.
+const HOST_ODDS: u8 = 6;
+
+/// What one case of a round showed.
+pub(super) struct Examined {
+    pub seen: Comparison,
+    pub bucket: Option<Bucket>,
+    pub host: Option<Host>,
+}
+
 impl Feedback for Triage<'_> {
-    type Report = (Comparison, Option<Bucket>);
+    type Report = Examined;
 
     fn examine(&self, tried: &Tried<'_>, rng: &mut Rng) -> Result<Review<Self::Report>> {
         let Tried { search, case, seen, .. } = *tried;
@@ -30,7 +43,7 @@ impl Feedback for Triage<'_> {
             _ if tried.screened.is_some() => return Ok(review),
             Some(run) => &run.outcome,
             None if self.deserves_native_run(tried, rng) => {
-                &or_lacking(self.pair.candidate.run(case, &self.pair.search_world))?.outcome
+                &or_lacking(self.pair.candidate.run(case, &self.pair.world_for(case)))?.outcome
             }
             None => return Ok(review),
         };
@@ -54,7 +67,16 @@ impl Feedback for Triage<'_> {
             }
             None => {}
         }
-        review.report = Some(self.with_bucket(&plainest, comparison));
+        let is_find = tried.gain.is_some_and(|gain| gain <= Gain::New(Rank::Word));
+        let agrees = comparison.known.is_empty()
+            && comparison.difference.as_ref().is_none_or(|it| it.kind() == Kind::Wording);
+        let is_plain = seen.ending == Ending::Answer
+            && case.size() <= LARGEST_HOST
+            && !search.reference().interface().describes_itself(&expected.stdout);
+        let is_drawn = (tried.is_offered || tried.gain.is_some()) && rng.u8(..HOST_ODDS) == 0;
+        let host = (agrees && is_plain && (is_find || is_drawn))
+            .then(|| Host { case: case.clone(), is_find });
+        review.report = Some(Examined { host, ..self.with_bucket(search, &plainest, comparison) });
         Ok(review)
     }
 }
@@ -74,7 +96,7 @@ impl Triage<'_> {
             }
         }
         let chance = native_chance(seen.ending, has_output(&seen.run.outcome), seen.run.usage.fuel);
-        let may_be_new = gain.is_some() || search.probed().is_none();
+        let may_be_new = gain.is_some() || tried.is_offered || search.probed().is_none();
         may_be_new || search.runs() < OPENING_RUNS || rng.f64() < chance
     }
 }

@@ -23,6 +23,8 @@ pub struct Report {
     pub runs: u64,
     /// The cases that both programs ran.
     pub compared: u64,
+    /// Those that both accepted.
+    pub answered: u64,
     /// Those on which they differed in a way that is not known.
     pub differing: u64,
     /// Those that no finding explains, and that there was no time to shrink.
@@ -33,7 +35,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The findings of earlier runs that no longer show.
     pub fixed: Vec<Finding>,
-    /// Those of earlier runs that a known difference now covers, or that a screen now sets aside.
+    /// Those of earlier runs that a known difference now covers, or that a screen now sets aside,
+    /// and those on which the oracle's own behaviour is undefined.
     pub dormant: Vec<Finding>,
     /// What became of each known difference.
     pub known: Vec<KnownUse>,
@@ -68,6 +71,12 @@ pub struct Finding {
     pub functions: Sides<Vec<String>>,
     /// More shrunk cases that seem to have the same cause.
     pub others: Vec<Example>,
+    /// Whether the candidate destroys a file that the oracle keeps.
+    #[serde(default)]
+    pub loses_data: bool,
+    /// What a sanitizer says of the oracle on its case, if that objects.
+    #[serde(default)]
+    pub undefined: Option<String>,
 }
 
 /// A shrunk case on which the programs differ.
@@ -112,6 +121,23 @@ pub enum Status {
     Known,
     /// Its case no longer passes the screens, so it could not be checked.
     SetAside,
+    /// A sanitizer objects to what the oracle does on its case, so the candidate is not to blame.
+    Undefined,
+}
+
+impl Status {
+    /// Whether the finding shows, and counts against the candidate.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::New | Self::Open | Self::Regressed)
+    }
+}
+
+impl Finding {
+    /// Its place in a report: crashes, then lost data, then the other kinds, and the commonest first.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        let Example { kind, size, .. } = self.example;
+        (kind != Kind::Crash, !self.loses_data, kind, std::cmp::Reverse(self.count), size)
+    }
 }
 
 /// What became of one known difference.

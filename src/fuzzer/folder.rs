@@ -39,6 +39,9 @@ pub(super) struct Record {
     #[serde(flatten)]
     pub finding: Finding,
     pub entries: Vec<Entry>,
+    /// What its case was found to need, which a later run need not find out again.
+    #[serde(default)]
+    pub conditions: Option<Entry>,
     /// Keys that someone added.
     #[serde(flatten)]
     pub notes: Map<String, Value>,

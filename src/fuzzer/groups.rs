@@ -4,10 +4,9 @@ use mirrorfuzz_engine::Reference;
 use mirrorfuzz_suite::text::shell;
 
 use super::Status;
-use super::cause::{Cause, Rule};
-use super::localize::{Localizer, Spectrum};
+use super::cause::{Cause, Rule, Symptoms};
+use super::localize::Localizer;
 use super::reproduce::Reproducer;
-use super::signature::Signature;
 
 /// However few causes are known, there are taken to be this many.
 const FEW_CAUSES: usize = 5;
@@ -50,10 +49,10 @@ impl Groups {
     }
 
     /// The group that seems to explain a case which has not been shrunk; at best, one of its signature.
-    pub fn explain(&self, signature: &Signature, spectrum: &Spectrum) -> Option<usize> {
+    pub fn explain(&self, seen: Symptoms<'_>) -> Option<usize> {
+        let signature = &seen.difference.signature;
         let fits = self.leaders().enumerate().filter(|(_, leader)| {
-            leader.difference.kind() == signature.kind
-                && leader.explains(signature, spectrum).is_some()
+            leader.difference.kind() == signature.kind && leader.explains(seen).is_some()
         });
         let best = fits.min_by_key(|(_, leader)| leader.difference.signature != *signature);
         best.map(|(index, _)| index)

@@ -7,6 +7,7 @@ use mirrorfuzz_suite::compare::{Mismatch, is_orderly};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
+use super::panic::Panic;
 use crate::{End, Outcome};
 
 /// What sort of difference two outcomes show. The gravest sorts first.
@@ -28,12 +29,14 @@ use crate::{End, Outcome};
 #[non_exhaustive]
 #[strum(serialize_all = "kebab-case")]
 pub enum Kind {
+    /// The candidate panics, traps, dies of a signal other than `SIGPIPE`, or runs out of memory or stack.
+    Crash,
     /// Both succeed, with other output or other files.
     WrongAnswer,
-    /// The candidate traps, dies of a signal other than `SIGPIPE`, or runs out of memory or stack.
-    Crash,
     /// The candidate does not stop running, or writing.
     Hang,
+    /// The candidate is right, but takes over a hundred times as long.
+    Slow,
     /// The candidate gives several outcomes for one case.
     Flaky,
     /// The candidate succeeds where the oracle fails.
@@ -47,8 +50,20 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The kind of a mismatch. One run of each program cannot show [`Kind::Flaky`].
+    /// The kind of a mismatch. One run of each program cannot show [`Kind::Flaky`] or [`Kind::Slow`].
     pub(super) fn of(expected: &Outcome, actual: &Outcome, mismatch: Mismatch) -> Self {
+        match Self::by_ends(expected, actual, mismatch) {
+            Self::Rejected | Self::Failure | Self::Wording
+                if Panic::of(actual).is_some() && Panic::of(expected).is_none() =>
+            {
+                Self::Crash
+            }
+            kind => kind,
+        }
+    }
+
+    /// The same, if a panic is taken for the exit code that it ends with.
+    pub(super) fn by_ends(expected: &Outcome, actual: &Outcome, mismatch: Mismatch) -> Self {
         match (&actual.end, expected.end.is_success()) {
             (End::Limit(Limit::Depth | Limit::Memory), _) => Self::Crash,
             (End::Limit(_), _) => Self::Hang,
@@ -66,13 +81,13 @@ impl Kind {
         match self {
             Self::WrongAnswer | Self::Rejected => oracle.is_success(),
             Self::Accepted | Self::Failure => !oracle.is_success(),
-            Self::Crash | Self::Hang | Self::Flaky | Self::Wording => true,
+            Self::Crash | Self::Hang | Self::Slow | Self::Flaky | Self::Wording => true,
         }
     }
 
-    /// Whether the candidate does not end in order.
+    /// Whether the candidate does not end in order, or not in time.
     pub(super) fn is_breakdown(self) -> bool {
-        matches!(self, Self::Crash | Self::Hang | Self::Flaky)
+        matches!(self, Self::Crash | Self::Hang | Self::Slow | Self::Flaky)
     }
 
     /// Its name in JSON, in labels and in a file of known differences.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::Limits;
+use mirrorfuzz_oracle::Run;
+
+use crate::{Limits, Program};
 
 /// What a module burns in a millisecond, roughly.
 pub(super) const FUEL_PER_MS: u64 = 3_000_000;
@@ -27,9 +29,29 @@ pub(super) fn native_wait_ms(usual_ms: u64, full_ms: u64) -> u64 {
     (usual_ms * 5).max(200).min(full_ms)
 }
 
+/// What a run cost, in microseconds: by its fuel for a module, and else by the clock.
+pub(super) fn cost(program: &Program, run: &Run) -> u64 {
+    match program.module() {
+        Some(_) => run.usage.fuel / (FUEL_PER_MS / 1000),
+        None => run.usage.time.as_micros() as u64,
+    }
+}
+
+/// Whether the candidate takes a hundred times as long as the oracle, beyond the time that it takes
+/// for any case. Under a tenth of a second, nobody would notice.
+pub(super) fn is_slow([oracle, candidate]: [u64; 2], usual: u64) -> bool {
+    candidate.saturating_sub(usual) > (oracle * 100).max(100_000)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slow_start_is_no_slow_case() {
+        assert!(is_slow([2_000, 300_000], 1_000) && !is_slow([2_000, 300_000], 250_000));
+        assert!(!is_slow([4_000, 300_000], 1_000) && !is_slow([10, 50_000], 0));
+    }
 
     #[test]
     fn each_limit_has_a_floor_and_never_exceeds_the_full_one() {

@@ -40,6 +40,11 @@ impl Spectrum {
         &self.0[..self.0.partition_point(|&element| element < FIRST_EDGE)]
     }
 
+    /// Whether it has code of either program.
+    pub fn has_edges(&self) -> bool {
+        self.0.last().is_some_and(|&last| last >= FIRST_EDGE)
+    }
+
     pub fn has_features_of(&self, other: &Self) -> bool {
         other.features().iter().all(|&feature| self.has(feature))
     }
@@ -69,9 +74,13 @@ impl Agreement {
             None => Self::SameError,
             Some(Kind::WrongAnswer) => Self::WrongAnswer,
             Some(Kind::Crash | Kind::Flaky | Kind::Accepted | Kind::Rejected) => Self::OneFails,
-            Some(Kind::Hang) => Self::Hang,
+            Some(Kind::Hang | Kind::Slow) => Self::Hang,
             Some(Kind::Failure | Kind::Wording) => Self::Minor,
         }
+    }
+
+    pub fn is_grave(self) -> bool {
+        matches!(self, Self::WrongAnswer | Self::OneFails | Self::Hang)
     }
 }
 

@@ -2,12 +2,13 @@
 //!
 //! A case becomes a finding in five steps:
 //!
-//! 1. The engine's search makes it, and `feedback` compares the two programs on it (`pair`), less
+//! 1. The engine's search makes it, or `deep` and its `sweep` do. `feedback` compares the two programs on it (`pair`), less
 //!    the differences that are `known`. What the run touched, its *spectrum*, is counted in `localize`.
 //! 2. A difference gets a *signature*, which leaves out the case's values. Cases of one signature
 //!    and one suspect share a *bucket*, which waits in the `queue`.
 //! 3. Between rounds, *triage* takes as many buckets as its `budget` allows. `reproduce` screens,
-//!    shrinks and confirms the smallest case of each, which gives a *reproducer*.
+//!    shrinks and confirms the smallest case of each, which gives a *reproducer*. Trials show which
+//!    *conditions* it needs.
 //! 4. Reproducers that share a `cause`, by one of its named rules, are joined in `groups`.
 //! 5. `describe` writes each group up as a [`Finding`], and the `campaign` saves it in its `folder`.
 
@@ -15,6 +16,7 @@ mod blind;
 mod budget;
 mod campaign;
 mod cause;
+mod deep;
 mod describe;
 mod diff_shape;
 mod edits;
@@ -27,10 +29,15 @@ mod kind;
 mod known;
 mod limits;
 mod localize;
+mod outside;
 mod pair;
+mod panic;
 mod queue;
 mod reproduce;
+mod sanitizer;
 mod signature;
+mod slip;
+mod sweep;
 mod triage;
 
 use std::path::PathBuf;
@@ -68,6 +75,8 @@ pub struct Options<'a> {
     pub agree_with: Option<&'a Program>,
     /// A native build of the candidate. A difference that it does not show gives no finding.
     pub candidate_native: Option<&'a Program>,
+    /// A sanitizer build of the oracle. A finding to which it objects is set apart.
+    pub sanitized: Option<&'a Program>,
     /// The folder that holds the campaign. If one is there, it is resumed, once it has stopped running.
     pub folder: Option<PathBuf>,
     /// Start afresh, in place of whatever campaign or suite the folder holds. What someone added to a
@@ -109,7 +118,8 @@ pub fn fuzz(
     Ok(report)
 }
 
-/// Shrinks one case while it keeps its kind of difference. `None` means that the programs agree on it.
+/// Shrinks one case while it keeps its fault. That finding comes first, and then one for each other fault
+/// that shrinking passed. There is none if the programs agree on the case.
 ///
 /// `start.runs` and `start.time` bound the work.
 pub fn shrink(
@@ -119,7 +129,7 @@ pub fn shrink(
     start: &Start,
     options: &Options<'_>,
     watch: &Watch,
-) -> Result<Option<Finding>> {
+) -> Result<Vec<Finding>> {
     case.validate()?;
     // As the only seed, the case sets the limits under which its smaller forms are tried.
     let mut start = start.clone();
@@ -131,7 +141,7 @@ pub fn shrink(
     Life::check_outcomes(oracle, &start.world, [&search.reference().run(case)?.outcome])?;
     let mut leader = match task.confirm(case, None)? {
         Triaged::Differs(reproducer) => *reproducer,
-        Triaged::Agrees { .. } => return Ok(None),
+        Triaged::Agrees { .. } => return Ok(Vec::new()),
         Triaged::SetAside(screen) => return Err(Error::no_verdict(why_set_aside(screen))),
     };
     let total = start.runs.unwrap_or(DEFAULT_SHRINK_RUNS);
@@ -139,8 +149,21 @@ pub fn shrink(
     if let Triaged::Differs(small) = task.reproduce(case, &leader.difference, budget)? {
         leader = *small;
     }
+    let mut leaders = vec![leader];
+    for (case, seen) in std::mem::take(&mut task.strays) {
+        let triaged =
+            seen.difference.map(|seen| task.reproduce(&case, &seen, budget)).transpose()?;
+        if let Some(Triaged::Differs(other)) = triaged
+            && leaders
+                .iter()
+                .all(|known| known.case != other.case && known.shares_cause(&other, 0.0).is_none())
+        {
+            leaders.push(*other);
+        }
+    }
     task.spectra.iter().for_each(|(it, agreement)| triage.localizer.add(it, *agreement));
-    Ok(Some(triage.finding(&search, &Group { leader, others: Vec::new() })))
+    let finding = |leader| triage.finding(&search, &Group { leader, others: Vec::new() });
+    Ok(leaders.into_iter().map(finding).collect())
 }
 
 /// `searches` says whether comparison operands will be wanted.

@@ -1,8 +1,9 @@
 //! The two programs, and what one case shows of them.
 
 use mirrorfuzz_engine::reference::{is_beyond_wasi, or_lacking, what_is_lacking};
-use mirrorfuzz_engine::search::Search;
+use mirrorfuzz_engine::search::{Search, rewrites_world};
 use mirrorfuzz_engine::shrink::drop_circumstances;
+use mirrorfuzz_oracle::Run;
 use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_programs::Life;
 use mirrorfuzz_suite::compare::Mismatch;
@@ -11,7 +12,7 @@ use tracing::debug;
 use super::features::features;
 use super::localize::{Agreement, Spectrum};
 use super::signature::Signature;
-use super::{Kind, Options, limits};
+use super::{Kind, Options, limits, sanitizer};
 use crate::{Case, Outcome, Program, Result, Start, World};
 
 /// The candidate, the rules by which it is compared, and the limits under which it runs.
@@ -22,6 +23,10 @@ pub(super) struct Pair<'a> {
     pub confirm_world: World,
     /// The same with tighter limits, for the search and for shrinking.
     pub search_world: World,
+    /// What a plain case costs the candidate.
+    usual_cost: u64,
+    /// The user's own cases.
+    pub seeds: &'a [Case],
 }
 
 /// What is left of a mismatch once the known differences are taken out.
@@ -54,7 +59,7 @@ impl<'a> Pair<'a> {
     pub fn new(
         search: &Search<'_>,
         candidate: &'a Program,
-        start: &Start,
+        start: &'a Start,
         options: &'a Options<'a>,
     ) -> Result<Self> {
         let (mut confirm_world, mut search_world) =
@@ -64,22 +69,48 @@ impl<'a> Pair<'a> {
         }
         let tight = &mut search_world.limits;
         let mut full = confirm_world.limits;
-        if search.guide().is_some() {
+        let usual = or_lacking(candidate.run(search.plain_case(), &confirm_world))?;
+        let usual_cost =
+            usual.outcome.end.exit_code().map_or(0, |_| limits::cost(candidate, &usual));
+        if candidate.module().is_some() {
             full.memory = limits::module_memory(full.memory, tight.memory);
             let (fuel, mib) = (full.fuel, full.memory >> 20);
             debug!(
                 "the candidate counts as hung after {fuel} fuel, and as crashed above {mib} MiB"
             );
         } else {
-            let usual = or_lacking(candidate.run(search.plain_case(), &confirm_world))?;
-            let usual = usual.outcome.end.exit_code().map_or(0, |_| usual.usage.time.as_millis());
-            let wait = limits::native_wait_ms(usual as u64, tight.time_ms);
+            let usual = usual_cost / 1000;
+            let wait = limits::native_wait_ms(usual, tight.time_ms);
             (tight.time_ms, full.time_ms) = (wait, full.time_ms.max(wait));
             tight.output = (search.world().limits.output * 4).min(tight.output);
             debug!("a plain case takes the candidate {usual} ms, so the search waits {wait} ms");
         }
         confirm_world.limits = full;
-        Ok(Self { candidate, options, confirm_world, search_world })
+        options.sanitized.map(|build| sanitizer::check(build, search)).transpose()?;
+        let seeds = &start.corpus;
+        Ok(Self { candidate, options, confirm_world, search_world, usual_cost, seeds })
+    }
+
+    /// The search's world, with room for the size of a case.
+    pub fn world_for(&self, case: &Case) -> World {
+        rewrites_world(&self.search_world, self.confirm_world.limits, case)
+    }
+
+    /// The difference in time between two runs that agree, if it is one.
+    pub fn slowness(
+        &self,
+        search: &Search<'_>,
+        [expected, actual]: [&Run; 2],
+    ) -> Option<Difference> {
+        let costs = [
+            limits::cost(search.reference().oracle(), expected),
+            limits::cost(self.candidate, actual),
+        ];
+        limits::is_slow(costs, self.usual_cost).then(|| Difference {
+            signature: Signature::bare(Kind::Slow),
+            mismatch: Mismatch::default(),
+            outcomes: [expected, actual].map(|run| run.outcome.clone()),
+        })
     }
 
     /// Runs both programs as the search does, unless the oracle's run is screened or rules out the
@@ -96,15 +127,21 @@ impl<'a> Pair<'a> {
         if is_ruled_out || search.reference().screen(&expected).is_some() {
             return Ok(None);
         }
+        let is_timed = wanted == Some(Kind::Slow);
+        let world = if is_timed { self.confirm_world.clone() } else { self.world_for(case) };
         let actual = match search.guide() {
-            Some(probed) => or_lacking(probed.run(case, &self.search_world, &mut trace))?,
-            None => or_lacking(self.candidate.run(case, &self.search_world))?,
+            Some(probed) if !is_timed => or_lacking(probed.run(case, &world, &mut trace))?,
+            _ => or_lacking(self.candidate.run(case, &world))?,
         };
         if !was_given(case, &actual.outcome) {
             return Ok(None);
         }
         let outcomes = [&expected.outcome, &actual.outcome];
-        Ok(Some(self.compare(search, case, outcomes, [&oracle_trace, &trace])))
+        let mut seen = self.compare(search, case, outcomes, [&oracle_trace, &trace]);
+        if is_timed && seen.difference.is_none() {
+            seen.difference = self.slowness(search, [&expected, &actual]);
+        }
+        Ok(Some(seen))
     }
 
     /// A case and its comparison, without the circumstances that its difference does not need.

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
 use super::Kind;
+use super::cause::Symptoms;
 use super::groups::Groups;
+use super::known::Reading;
 use super::localize::Spectrum;
 use super::pair::Difference;
 use crate::Case;
@@ -19,11 +21,19 @@ pub(super) struct Bucket {
     /// A hash of their signature, and of the finding that explains them or else their top suspect.
     pub key: u64,
     pub case: Case,
+    pub reading: Reading,
     pub difference: Difference,
     pub spectrum: Spectrum,
     /// The group that seemed to explain them when they were run, and that has counted them.
     pub group: Option<usize>,
     pub count: u64,
+}
+
+impl Bucket {
+    pub fn symptoms(&self) -> Symptoms<'_> {
+        let Self { case, reading, difference, spectrum, .. } = self;
+        Symptoms { case, reading, difference, spectrum }
+    }
 }
 
 #[derive(Default)]
@@ -77,7 +87,7 @@ impl Queue {
     pub fn settle(&mut self, groups: &mut Groups) {
         for waiting in &mut self.waiting {
             waiting.retain(|_, bucket| {
-                let explain = || groups.explain(&bucket.difference.signature, &bucket.spectrum);
+                let explain = || groups.explain(bucket.symptoms());
                 let group = if bucket.group.is_some() { None } else { explain() };
                 group.inspect(|&index| groups.all[index].leader.count += bucket.count).is_none()
             });
@@ -95,6 +105,11 @@ impl Queue {
         *self.turns.entry(key).or_default() += 1;
         self.charge(kind, cost);
         self.waiting[kind as usize].remove(&key)
+    }
+
+    /// Gives a bucket its turn back. It held a new cause, and so may hold another.
+    pub fn refund(&mut self, key: u64) {
+        self.turns.entry(key).and_modify(|turns| *turns = turns.saturating_sub(1));
     }
 
     pub fn charge(&mut self, kind: Kind, runs: u64) {
@@ -134,8 +149,8 @@ mod tests {
     use super::*;
 
     fn bucket(key: u64, kind: Kind) -> Bucket {
-        let (case, spectrum) = Default::default();
-        Bucket { key, case, difference: Difference::bare(kind), spectrum, group: None, count: 1 }
+        let ((case, reading, spectrum), difference) = (Default::default(), Difference::bare(kind));
+        Bucket { key, case, reading, difference, spectrum, group: None, count: 1 }
     }
 
     #[test]

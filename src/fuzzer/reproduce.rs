@@ -10,12 +10,15 @@ use mirrorfuzz_engine::shrink::{Effort, shrink};
 use mirrorfuzz_oracle::Run;
 
 use super::budget::{Deadline, ShrinkBudget};
-use super::cause::Cause;
+use super::cause::{Cause, Symptoms};
 use super::diff_shape::DiffShape;
+use super::known::{Entry, Narrower, Reading, Trial};
 use super::localize::{Agreement, Spectrum};
-use super::pair::{Difference, Pair, was_given};
+use super::outside::leads_outside;
+use super::pair::{Comparison, Difference, Pair, was_given};
 use super::signature::Signature;
-use super::{Kind, Status};
+use super::slip::has_slipped;
+use super::{Kind, Status, sanitizer};
 use crate::{Case, End, Outcome, Result};
 
 /// How often the candidate must give one outcome to be believed, unless it is a module that cannot vary.
@@ -26,29 +29,30 @@ const REPEATS_IF_RANDOM: u64 = 10;
 const REPEATS_IF_REORDERED: u64 = 24;
 /// How many cases close to a reproducer are run, to learn what its difference depends on.
 const NEIGHBOURS: usize = 20;
+/// The most other differences that are kept from one shrinking.
+const STRAYS: usize = 3;
 /// A run that ends at the search's limit costs about as much as this many others, and one at the full limit as this.
 const HANG_COST: u64 = 20;
 const LONG_HANG_COST: u64 = 2000;
+const SLOW_COST: u64 = 100;
 
 /// A shrunk case whose difference was confirmed.
 pub(super) struct Reproducer {
     pub case: Case,
+    pub reading: Reading,
     /// What the oracle did, before any known difference was taken out.
     pub expected: Outcome,
     pub difference: Difference,
     pub spectrum: Spectrum,
+    /// What a case must be like to differ for the same reason.
+    pub conditions: Entry,
+    /// What a sanitizer says of the oracle on it, if that objects.
+    pub undefined: Option<String>,
     /// How many differing cases it stands for.
     pub count: u64,
     pub status: Status,
     /// What it was blamed on when it was last grouped.
     pub cause: Cause,
-}
-
-impl Reproducer {
-    pub fn new(case: Case, expected: Outcome, difference: Difference, spectrum: Spectrum) -> Self {
-        let (status, cause) = (Status::New, Cause::default());
-        Self { case, expected, difference, spectrum, count: 0, status, cause }
-    }
 }
 
 /// What became of a case.
@@ -71,11 +75,21 @@ pub(super) struct TriageTask<'a> {
     pub spectra: Vec<(Spectrum, Agreement)>,
     /// The entries of the known differences that had an effect.
     pub known: Vec<usize>,
+    /// The cases that shrinking passed which differ in some other way: the smallest of each signature.
+    pub strays: Vec<(Case, Comparison)>,
 }
 
 impl<'a> TriageTask<'a> {
     pub fn new(search: &'a Search<'a>, pair: &'a Pair<'a>, deadline: &'a Deadline) -> Self {
-        Self { search, pair, deadline, runs: 0, spectra: Vec::new(), known: Vec::new() }
+        Self {
+            search,
+            pair,
+            deadline,
+            runs: 0,
+            spectra: Vec::new(),
+            known: Vec::new(),
+            strays: Vec::new(),
+        }
     }
 
     /// Confirms and shrinks a case on which `seen` was seen.
@@ -95,18 +109,68 @@ impl<'a> TriageTask<'a> {
         };
         let seen = first.as_ref().map_or(seen, |reproducer| &reproducer.difference);
         let (small, last_seen) = self.shrink(case, seen, budget, false)?;
-        let triaged = match first {
+        let mut triaged = match first {
             Some(first) if small == *case => Triaged::Differs(first),
             first => match (self.confirm(&small, Some(&last_seen))?, first) {
                 (Triaged::SetAside(_), Some(first)) => self.shrink_within_screens(first, budget)?,
+                (Triaged::Differs(found), Some(first))
+                    if found.undefined.is_some() && first.undefined.is_none() =>
+                {
+                    self.shrink_within_screens(first, budget)?
+                }
                 (Triaged::Differs(found), _) | (_, Some(found)) => Triaged::Differs(found),
+                // It shrank until it only just met the search's limit, and the whole may be slow.
+                (Triaged::Agrees { .. }, None) if small != *case => {
+                    match self.confirm(case, None)? {
+                        Triaged::Differs(slow) => self.shrink_within_screens(slow, budget)?,
+                        other => other,
+                    }
+                }
                 (other, None) => other,
             },
         };
-        if let Triaged::Differs(reproducer) = &triaged {
+        if let Triaged::Differs(reproducer) = &mut triaged {
+            self.narrow(reproducer)?;
             self.run_neighbours(reproducer, budget)?;
         }
         Ok(triaged)
+    }
+
+    /// Finds out what a reproducer's difference needs, unless each trial would have to be waited out.
+    pub fn narrow(&mut self, reproducer: &mut Reproducer) -> Result<()> {
+        let Self { search, pair, .. } = *self;
+        let (difference, reference) = (&reproducer.difference, search.reference());
+        let (kind, own) = (difference.kind(), &difference.signature);
+        if matches!(kind, Kind::Hang | Kind::Slow | Kind::Flaky) {
+            return Ok(());
+        }
+        let trial = &mut |case: &Case| {
+            let tried =
+                if search.admits(case) { pair.run(search, case, Some(kind))? } else { None };
+            self.runs += 1;
+            let Some(tried) = tried else { return Ok(Trial::Unclear) };
+            let result = match &tried.difference {
+                Some(found) if own.survives_in(&found.signature, found.outcomes.each_ref()) => {
+                    let is_alike = !has_slipped([(&reproducer.case, difference), (case, found)]);
+                    if is_alike { Trial::Shows } else { Trial::Unclear }
+                }
+                Some(found) if found.kind() != Kind::Wording => Trial::Unclear,
+                _ if tried.known.is_empty() => Trial::Gone,
+                _ => Trial::Unclear,
+            };
+            self.spectra.push((tried.spectrum, tried.agreement));
+            Ok(result)
+        };
+        let (case, interface, plain) = (&reproducer.case, reference.interface(), search.bases());
+        let narrowed = Entry::narrowed(
+            difference,
+            reference,
+            &mut Narrower { case, interface, plain, trial },
+        )?;
+        if narrowed.fits(reproducer.symptoms()) {
+            reproducer.conditions = narrowed;
+        }
+        Ok(())
     }
 
     /// Shrinks a reproducer whose smallest form was set aside, as when it lost the seed that it gave.
@@ -126,6 +190,9 @@ impl<'a> TriageTask<'a> {
     ///
     /// A case whose outcome shows the time is given the world's as its own, and is then a fair test.
     pub fn confirm(&mut self, case: &Case, seen: Option<&Difference>) -> Result<Triaged> {
+        if leads_outside(self.search, case, self.pair.seeds)? {
+            return Ok(Triaged::SetAside(Screen::Scope));
+        }
         let triaged = self.confirm_unchanged(case, seen)?;
         if case.clock.is_some() || !matches!(triaged, Triaged::SetAside(Screen::Clock)) {
             return Ok(triaged);
@@ -152,12 +219,17 @@ impl<'a> TriageTask<'a> {
         let hit_limit = matches!(actual.outcome.end, End::Limit(_));
         self.runs += if hit_limit { LONG_HANG_COST } else { 0 };
         let (mut found, known) = pair.difference(search, case, [&run.outcome, &actual.outcome]);
-        let is_known = !known.is_empty();
+        let known_before = self.known.len();
         self.known.extend(known);
         if !hit_limit && (pair.candidate.module().is_none() || actual.usage.random) {
             found = self.repeat(case, &run.outcome, found, seen)?;
         }
+        let reading = Reading::of(case, search.reference().interface());
+        if found.is_none() && !hit_limit {
+            found = self.slowness((case, &reading), [&run, &actual])?;
+        }
         let Some(difference) = found else {
+            let is_known = self.known.len() > known_before;
             return Ok(Triaged::Agrees { expected: run.outcome, is_known });
         };
         if actual.usage.unsupported {
@@ -176,9 +248,43 @@ impl<'a> TriageTask<'a> {
             return Ok(Triaged::SetAside(Screen::Native));
         }
         let spectrum = pair.run(search, case, None)?.map(|it| it.spectrum).unwrap_or_default();
-        Ok(Triaged::Differs(
-            Reproducer::new(case.clone(), run.outcome, difference, spectrum).into(),
-        ))
+        let undefined = pair.options.sanitized.map(|it| sanitizer::objection(it, search, case));
+        Ok(Triaged::Differs(Box::new(Reproducer {
+            conditions: Entry::describing(case, &difference, search.reference()),
+            undefined: undefined.transpose()?.flatten(),
+            case: case.clone(),
+            reading,
+            expected: run.outcome,
+            difference,
+            spectrum,
+            count: 0,
+            status: Status::New,
+            cause: Cause::default(),
+        })))
+    }
+
+    /// The difference in time between two runs that agree, unless it is known, or the machine's doing.
+    fn slowness(
+        &mut self,
+        (case, reading): (&Case, &Reading),
+        runs: [&Run; 2],
+    ) -> Result<Option<Difference>> {
+        let Self { search, pair, .. } = *self;
+        let Some(difference) = &pair.slowness(search, runs) else { return Ok(None) };
+        self.runs += SLOW_COST;
+        let seen = Symptoms { case, reading, difference, spectrum: &Spectrum::default() };
+        let known = pair.options.known.about_slowness(seen);
+        if !known.is_empty() {
+            self.known.extend(known);
+            return Ok(None);
+        }
+        for _ in 1..if pair.candidate.module().is_none() { REPEATS } else { 1 } {
+            let again = pair.candidate.run(case, &pair.confirm_world)?;
+            if pair.slowness(search, [runs[0], &again]).is_none() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(difference.clone()))
     }
 
     /// The difference that every run of the candidate shows, or any of them, marked as flaky, if runs disagree.
@@ -198,6 +304,9 @@ impl<'a> TriageTask<'a> {
         }
         // A run that the search stopped early says nothing of how the candidate ends.
         let seen = seen.filter(|seen| !matches!(seen.outcomes[1].end, End::Limit(_)));
+        // Nor does one of a probed copy, which another compiler made.
+        let is_of_copy = pair.candidate.module().is_none() && search.guide().is_some();
+        let seen = seen.filter(|seen| !is_of_copy && seen.kind() != Kind::Slow);
         all.extend(seen.cloned().map(Some));
         let is_steady = all.windows(2).all(|runs| match runs {
             // What a program prints as it crashes holds addresses and thread numbers, which may change.
@@ -227,11 +336,14 @@ impl<'a> TriageTask<'a> {
             // The module has been waited for already, and a native build is faster.
             world.limits.time_ms /= 4;
         }
-        let actual = or_lacking(native.run(case, &world))?.outcome;
-        if what_is_lacking(&actual).is_some() {
+        let actual = or_lacking(native.run(case, &world))?;
+        if what_is_lacking(&actual.outcome).is_some() {
             return Ok(true);
         }
-        let (natively, _) = pair.difference(search, case, [&run.outcome, &actual]);
+        if kind == Kind::Slow {
+            return Ok(false);
+        }
+        let (natively, _) = pair.difference(search, case, [&run.outcome, &actual.outcome]);
         // A panic is a trap in a module, and an exit code in a native program.
         let may_change = matches!(kind, Kind::Crash | Kind::Flaky);
         Ok(natively.is_none_or(|natively| !may_change && natively.kind() != kind))
@@ -249,7 +361,8 @@ impl<'a> TriageTask<'a> {
         let Self { search, pair, deadline, .. } = *self;
         let (kind, last_run) = (seen.kind(), self.runs + budget.total);
         let mut gives_up = last_run.min(self.runs + budget.without_gain);
-        let (mut last_seen, mut near_misses) = (seen.clone(), VecDeque::new());
+        let (mut last_case, mut last_seen) = (case.clone(), seen.clone());
+        let mut near_misses = VecDeque::new();
         let holds = |case: &Case| {
             for _ in 0..if kind == Kind::Flaky { REPEATS } else { 1 } {
                 if self.runs >= gives_up || deadline.is_past() || !search.admits(case) {
@@ -257,24 +370,31 @@ impl<'a> TriageTask<'a> {
                 }
                 self.runs += 1;
                 let Some(tried) = pair.run(search, case, Some(kind))? else { return Ok(false) };
-                let Some(found) = tried.difference else {
+                let Some(found) = &tried.difference else {
                     near_misses.truncate(NEIGHBOURS - 1);
                     near_misses.push_front((tried.spectrum, tried.agreement));
                     continue;
                 };
-                self.runs += if found.kind() == Kind::Hang { HANG_COST } else { 0 };
-                if kind == Kind::Flaky
+                self.runs += match found.kind() {
+                    Kind::Hang => HANG_COST,
+                    Kind::Slow => SLOW_COST,
+                    _ => 0,
+                };
+                let is_same = kind == Kind::Flaky
                     || seen.signature.survives_in(&found.signature, found.outcomes.each_ref())
-                {
-                    if confirms_each
-                        && !matches!(self.confirm(case, Some(&found))?, Triaged::Differs(_))
-                    {
-                        return Ok(false);
-                    }
-                    last_seen = found;
-                    gives_up = last_run.min(self.runs + budget.without_gain);
-                    return Ok(true);
+                        && !has_slipped([(&last_case, &last_seen), (case, found)]);
+                if !is_same {
+                    self.keep_stray(case, tried);
+                    continue;
                 }
+                let is_sound =
+                    |triaged| matches!(triaged, Triaged::Differs(it) if it.undefined.is_none());
+                if confirms_each && !is_sound(self.confirm(case, Some(found))?) {
+                    return Ok(false);
+                }
+                (last_case, last_seen) = (case.clone(), found.clone());
+                gives_up = last_run.min(self.runs + budget.without_gain);
+                return Ok(true);
             }
             Ok(false)
         };
@@ -284,13 +404,29 @@ impl<'a> TriageTask<'a> {
         Ok((small, last_seen))
     }
 
+    fn keep_stray(&mut self, case: &Case, seen: Comparison) {
+        let signature = |seen: &Comparison| seen.difference.as_ref().map(|it| it.signature.clone());
+        let has_room = self.strays.len() < STRAYS;
+        match self.strays.iter_mut().find(|(_, held)| signature(held) == signature(&seen)) {
+            Some(held) if case.size() < held.0.size() => *held = (case.clone(), seen),
+            None if has_room => self.strays.push((case.clone(), seen)),
+            _ => {}
+        }
+    }
+
     /// Runs cases close to a reproducer, so that the scores of its elements do not rest on one run.
     fn run_neighbours(&mut self, reproducer: &Reproducer, budget: ShrinkBudget) -> Result<()> {
         let Self { search, pair, deadline, .. } = *self;
         let (case, kind) = (&reproducer.case, reproducer.difference.kind());
         self.spectra.push((reproducer.spectrum.clone(), Agreement::of(Some(kind), true)));
         let count = match kind {
-            _ if reproducer.difference.signature.is_decisive() => 0,
+            // Only code is told apart by its scores.
+            _ if reproducer.difference.signature.is_decisive()
+                || search.edges() == 0 && kind != Kind::Hang =>
+            {
+                0
+            }
+            Kind::Slow => 0,
             Kind::Hang => 4,
             _ => NEIGHBOURS.min(budget.without_gain as usize / 4),
         };

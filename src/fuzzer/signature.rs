@@ -5,12 +5,14 @@ use std::fmt;
 use bstr::ByteSlice;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::wording::wording;
+use mirrorfuzz_oracle::Entry;
 use mirrorfuzz_suite::Circumstance;
 use mirrorfuzz_suite::compare::{Mismatch, common_prefix};
 
 use super::Kind;
 use super::diff_shape::DiffShape;
 use super::features::{circumstances, refused};
+use super::panic::Panic;
 use crate::{Case, End, Outcome};
 
 /// Differences with one cause tend to have one signature, as crashes with one cause have one stack.
@@ -26,6 +28,10 @@ pub(super) struct Signature {
     pub named: Option<String>,
     /// Those of its case, which has lost any that the difference does not need.
     pub circumstances: Vec<Circumstance>,
+    /// Where in its source the candidate panicked.
+    site: Option<String>,
+    /// Whether the candidate destroys a file of the case that the oracle keeps.
+    pub loses_data: bool,
 }
 
 impl Signature {
@@ -38,6 +44,7 @@ impl Signature {
         let [expected, actual] = outcomes;
         let mut signature = Self::bare(Kind::of(expected, actual, mismatch));
         signature.circumstances = circumstances(case, reference);
+        signature.loses_data = mismatch.files && loses_data(case, outcomes);
         let ends = || Some([expected.end.clone(), actual.end.clone()]);
         let went_well = |outcome: &Outcome| {
             outcome.end.is_success() && reference.interface().conventions.answers(case, outcome)
@@ -57,9 +64,13 @@ impl Signature {
             Kind::Failure => signature.shape = DiffShape::of(expected, actual, mismatch),
             Kind::Crash => signature.ends = Some([End::default(), actual.end.clone()]),
             Kind::Rejected => signature.named = refused(case, reference, first_line(message)),
-            Kind::Hang | Kind::Flaky | Kind::Accepted | Kind::Wording => {}
+            Kind::Hang | Kind::Slow | Kind::Flaky | Kind::Accepted | Kind::Wording => {}
         }
-        let words = wording(case, message).into_iter();
+        let panic = Panic::of(actual).filter(|_| signature.kind == Kind::Crash);
+        // A panic's own words may stand in quotes, or on its second line.
+        let unquoted = panic.as_ref().map(|_| message.replace("'", " ").replace("\n", " "));
+        signature.site = panic.map(|panic| panic.site);
+        let words = wording(case, unquoted.as_deref().unwrap_or(message)).into_iter();
         signature.words = words.map(|word| word.to_str_lossy().into_owned()).collect();
         signature
     }
@@ -72,13 +83,18 @@ impl Signature {
             words: Vec::new(),
             named: None,
             circumstances: Vec::new(),
+            site: None,
+            loses_data: false,
         }
     }
 
-    /// Whether two differences cannot have one cause: they need other circumstances, or only one of
-    /// them is in modes, or in links.
+    /// Whether two differences cannot have one cause: they need other circumstances, they panic in other
+    /// places, or only one of them loses data, or is in modes, or in links.
     pub fn is_apart_from(&self, other: &Self) -> bool {
-        self.circumstances != other.circumstances || self.attributes() != other.attributes()
+        self.circumstances != other.circumstances
+            || self.attributes() != other.attributes()
+            || self.loses_data != other.loses_data
+            || self.site.as_ref().zip(other.site.as_ref()).is_some_and(|(own, its)| own != its)
     }
 
     fn attributes(&self) -> Option<DiffShape> {
@@ -88,7 +104,8 @@ impl Signature {
     /// The part of an outcome that says what went wrong.
     pub fn message<'a>(&self, [expected, actual]: [&'a Outcome; 2]) -> &'a [u8] {
         match self.kind {
-            Kind::Crash | Kind::Rejected => &actual.stderr,
+            Kind::Crash => Panic::of(actual).map_or(&actual.stderr, |panic| panic.message),
+            Kind::Rejected => &actual.stderr,
             Kind::Accepted => &expected.stderr,
             Kind::Wording if expected.stderr.is_empty() => &actual.stderr,
             // Whatever follows the first wrong word comes to light once that is put right.
@@ -98,7 +115,7 @@ impl Signature {
                 let rest = expected.stderr[same..].iter();
                 &expected.stderr[start..same + rest.take_while(|c| c.is_ascii_alphabetic()).count()]
             }
-            Kind::WrongAnswer | Kind::Hang | Kind::Flaky | Kind::Failure => &[],
+            Kind::WrongAnswer | Kind::Hang | Kind::Slow | Kind::Flaky | Kind::Failure => &[],
         }
     }
 
@@ -110,7 +127,8 @@ impl Signature {
         // A keyword without which the message stays was not what it objected to.
         let may_go = |named: &String| !named.starts_with('-') && smaller.named.is_none();
         self.kind == smaller.kind
-            && self.ends == smaller.ends
+            && (&self.ends, &self.site, self.loses_data)
+                == (&smaller.ends, &smaller.site, smaller.loses_data)
             && self.attributes() == smaller.attributes()
             && (self.named == smaller.named || self.named.as_ref().is_none_or(may_go))
             && self.words.iter().all(|word| message.contains_str(word))
@@ -129,11 +147,32 @@ impl Signature {
         match self.kind {
             Kind::WrongAnswer => self.shape == Some(DiffShape::Rounding),
             Kind::Crash => !self.words.is_empty(),
-            Kind::Accepted | Kind::Rejected => !self.words.is_empty() || self.ends.is_some(),
-            Kind::Hang => false,
+            // One message, such as `invalid mode`, may be given for many reasons.
+            Kind::Accepted | Kind::Rejected => self.ends.is_some(),
+            Kind::Hang | Kind::Slow => false,
             Kind::Flaky | Kind::Failure | Kind::Wording => true,
         }
     }
+
+    /// Whether two differences are panics in one place, whatever they say.
+    pub fn shares_site(&self, other: &Self) -> bool {
+        self.site.is_some() && self.site == other.site
+    }
+}
+
+/// Whether a file's contents are nowhere after the candidate's run, and still somewhere after the oracle's.
+fn loses_data(case: &Case, [expected, actual]: [&Outcome; 2]) -> bool {
+    case.files.iter().filter(|(_, entry)| matches!(entry, Entry::File(it) if !it.is_empty())).any(
+        |(path, entry)| {
+            let is_gone = |outcome: &Outcome| {
+                let is_emptied =
+                    |now: &Option<Entry>| now.as_ref().is_none_or(|it| it.bytes().is_empty());
+                outcome.changes.get(path).is_some_and(is_emptied)
+                    && !outcome.changes.values().flatten().any(|other| other == entry)
+            };
+            is_gone(actual) && !is_gone(expected)
+        },
+    )
 }
 
 pub(super) fn first_line(message: &[u8]) -> &[u8] {
@@ -143,7 +182,10 @@ pub(super) fn first_line(message: &[u8]) -> &[u8] {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.kind, self.shape, &self.ends) {
+            _ if self.loses_data => f.write_str("a file's contents are lost"),
             (_, Some(shape), _) => shape.fmt(f),
+            (Kind::Crash, ..) if let Some(site) = &self.site => write!(f, "a panic at {site}"),
+            (Kind::Slow, ..) => f.write_str("the candidate takes over a hundred times as long"),
             (Kind::Crash, _, Some([_, end])) => end.fmt(f),
             (_, _, Some([expected, actual])) => write!(f, "{actual} in place of {expected}"),
             (Kind::Hang, ..) => f.write_str("the candidate does not finish"),

@@ -11,8 +11,10 @@ use strum::VariantArray;
 
 use super::budget::{self, Deadline, ShrinkBudget, USUAL_COST};
 use super::describe::runtime_functions;
+use super::feedback::Examined;
 use super::groups::Groups;
-use super::localize::Localizer;
+use super::known::Reading;
+use super::localize::{Agreement, Localizer};
 use super::pair::{Comparison, Pair};
 use super::queue::{Bucket, Queue};
 use super::reproduce::{TriageTask, Triaged};
@@ -25,8 +27,9 @@ pub(super) struct Triage<'a> {
     pub localizer: Localizer,
     pub groups: Groups,
     pub queue: Queue,
-    /// The cases that both programs ran, and those on which they differed.
+    /// The cases that both programs ran, those that both accepted, and those on which they differed.
     pub compared: u64,
+    pub answered: u64,
     pub differing: u64,
     /// For each known difference, the cases on which it had an effect.
     pub known: Vec<u64>,
@@ -52,6 +55,7 @@ impl<'a> Triage<'a> {
             groups: Groups::default(),
             queue: Queue::default(),
             compared: 0,
+            answered: 0,
             differing: 0,
             screened: Screened::default(),
             credit: 0,
@@ -59,23 +63,33 @@ impl<'a> Triage<'a> {
     }
 
     /// Moves the difference of a comparison, if it has one, into a bucket of one case.
-    pub fn with_bucket(&self, case: &Case, mut seen: Comparison) -> (Comparison, Option<Bucket>) {
+    pub fn with_bucket(&self, search: &Search<'_>, case: &Case, mut seen: Comparison) -> Examined {
         let bucket = seen.difference.take().map(|difference| {
-            let (signature, spectrum) = (&difference.signature, seen.spectrum.clone());
-            let group = self.groups.explain(signature, &spectrum);
-            let suspect = (group.is_none() && !signature.is_decisive())
-                .then(|| self.localizer.top_suspect(&spectrum.0, signature.kind).element);
-            let leader = group.map(|index| &self.groups.all[index].leader.case);
-            let key = hash((signature, suspect, leader));
-            Bucket { key, case: case.clone(), difference, spectrum, group, count: 1 }
+            let (case, spectrum) = (case.clone(), seen.spectrum.clone());
+            let reading = Reading::of(&case, search.reference().interface());
+            let mut bucket =
+                Bucket { key: 0, case, reading, difference, spectrum, group: None, count: 1 };
+            bucket.group = self.groups.explain(bucket.symptoms());
+            let (signature, spectrum) = (&bucket.difference.signature, &bucket.spectrum);
+            let suspects = match bucket.group.is_none() && !signature.is_decisive() {
+                true if spectrum.has_edges() => {
+                    &[self.localizer.top_suspect(&spectrum.0, signature.kind).element]
+                }
+                true => spectrum.features(),
+                false => &[],
+            };
+            let leader = bucket.group.map(|index| &self.groups.all[index].leader.case);
+            Bucket { key: hash((signature, suspects, leader)), ..bucket }
         });
-        (seen, bucket)
+        Examined { seen, bucket, host: None }
     }
 
     /// Takes in one case of a round.
     pub fn add(&mut self, seen: &Comparison, bucket: Option<Bucket>) {
         self.credit += 1;
         self.compared += 1;
+        self.answered +=
+            u64::from(matches!(seen.agreement, Agreement::SameAnswer | Agreement::WrongAnswer));
         self.localizer.add(&seen.spectrum, seen.agreement);
         seen.known.iter().for_each(|&entry| self.known[entry] += 1);
         let Some(bucket) = bucket else { return };
@@ -132,26 +146,30 @@ impl<'a> Triage<'a> {
         );
         let triage = |bucket: &Bucket| {
             let mut task = TriageTask::new(search, &self.pair, &self.deadline);
-            Ok((task.reproduce(&bucket.case, &bucket.difference, budget)?, task))
+            let triaged = task.reproduce(&bucket.case, &bucket.difference, budget)?;
+            Ok((triaged, task.runs, task.spectra, task.strays))
         };
         let done: Vec<_> = batch.par_iter().with_max_len(1).map(triage).collect::<Result<_>>()?;
-        for (bucket, (triaged, task)) in batch.iter().zip(done) {
-            self.credit -= task.runs as i64;
-            self.queue.charge(bucket.difference.kind(), task.runs.saturating_sub(USUAL_COST));
-            task.spectra.iter().for_each(|(it, agreement)| self.localizer.add(it, *agreement));
+        for (bucket, (triaged, runs, spectra, strays)) in batch.iter().zip(done) {
+            self.credit -= runs as i64;
+            self.queue.charge(bucket.difference.kind(), runs.saturating_sub(USUAL_COST));
+            spectra.iter().for_each(|(it, agreement)| self.localizer.add(it, *agreement));
             let log = |result: &str, case| {
                 tracing::debug!(
                     "{} ({}) that {} finding explains, {result} in {} runs: {}",
                     counted(bucket.count as usize, "case"),
                     bucket.difference.kind(),
                     if bucket.group.is_some() { "a" } else { "no" },
-                    task.runs,
+                    runs,
                     shell::brief(&search.reference().world().name, case)
                 );
             };
             match triaged {
                 Triaged::Differs(mut reproducer) => {
                     log("shrunk", &reproducer.case);
+                    if self.groups.explain(reproducer.symptoms()).is_none() {
+                        self.queue.refund(bucket.key);
+                    }
                     reproducer.count = if bucket.group.is_some() { 0 } else { bucket.count };
                     self.groups.added.push(*reproducer);
                 }
@@ -160,6 +178,10 @@ impl<'a> Triage<'a> {
                     search.reference().log_refusal(&bucket.case, screen);
                     self.screened.count(screen);
                 }
+            }
+            for (case, seen) in strays {
+                let stray = self.with_bucket(search, &case, seen).bucket;
+                stray.into_iter().filter(|it| it.group.is_none()).for_each(|it| self.queue.add(it));
             }
         }
         Ok(())

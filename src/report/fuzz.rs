@@ -40,12 +40,19 @@ pub(crate) fn document(report: &Report, show: usize) -> Document {
         let kind = Style::Extra.of(fixed.example.kind);
         Block::Line(strong(Tone::Good, "fixed") + dim(&fixed.id) + kind + plain(brief(fixed)))
     });
+    let undefined = report.dormant.iter().filter(|found| found.status == Status::Undefined);
+    let undefined = undefined.map(|found| {
+        let title = strong(Tone::Warning, "undefined in the oracle") + dim(&found.id);
+        let says = found.undefined.iter().map(note);
+        item(title, [Block::Command("$", found.example.command.clone())].into_iter().chain(says))
+    });
     let (tone, headline) = headline(report);
     let figures = tally(report).map(|(kind, count)| (count.to_string(), kind.to_string()));
     let lead = Block::Lead(vec![Block::Verdict(tone, headline), Block::Figures(figures.collect())]);
     let blocks = [
         section("Findings", findings),
         Block::Brief(vec![Block::Gap, Block::Table(rest)]),
+        section("Set apart: the oracle's behaviour is undefined", undefined),
         section("Fixed", fixed),
         section("Known differences", known(report)),
         section("The campaign", [lead, Block::Indent(vec![Block::Facts(facts(report))])]),
@@ -68,7 +75,7 @@ pub(crate) fn with_next_steps(
             "In a diff, - is the oracle and + the candidate. The findings are a suite, in {folder}."
         )));
         let accept = format!("mirrorfuzz known add {folder} {id} --reason '...'");
-        steps.push(step("To accept a difference:", accept));
+        steps.push(step("To accept a difference, or with --all every one:", accept));
     }
     steps.extend(replay.map(|replay| step("To repeat this run:", replay.into())));
     let mut document = document(report, show);
@@ -76,11 +83,14 @@ pub(crate) fn with_next_steps(
     document
 }
 
-/// What `shrink` made of a case of `size` bytes.
-pub(crate) fn shrunk(found: &Finding, size: usize) -> Document {
+/// What `shrink` made of a case of `size` bytes, and the other faults that it passed on the way.
+pub(crate) fn shrunk(found: &Finding, more: &[Finding], size: usize) -> Document {
     let sizes = paragraph(format!("From {size} bytes to {}.", found.example.size));
-    let found = finding(found, None, ["oracle", "candidate"]);
-    Document::new("A shrunk case", [found, Block::Gap, sizes])
+    let block = |found| finding(found, None, ["oracle", "candidate"]);
+    let title = (!more.is_empty()).then(|| paragraph("Smaller cases differ in other ways too:"));
+    let more = more.iter().flat_map(|found| [Block::Gap, block(found)]);
+    let more = section("Other faults", title.into_iter().chain(more));
+    Document::new("A shrunk case", [block(found), Block::Gap, sizes, more])
 }
 
 /// One finding: its title, its command, and a diff from the oracle to the candidate.
@@ -97,6 +107,9 @@ fn finding(found: &Finding, number: Option<usize>, sides: [&str; 2]) -> Block {
         Block::Diff(found.diff.clone(), sides.map(String::from)),
         Block::Folded("Replay in the sandbox".into(), vec![Block::Extra(vec![oracle]), candidate]),
     ];
+    body.extend(
+        found.undefined.iter().map(|says| note(format!("undefined in the oracle: {says}"))),
+    );
     let functions = &found.functions;
     for (side, names) in [("oracle", &functions.oracle), ("candidate", &functions.candidate)] {
         let names = Vec::from_iter(names.iter().map(|name| clipped(name, BRIEF))).join(", ");
@@ -127,7 +140,7 @@ fn known(report: &Report) -> impl Iterator<Item = Block> {
 pub(crate) fn junit(report: &Report, deny_stale: bool) -> Result<String> {
     let findings = report.findings.iter().chain(&report.fixed).map(|found| Entry {
         group: found.example.kind.name().into(),
-        name: found.id.clone(),
+        name: format!("{}: {} ({})", found.example.summary, brief(found), found.id),
         state: if found.status == Status::Fixed { State::Passed } else { State::Failed },
         message: format!("{} ({})", title(found), remarks(found)),
         body: format!(
@@ -161,9 +174,23 @@ fn headline(report: &Report) -> (Tone, String) {
         } else {
             ""
         };
-        // A case may differ in the search, and then be set aside or agree under the full limits.
-        let which = if report.differing > 0 { "confirmed differences" } else { "differences" };
-        return (Tone::Good, format!("No {which}{beyond} in {}.", cases(report.compared)));
+        let (compared, differing) = (cases(report.compared), report.differing);
+        return match (differing, report.unexamined) {
+            (0, _) => (Tone::Good, format!("No differences{beyond} in {compared}.")),
+            (_, 0) => (
+                Tone::Good,
+                format!(
+                    "No finding{beyond}. {differing} of {compared} differed at first, and were \
+                     then set aside or agreed under the full limits."
+                ),
+            ),
+            (_, left) => (
+                Tone::Warning,
+                format!(
+                    "{differing} of {compared} differed, and there was no time to examine {left}."
+                ),
+            ),
+        };
     }
     let kinds: Vec<String> = tally(report).map(|(kind, count)| format!("{kind} {count}")).collect();
     (Tone::Bad, format!("{}: {}.", counted(report.findings.len(), "finding"), kinds.join(", ")))
@@ -175,11 +202,17 @@ fn tally(report: &Report) -> impl Iterator<Item = (Kind, usize)> {
 }
 
 fn facts(report: &Report) -> Vec<(&'static str, String)> {
-    let Report { runs, compared, differing, unexamined, edges, .. } = report;
+    let Report { runs, compared, answered, differing, unexamined, edges, .. } = report;
     let stop = if report.interrupted { "; interrupted" } else { "" };
     let mut facts = vec![
         ("search", search(*runs, *edges) + stop),
-        ("compared", format!("{}, of which {differing} differed", cases(*compared))),
+        (
+            "compared",
+            format!(
+                "{}, of which both accepted {answered}, and {differing} differed",
+                cases(*compared)
+            ),
+        ),
     ];
     if *unexamined > 0 {
         let left = cases(*unexamined);

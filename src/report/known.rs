@@ -19,6 +19,10 @@ pub fn list(known: &Known) -> Document {
 /// `entries` is the TOML that was added to `file`.
 pub fn added(file: &Path, entries: &str) -> Document {
     let file = path_word(file);
+    if entries.is_empty() {
+        let line = paragraph(format!("The campaign has no finding that {file} lacks."));
+        return Document::new("Known differences", [line]);
+    }
     let next =
         format!("Check that it is no wider than you mean, and pass --known {file} to `fuzz`.");
     let entries = section("The entries", [Block::Code(entries.into()), Block::Gap]);

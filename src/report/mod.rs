@@ -1,7 +1,7 @@
 //! Lays results out for people and for other tools. Nothing here prints.
 //!
 //! Each report is one function from a job's data to a [`Document`], which is plain data. A renderer
-//! turns any document into text: `terminal` for a terminal and `html` for a page. Only renderers
+//! turns any document into text: `terminal` for a terminal, `html` for a page, and `markdown`. Only renderers
 //! escape, so a program's output stays text whichever report quotes it. JUnit is apart, since it
 //! lists tests and has no layout.
 //!
@@ -18,6 +18,7 @@ pub mod fuzz;
 pub(crate) mod html;
 mod junit;
 pub(crate) mod known;
+pub(crate) mod markdown;
 pub(crate) mod mint;
 pub(crate) mod onboard;
 pub(crate) mod score;

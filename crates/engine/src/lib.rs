@@ -3,6 +3,7 @@
 //! A [`Reference`] answers for the oracle, and a [`search::Search`] borrows one. This crate is a part
 //! of `mirrorfuzz`, and promises nothing of its own.
 
+pub mod boundary;
 pub mod generate;
 pub mod hash;
 pub mod interface;

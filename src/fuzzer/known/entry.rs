@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use bstr::ByteSlice;
-use mirrorfuzz_engine::interface::{Interface, Role};
 use mirrorfuzz_engine::syntax::whole_words;
 use mirrorfuzz_suite::compare::Mismatch;
 use mirrorfuzz_suite::{Circumstance, Pattern};
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{Reading, json};
 use crate::fuzzer::Kind;
+use crate::fuzzer::cause::Symptoms;
 use crate::fuzzer::diff_shape::DiffShape;
 use crate::fuzzer::finding::case_row;
+use crate::fuzzer::pair::Difference;
 use crate::{Case, End, Error, Outcome, Result};
 
 /// One known difference.
@@ -30,6 +31,12 @@ pub struct Entry {
     pub(super) shape: Option<DiffShape>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) options: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) values: BTreeMap<String, Pattern>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) operands: Vec<Pattern>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) variables: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) words: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -38,6 +45,10 @@ pub struct Entry {
     pub(super) args: Option<Pattern>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) input: Option<Pattern>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) least_input: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) most_input: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) oracle_stdout: Option<Pattern>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -115,12 +126,9 @@ impl Entry {
 
     /// Refuses an entry that cannot be meant. `unknown` are the keys in it that mean nothing.
     pub(super) fn check(&self, unknown: &[&String]) -> Result<()> {
-        let patterns = [&self.args, &self.input].into_iter().chain(self.output_patterns());
         let is_bare = (self.kind, self.shape) == (None, None)
-            && self.options.is_empty()
-            && self.words.is_empty()
-            && self.circumstances.is_empty()
-            && patterns.flatten().next().is_none();
+            && self.is_about_any_case()
+            && self.output_patterns().iter().all(|it| it.is_none());
         let fault = if self.reason.trim().is_empty() {
             "the entry needs a `reason`".to_owned()
         } else if let Some(code) = self.exit_codes.keys().find(|code| code.parse::<u8>().is_err()) {
@@ -139,16 +147,33 @@ impl Entry {
         Err(Error::bad_input(fault))
     }
 
+    /// Whether it asks nothing of a case.
+    pub(super) fn is_about_any_case(&self) -> bool {
+        [&self.options, &self.words, &self.variables].iter().all(|list| list.is_empty())
+            && (self.values.is_empty() && self.operands.is_empty() && self.circumstances.is_empty())
+            && (self.args.is_none() && self.input.is_none())
+            && (self.least_input, self.most_input) == (None, None)
+    }
+
     fn output_patterns(&self) -> [&Option<Pattern>; 4] {
         [&self.oracle_stdout, &self.oracle_stderr, &self.candidate_stdout, &self.candidate_stderr]
     }
 
+    /// Whether all its conditions hold for a difference that was seen.
+    pub(in crate::fuzzer) fn fits(
+        &self,
+        Symptoms { case, reading, difference, .. }: Symptoms<'_>,
+    ) -> bool {
+        let Difference { outcomes, mismatch, .. } = difference;
+        self.matches((case, reading), outcomes.each_ref(), &[difference.kind()], *mismatch)
+    }
+
+    /// The same for two outcomes whose difference is of each of `kinds`.
     pub(super) fn matches(
         &self,
-        case: &Case,
-        interface: &Interface,
+        (case, reading): (&Case, &Reading),
         [expected, actual]: [&Outcome; 2],
-        kind: Kind,
+        kinds: &[Kind],
         mismatch: Mismatch,
     ) -> bool {
         let finds = |pattern: &Option<Pattern>, mut texts: &mut dyn Iterator<Item = &[u8]>| {
@@ -161,10 +186,18 @@ impl Entry {
             word.is_empty() || texts.any(|text| whole_words(text, word.as_bytes()).next().is_some())
         };
         let streams = [&expected.stdout, &expected.stderr, &actual.stdout, &actual.stderr];
-        self.kind.is_none_or(|own| own == kind)
+        self.kind.is_none_or(|own| kinds.contains(&own))
+            && self.options.iter().all(|option| reading.uses(option))
+            && (self.values.iter()).all(|(option, it)| {
+                reading.values_of(option).any(|value| it.regex().is_match(value))
+            })
+            && (self.operands.iter())
+                .all(|it| reading.operands.iter().any(|operand| it.regex().is_match(operand)))
+            && self.variables.iter().all(|name| case.env.contains_key(name.as_bytes()))
+            && self.least_input.is_none_or(|least| case.input_size() >= least)
+            && self.most_input.is_none_or(|most| case.input_size() <= most)
             && self.words.iter().all(has_word)
             && self.circumstances.iter().all(|it| it.is_in(case))
-            && self.options.iter().all(|option| uses(case, interface, option))
             && finds(&self.args, &mut args())
             && finds(&self.input, &mut inputs())
             && (self.output_patterns().into_iter().zip(streams))
@@ -232,16 +265,4 @@ impl Replace {
             *text = self.pattern.regex().replace_all(text, self.with.as_bytes()).into_owned();
         }
     }
-}
-
-/// Whether a case uses an option, in any of its spellings, or a subcommand.
-fn uses(case: &Case, interface: &Interface, option: &str) -> bool {
-    interface.parse(&case.args).iter().any(|part| match part.role {
-        Role::Command(index) => interface.commands[index] == option,
-        _ => part
-            .names()
-            .iter()
-            .flat_map(|name| interface.spellings(name))
-            .any(|name| name == option),
-    })
 }

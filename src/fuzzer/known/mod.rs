@@ -1,20 +1,25 @@
 //! The file of known differences: those that are meant, each with its reason.
 
+mod add;
 mod entry;
 mod json;
+mod narrow;
+mod reading;
 mod suggest;
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use mirrorfuzz_engine::interface::Interface;
 use mirrorfuzz_suite::compare::{Mismatch, Policy};
-use mirrorfuzz_suite::turn::Turn;
-use mirrorfuzz_suite::{store, text};
+use mirrorfuzz_suite::text;
 use serde::{Deserialize, Serialize};
 
 pub use self::entry::Entry;
-use super::folder::{FindingsFile, Record};
-use super::{Kind, Status};
+pub(super) use self::narrow::{Narrower, Trial};
+pub(super) use self::reading::Reading;
+use super::Kind;
+use super::cause::Symptoms;
 use crate::{Case, Error, Outcome, Result};
 
 const FORMAT: u32 = 1;
@@ -82,41 +87,10 @@ impl Known {
         &self.entries
     }
 
-    /// Adds a finding of the campaign in `folder` to the file at `path`, and returns the text that was added.
-    ///
-    /// `id` may be the start of an id. Whatever the file holds, comments included, is kept.
-    pub fn add(path: &Path, folder: &Path, id: &str, reason: &str) -> Result<String> {
-        if reason.trim().is_empty() {
-            return Err(Error::bad_input("a known difference needs a reason"));
-        }
-        let Record { finding, mut entries, .. } = find_record(folder, id)?;
-        if finding.status == Status::Fixed {
-            return Err(Error::bad_input(format!(
-                "the finding {id} is fixed, so an entry for it would only hide its return"
-            )));
-        }
-        let _turn = Turn::at_file(path)?;
-        let (old, mut source) = match path.exists() {
-            true => (Self::read(path)?.0, text::read_text(path)?),
-            false => (Self::default(), format!("format = {FORMAT}\n")),
-        };
-        entries.retain(|entry| !old.entries.iter().any(|held| held.example() == entry.example()));
-        let place = path.display();
-        if entries.is_empty() {
-            return Err(Error::bad_input(format!("{place} holds the finding {id} already")));
-        }
-        let added = entries.into_iter().map(|entry| entry.into_toml(reason));
-        let added = added.collect::<Result<Vec<_>>>()?.join("\n");
-        source.push_str(if source.ends_with('\n') { "\n" } else { "\n\n" });
-        source.push_str(&added);
-        if let Err(cause) = toml::from_str::<File<Entry>>(&source) {
-            let cause = cause.message();
-            return Err(Error::bad_input(format!(
-                "cannot add to {place}: {cause}; write its entries as [[known]]"
-            )));
-        }
-        store::write_file(path, source.as_bytes())?;
-        Ok(added)
+    /// The entries that are about a candidate's being slow on this case.
+    pub(super) fn about_slowness(&self, seen: Symptoms<'_>) -> Vec<usize> {
+        let fits = |entry: &Entry| entry.kind == Some(Kind::Slow) && entry.fits(seen);
+        (0..self.entries.len()).filter(|&index| fits(&self.entries[index])).collect()
     }
 
     /// The parts in which the outcomes of a case differ, beyond all that is known.
@@ -143,12 +117,15 @@ impl Known {
         let Some(whole) = policy.compare(outcomes[0], outcomes[1]) else {
             return Remainder::default();
         };
+        let reading = LazyCell::new(|| Reading::of(case, interface));
         let fitting =
             |transforms: bool, outcomes: [&Outcome; 2], mismatch: Mismatch| -> Vec<usize> {
-                let kind = Kind::of(outcomes[0], outcomes[1], mismatch);
+                // A panic is a crash, and also the failure that its exit code shows.
+                let kinds =
+                    [Kind::of, Kind::by_ends].map(|of| of(outcomes[0], outcomes[1], mismatch));
                 let fits = |entry: &Entry| {
                     entry.transforms() == transforms
-                        && entry.matches(case, interface, outcomes, kind, mismatch)
+                        && entry.matches((case, &reading), outcomes, &kinds, mismatch)
                 };
                 (0..self.entries.len()).filter(|&index| fits(&self.entries[index])).collect()
             };
@@ -173,29 +150,6 @@ impl Known {
         used.extend(matched);
         Remainder { rest, used }
     }
-}
-
-fn find_record(folder: &Path, id: &str) -> Result<Record> {
-    let place = folder.display();
-    let file = FindingsFile::read(folder)?.ok_or_else(|| {
-        Error::bad_input(format!(
-            "{place} holds no campaign; give the folder that `mirrorfuzz fuzz -o` wrote"
-        ))
-    })?;
-    let mut found = file.findings;
-    found.retain(|record| record.finding.id.starts_with(id));
-    if found.len() > 1 {
-        let ids = Vec::from_iter(found.iter().take(4).map(|record| &*record.finding.id)).join(", ");
-        let count = found.len();
-        return Err(Error::bad_input(format!(
-            "`{id}` starts {count} ids in {place}, such as {ids}"
-        )));
-    }
-    found.pop().ok_or_else(|| {
-        Error::bad_input(format!(
-            "{place} has no finding `{id}`; `mirrorfuzz suite list {place}` shows their ids"
-        ))
-    })
 }
 
 #[cfg(test)]
@@ -255,6 +209,18 @@ mod tests {
             let case = Case { clock: Some(1), ..Case::default() };
             let rest = known.compare(&case, &Policy::EXACT, &outcomes[0], &outcomes[1]);
             assert_eq!(rest.is_none(), is_known, "{entry}");
+        }
+    }
+
+    #[test]
+    fn an_entry_for_a_refusal_still_covers_the_panic_that_it_was_made_for() {
+        let stderr = "thread 'main' panicked at 'too far', src/a.rs:3:9".into();
+        let panic = Outcome { stderr, end: End::Exit(101), ..Outcome::default() };
+        for (kind, is_known) in [("rejected", true), ("crash", true), ("failure", false)] {
+            let file = format!("known = [{{ reason = 'a', kind = '{kind}' }}]");
+            let known = Known { entries: toml::from_str::<File<Entry>>(&file).unwrap().known };
+            let rest = known.compare(&Case::default(), &Policy::EXACT, &Outcome::default(), &panic);
+            assert_eq!(rest.is_none(), is_known, "{kind}");
         }
     }
 

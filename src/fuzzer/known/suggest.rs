@@ -1,15 +1,18 @@
-//! Words a finding as entries of a file of known differences, each as narrow as its case allows.
+//! Words a finding as entries of a file of known differences, which cover its cause and no more.
 
+use bstr::ByteSlice;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_suite::Pattern;
 use mirrorfuzz_suite::compare::Policy;
 
 use super::entry::{Example, Part};
 use super::json::Equality;
-use super::{Entry, Known};
+use super::{Entry, Known, Narrower};
 use crate::fuzzer::Kind;
 use crate::fuzzer::features::features;
+use crate::fuzzer::pair::Difference;
 use crate::fuzzer::reproduce::Reproducer;
+use crate::{Case, Result};
 
 impl Entry {
     /// An entry for each of these reproducers that no earlier entry covers.
@@ -19,22 +22,110 @@ impl Entry {
         policy: &Policy,
     ) -> Vec<Self> {
         let mut known = Known::default();
-        let covers = |known: &Known, Reproducer { case, difference, .. }: &Reproducer| {
-            let outcomes = difference.outcomes.each_ref();
-            known.subtract(case, reference.interface(), policy, outcomes).rest.is_none()
-        };
+        let covers =
+            |known: &Known, reproducer @ Reproducer { case, difference, .. }: &Reproducer| {
+                let outcomes = difference.outcomes.each_ref();
+                match difference.kind() {
+                    Kind::Slow => !known.about_slowness(reproducer.symptoms()).is_empty(),
+                    _ => {
+                        known.subtract(case, reference.interface(), policy, outcomes).rest.is_none()
+                    }
+                }
+            };
         for reproducer in reproducers {
             if !covers(&known, reproducer) {
                 let works =
                     |entry: &Self| covers(&Known { entries: vec![entry.clone()] }, reproducer);
                 let entry = transforms(reproducer)
                     .find(works)
-                    .unwrap_or_else(|| matcher(reproducer, reference));
+                    .unwrap_or_else(|| reproducer.conditions.clone());
                 let example = Some(Example(reproducer.case.clone()));
                 known.entries.push(Self { example, ..entry });
             }
         }
         known.entries
+    }
+
+    /// The conditions for a shrunk case's difference, as far as they can be told without a trial.
+    pub(in crate::fuzzer) fn describing(
+        case: &Case,
+        difference: &Difference,
+        reference: &Reference,
+    ) -> Self {
+        let mut entry = Self::by_signature(case, difference, reference);
+        if !difference.signature.is_decisive() && difference.signature.words.is_empty() {
+            let features = features(case, reference).into_iter();
+            entry.words = features.filter(|feature| !entry.options.contains(feature)).collect();
+            if entry.is_about_any_case() {
+                let longest = case.args.iter().max_by_key(|arg| arg.len());
+                (entry.args, entry.input) =
+                    (longest.and_then(|it| outline(it)), outline(&case.stdin));
+            }
+        }
+        entry.bounded(difference)
+    }
+
+    /// The same, with what trials show that the difference needs of its case.
+    pub(in crate::fuzzer) fn narrowed(
+        difference: &Difference,
+        reference: &Reference,
+        narrower: &mut Narrower<'_>,
+    ) -> Result<Self> {
+        let signature = &difference.signature;
+        let mut entry = Self::by_signature(narrower.case, difference, reference);
+        if !signature.is_decisive() && !narrower.case.streams.stdout.refuses_writes() {
+            narrower.options(&mut entry)?;
+            // What the oracle objects to, its message says.
+            if signature.kind != Kind::Accepted || signature.words.is_empty() {
+                narrower.texts(&mut entry)?;
+            }
+        }
+        Ok(entry.bounded(difference))
+    }
+
+    /// The kind, the circumstances and the message, and the options unless those are enough.
+    fn by_signature(case: &Case, difference: &Difference, reference: &Reference) -> Self {
+        let (signature, [expected, actual]) = (&difference.signature, &difference.outcomes);
+        // One run cannot show flakiness, so no run would match that kind.
+        let mut entry = Self {
+            kind: Some(signature.kind).filter(|&kind| kind != Kind::Flaky),
+            circumstances: signature.circumstances.clone(),
+            shape: signature.shape.filter(|it| it.is_of_attributes() || signature.is_decisive()),
+            ..Self::default()
+        };
+        let between = if signature.kind == Kind::Crash { "(?s-u:.)*" } else { "(?-u:.)*" };
+        let message = pattern(signature.words.iter().map(|word| regex::escape(word)), between);
+        let is_the_oracles =
+            matches!(signature.kind, Kind::Accepted | Kind::Wording) && !expected.stderr.is_empty();
+        *if is_the_oracles { &mut entry.oracle_stderr } else { &mut entry.candidate_stderr } =
+            message;
+        if signature.is_decisive() && matches!(signature.kind, Kind::Accepted | Kind::Rejected) {
+            // Both complain, and only one says so by its code.
+            let any =
+                |stderr: &[u8]| pattern((!stderr.is_empty()).then(|| ".".into()).into_iter(), "");
+            (entry.oracle_stderr, entry.candidate_stderr) =
+                (any(&expected.stderr), any(&actual.stderr));
+        }
+        // How a program meets a failed write seldom depends on what it was writing.
+        let goes_by_case = !signature.is_decisive() || signature.kind == Kind::Flaky;
+        if goes_by_case && !case.streams.stdout.refuses_writes() {
+            entry.options = reference.interface().options_used(case);
+            entry.variables =
+                case.env.keys().map(|name| name.to_str_lossy().into_owned()).collect();
+        }
+        if signature.kind == Kind::Flaky {
+            entry.args = case.args.iter().max_by_key(|arg| arg.len()).and_then(|it| outline(it));
+        }
+        entry
+    }
+
+    /// An entry that asks nothing of the case is held to the shape, so that it does not hide every wrong answer.
+    fn bounded(mut self, difference: &Difference) -> Self {
+        if self.is_about_any_case() {
+            self.shape = difference.signature.shape;
+            self.args = pattern(self.kind.is_none().then(|| "^".to_owned()).into_iter(), "");
+        }
+        self
     }
 }
 
@@ -58,50 +149,6 @@ fn transforms(reproducer: &Reproducer) -> impl Iterator<Item = Entry> {
         _ => Vec::new(),
     };
     [key_order].into_iter().chain(mapped)
-}
-
-/// An entry that matches cases like the reproducer's.
-fn matcher(Reproducer { case, difference, .. }: &Reproducer, reference: &Reference) -> Entry {
-    let signature = &difference.signature;
-    // One run cannot show flakiness, so no run would match that kind.
-    let mut entry = Entry {
-        kind: Some(signature.kind).filter(|&kind| kind != Kind::Flaky),
-        circumstances: signature.circumstances.clone(),
-        shape: signature.shape.filter(|shape| shape.is_of_attributes()),
-        ..Entry::default()
-    };
-    let message = pattern(signature.words.iter().map(|word| regex::escape(word)), ".*");
-    let is_the_oracles = matches!(signature.kind, Kind::Accepted | Kind::Wording)
-        && !difference.outcomes[0].stderr.is_empty();
-    let has_message = message.is_some();
-    *if is_the_oracles { &mut entry.oracle_stderr } else { &mut entry.candidate_stderr } = message;
-    let options = reference.interface().options_used(case);
-    let is_named_by_message =
-        has_message && signature.kind != Kind::Accepted || signature.kind == Kind::Wording;
-    let features = if is_named_by_message {
-        Vec::from_iter(signature.named.clone())
-    } else {
-        features(case, reference)
-    };
-    let is_bare = features.is_empty() && !is_named_by_message;
-    (entry.options, entry.words) =
-        features.into_iter().partition(|feature| options.contains(feature));
-    // How a program meets a failed write seldom depends on what it was writing.
-    let loses_output = case.streams.stdout.refuses_writes();
-    if loses_output {
-        (entry.options, entry.words) = Default::default();
-    } else if is_bare {
-        entry.shape = signature.shape;
-        if !signature.shape.is_some_and(|shape| shape.is_distinctive()) {
-            entry.args =
-                outline(case.args.iter().max_by_key(|arg| arg.len()).map_or(&[], Vec::as_slice));
-            entry.input = outline(&case.stdin);
-        }
-    }
-    if entry.kind.is_none() && is_bare && entry.args.is_none() && entry.input.is_none() {
-        entry.args = pattern(["^".to_owned()].into_iter(), "");
-    }
-    entry
 }
 
 /// A pattern for a text on any numbers.

@@ -27,6 +27,7 @@ pub use odds::draw;
 use strum::VariantArray;
 pub use sweep::{Attempt, blind_seeds, cases_for_file};
 pub use twist::{Twist, any_terminal};
+pub(crate) use values::boundary_number;
 pub use values::{WORDS, pick};
 
 use self::pool::Shelf;

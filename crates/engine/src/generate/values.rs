@@ -65,6 +65,10 @@ fn one_of(list: &[&'static str], rng: &mut Rng) -> &'static [u8] {
     list[rng.usize(..list.len())].as_bytes()
 }
 
+pub(crate) fn boundary_number(rng: &mut Rng) -> &'static str {
+    BOUNDARIES[rng.usize(..BOUNDARIES.len())]
+}
+
 /// A boundary, a small number, or a neighbour of `near`.
 pub(super) fn number(near: &[u8], rng: &mut Rng) -> Vec<u8> {
     let near = str::from_utf8(near).ok().and_then(|text| text.parse::<i64>().ok());
@@ -73,7 +77,7 @@ pub(super) fn number(near: &[u8], rng: &mut Rng) -> Vec<u8> {
         (2, Some(near)) => near.saturating_mul([-1, 2, 10, 1000][rng.usize(..4)]),
         (0..5, _) => rng.i64(0..13),
         (5, _) => rng.i64(0..3000),
-        _ => return one_of(BOUNDARIES, rng).into(),
+        _ => return boundary_number(rng).into(),
     };
     value.to_string().into_bytes()
 }

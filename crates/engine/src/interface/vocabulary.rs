@@ -13,6 +13,7 @@ use super::forms::Forms;
 use crate::syntax::{Extent, Syntax, TokenKind};
 
 const MAX_SNIPPET: usize = 1500;
+const MAX_TERM: usize = 28;
 /// Bounds what a very large program or manual adds to each list.
 const MAX_ENTRIES: usize = 20_000;
 
@@ -28,7 +29,9 @@ pub const UTF8_LOCALE: &[u8] = b"C.UTF-8";
 pub struct Vocabulary {
     /// Code spans and blocks of the docs.
     pub snippets: BTreeSet<Vec<u8>>,
-    /// Words inside those.
+    /// The short ones of those, and the terms that the docs define in a list, such as `[:alpha:]` and `N-M`.
+    pub terms: BTreeSet<Vec<u8>>,
+    /// Words inside the snippets.
     pub code_words: BTreeSet<Vec<u8>>,
     /// Every word of the docs, and every run of letters in one, as `KiB` is in `4KiB`.
     pub doc_words: FxHashSet<Vec<u8>>,
@@ -66,7 +69,11 @@ impl Vocabulary {
         let words = identifiers(text.as_bytes()).chain(letter_runs(text.as_bytes()));
         self.doc_words.extend(words.map(<[u8]>::to_vec));
         self.forms.read_docs(text);
+        text.lines().filter_map(defined_term).for_each(|it| add(&mut self.terms, it.as_bytes()));
         for span in spans(text) {
+            if span.len() <= MAX_TERM && !span.starts_with(b"--") {
+                add(&mut self.terms, &span);
+            }
             self.add_snippet(&span);
         }
         for block in code_blocks(text) {
@@ -173,6 +180,15 @@ impl Vocabulary {
     }
 }
 
+/// What a line of a list defines. It stands alone or before a gap, and is no option, title or end of a sentence.
+fn defined_term(line: &str) -> Option<&str> {
+    static OTHER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^-[a-zA-Z-]|^#|^[A-Z ]{4,}$|[a-z][.:,]$|[a-z]{2} [a-z]{2}|^```")
+    });
+    let term = line.trim().split("  ").next()?.trim_matches('`');
+    ((1..=MAX_TERM).contains(&term.len()) && !OTHER.is_match(term)).then_some(term)
+}
+
 /// Whether a generated case may set this variable. Locales, time zones and loaders differ between machines.
 pub(super) fn is_settable(name: &[u8]) -> bool {
     let fixed = [
@@ -248,6 +264,13 @@ fn code_pieces<'a>(syntax: &Syntax<'a>) -> Vec<&'a [u8]> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_terms_of_a_list_are_told_from_options_titles_and_prose() {
+        let text =
+            "SYNOPSIS\n  [:alpha:]\n  all letters\n  N-M   a range\n  -w, --wide\nthe end.\n";
+        assert_eq!(Vec::from_iter(text.lines().filter_map(defined_term)), ["[:alpha:]", "N-M"]);
+    }
 
     #[test]
     fn code_is_kept_and_prose_is_not() {

@@ -19,7 +19,7 @@ use fastrand::Rng;
 use mirrorfuzz_suite::{Case, Result};
 
 pub use self::data::{LADDER, cut_input};
-use self::grow::other_numbers;
+pub(crate) use self::grow::other_numbers;
 use self::tastes::Tastes;
 pub use self::trying::{Attempted, Trier};
 use crate::generate::{Generator, Memory, draw, pick};

@@ -81,7 +81,10 @@ pub(super) fn derived(search: &Search<'_>, written: &[Vec<Case>], data_is_code: 
                 .any(|words| !data_is_code && is_plain(&words[1]) && is_plain(&words[2]))
         });
         let breaks_line = !data_is_code && !has_lines && code.iter().any(|it| it.contains(&b'\n'));
+        // A program that takes any name for a file has not understood the script that it was given as one.
+        let names_a_file = outcome.changes.keys().any(|path| code.contains(&path.as_bytes()));
         if breaks_line
+            || names_a_file
             || is_prose
             || !is_chatty && !is_quiet
             || !data_is_code && arguments.contains(&case.args)

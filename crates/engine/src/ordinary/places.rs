@@ -7,6 +7,8 @@ use super::{Drawing, Wish};
 use crate::generate::library;
 use crate::interface::Field;
 
+pub(super) const FOLDERS: [&str; 3] = ["data", "src", "old"];
+
 pub(super) fn extension_of(name: &[u8]) -> Option<Vec<u8>> {
     Some(name[name.rfind_byte(b'.').filter(|&dot| dot > 0)?..].to_vec())
         .filter(|end| !end.contains(&b'/'))
@@ -75,7 +77,7 @@ impl Drawing<'_> {
                 self.add_second_file(data)
             }
             (Some((path, at)), 5 | 6) => {
-                let folder = ["data", "src", "old"][self.rng.usize(..3)];
+                let folder = FOLDERS[self.rng.usize(..FOLDERS.len())];
                 self.rename(path, &[folder.as_bytes(), b"/", &name].concat());
                 self.case.files.extend(RelPath::new(folder).map(|folder| (folder, Entry::Dir)));
                 if self.rng.u8(..3) > 0 {

@@ -2,6 +2,7 @@
 
 use mirrorfuzz_oracle::{Entry, RelPath};
 
+use super::places::FOLDERS;
 use super::{Drawing, Wish};
 use crate::generate::{library, pick};
 use crate::interface::Field;
@@ -9,7 +10,6 @@ use crate::interface::Field;
 /// The words by which an option's description shows that it is about walking through folders.
 const WALKING: &str = "hidden|ignore files|gitignore|recursive|recursively|recurse|directories|\
                        subdirectories|exclude|depth|glob|symlinks|symbolic links";
-const FOLDERS: [&str; 3] = ["data", "src", "old"];
 /// Each file of the folder gets data like the command's own, which must be small for that.
 const LARGEST: usize = 2 << 10;
 
@@ -19,11 +19,12 @@ impl Drawing<'_> {
         let walks = |flag: usize| self.interface.flags[flag].speaks_of(WALKING);
         let is_wanted = self.interface.flags_of(&self.case).into_iter().any(walks);
         let field = Field::data(&self.case, self.interface)?;
-        let data = field.get(&self.case).to_vec();
         let is_alone = self.case.files.len() == usize::from(field.file().is_some());
-        if !is_wanted || !is_alone || data.len() > LARGEST || self.rng.u8(..4) == 0 {
+        if !is_wanted || !is_alone || field.get(&self.case).len() > LARGEST || self.rng.u8(..4) == 0
+        {
             return None;
         }
+        let data = field.get(&self.case).to_vec();
         let top = pick(&FOLDERS, self.rng)?.as_bytes();
         let [plain, ignored, hidden, deep] = [(); 4].map(|()| self.new_name());
         let inner = [top, b"/", library::word(self.rng).as_bytes()].concat();

@@ -10,12 +10,15 @@ const MARK: &str = "not run: ";
 /// that [`Screen::Unsupported`](super::Screen::Unsupported) sets aside.
 pub fn or_lacking(run: Result<Run, impl Into<Error>>) -> Result<Run> {
     match run.map_err(Into::into) {
-        Err(error) if error.is_lacking() => {
-            let end = End::Trap(format!("{MARK}{error}"));
-            Ok(Run { outcome: Outcome { end, ..Outcome::default() }, ..Run::default() })
-        }
+        Err(error) if error.is_lacking() => Ok(not_run(error)),
         other => other,
     }
+}
+
+/// What stands for a run that could not take place.
+pub(crate) fn not_run(why: impl std::fmt::Display) -> Run {
+    let end = End::Trap(format!("{MARK}{why}"));
+    Run { outcome: Outcome { end, ..Outcome::default() }, ..Run::default() }
 }
 
 /// What the machine lacks, if this is the outcome of a run that never took place.

@@ -20,6 +20,7 @@ use std::sync::OnceLock;
 
 pub use accident::Accident;
 pub use dual::{Duals, suits_a_dummy};
+pub(crate) use lacking::not_run;
 pub use lacking::{is_beyond_wasi, or_lacking, what_is_lacking};
 use mirrorfuzz_oracle::Run;
 use mirrorfuzz_oracle::probes::Probes;

@@ -1,5 +1,7 @@
 //! The cases that read like a person's.
 
+use bstr::ByteSlice;
+use mirrorfuzz_oracle::RelPath;
 use mirrorfuzz_suite::{Case, Outcome};
 use strum::VariantArray;
 
@@ -32,6 +34,34 @@ pub enum Author {
     Docs,
     /// It is a plain case with something from the docs put in.
     Derived,
+}
+
+/// Where the seeds are nothing but files, the docs' examples with those in place of the files that they
+/// name. So `tool convert in.csv.gz` is given `table.csv`, which by itself may be refused.
+pub(super) fn on_samples(examples: &[Case], seeds: &[Case]) -> Vec<Case> {
+    const MOST: usize = 40;
+    let is_sample = |seed: &Case| seed.args.iter().eq(seed.files.keys().map(RelPath::as_bytes));
+    if !seeds.iter().all(is_sample) {
+        return Vec::new();
+    }
+    let samples = Vec::from_iter(seeds.iter().flat_map(|seed| &seed.files));
+    let with_samples = |(turn, example): (usize, &Case)| {
+        let mut case = example.clone();
+        for arg in case.args.iter_mut().filter(|arg| !arg.starts_with(b"-")) {
+            let suits = |(path, _): &&(&RelPath, _)| {
+                let ending = path.as_bytes().rsplit_once_str(".").map(|(_, ending)| ending);
+                arg.split_str(".").skip(1).any(|part| Some(part) == ending)
+            };
+            let suited = Vec::from_iter(samples.iter().filter(suits));
+            if let Some(&&(path, entry)) = suited.get(turn % suited.len().max(1)) {
+                *arg = path.as_bytes().to_vec();
+                case.files.insert(path.clone(), entry.clone());
+            }
+        }
+        (case != *example).then_some(case)
+    };
+    let without_data = examples.iter().filter(|example| example.input_size() == 0);
+    without_data.enumerate().filter_map(with_samples).take(MOST).collect()
 }
 
 impl Search<'_> {
@@ -79,5 +109,20 @@ impl Search<'_> {
         let seed =
             |case| Seed { case, origin: None, author: None, is_heavy: false, is_slow: false };
         self.seeds.extend(cases.into_iter().map(seed));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::cases_for_file;
+
+    #[test]
+    fn an_example_gets_a_sample_with_the_ending_that_it_names() {
+        let seeds = [cases_for_file("a.txt", b"words"), cases_for_file("b.csv", b"1,2")].concat();
+        let examples = [["convert", "in.csv.gz"], ["convert", "in.png"]].map(Case::with_args);
+        let [case] = &on_samples(&examples, &seeds)[..] else { panic!("one example suits") };
+        assert_eq!((&case.args[1][..], case.input_size()), (b"b.csv".as_slice(), 3));
+        assert_eq!(on_samples(&examples, &[seeds, vec![Case::with_args(["-n"])]].concat()), []);
     }
 }

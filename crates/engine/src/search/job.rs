@@ -37,6 +37,7 @@ pub(super) struct Seed {
 pub(super) enum Job {
     Seed(Seed),
     Attempt(Attempt),
+    Offered(Case),
     /// A mutation of a light entry, or of a heavy one.
     Light,
     Heavy,
@@ -118,7 +119,9 @@ impl Search<'_> {
         let Some((case, parent)) = made else { return Ok(done) };
         done.parent = parent;
         let is_heavy_job = matches!(job, Job::Heavy) || seed.is_some_and(|seed| seed.is_heavy);
+        let is_offered = matches!(job, Job::Offered(_));
         let world = match is_heavy_job || seed.is_some() {
+            _ if is_offered => &self.world_for(&case),
             true => &self.observer.world,
             false => &self.quota.light_world,
         };
@@ -160,7 +163,7 @@ impl Search<'_> {
         if is_in_doubt && (gain.is_some() || twist.is_some()) {
             let plainer = self.without_idle_circumstances(&case, &seen.run.outcome)?;
             if Circumstance::of(&plainer).ne(Circumstance::of(&case)) {
-                done.instead = gain.take().map(|_| instead(plainer));
+                done.instead = gain.take().filter(|_| !is_offered).map(|_| instead(plainer));
             } else if traits.success {
                 done.heeded = twist;
                 seen.points.extend(self.circumstance_points(&case));
@@ -212,8 +215,12 @@ impl Search<'_> {
                 is_news: gain.is_some_and(Gain::is_major),
                 is_idiom: matches!(job, Job::Attempt(Attempt::Idiom(_))),
             });
-        let tried = Tried { search: self, case: &case, seen, gain, screened: done.screened };
-        let review = feedback.examine(&tried, rng)?;
+        let screened = done.screened;
+        let tried = Tried { search: self, case: &case, seen, gain, screened, is_offered };
+        let mut review = feedback.examine(&tried, rng)?;
+        // Its mutations would be too large to run.
+        review.is_dead_end |=
+            is_offered && (traits.heavy || case.size() > self.quota.largest_light);
         done.report = review.report;
         if let Some((seed, screen @ (Screen::Clock | Screen::Random))) = seed.zip(done.screened) {
             done.lost_seed = seed.lost(screen.name());
@@ -263,6 +270,11 @@ impl Search<'_> {
             self.reference().scope().lead(&mut case);
             (case.size() <= largest && self.admits(&case)).then_some(case)
         };
+        if let Job::Offered(case) = job
+            && let Some(case) = fit(case.clone(), usize::MAX)
+        {
+            return Some((case, None));
+        }
         if let Job::Attempt(attempt) = job {
             let planned = (0..4).find_map(|_| {
                 fit(self.generator().try_out(attempt, self.pick_base(rng), rng)?, usize::MAX)

@@ -42,6 +42,7 @@ use rayon::prelude::*;
 pub use round_trip::{RoundTrip, product};
 use rustc_hash::FxHashSet;
 pub use seeds::{SeedsRead, read_rows};
+pub use sized::rewrites_world;
 pub use start::Start;
 pub use traits::{Traits, only_copies};
 
@@ -53,7 +54,8 @@ use self::seeds::Sources;
 use crate::generate::{Attempt, Generator, Memory};
 use crate::reference::{Reference, Screen, Screened};
 
-const ROUND: usize = 256;
+/// How many cases are run between two merges.
+pub const ROUND: usize = 256;
 /// However short the time, this many cases are run.
 const MIN_RUNS: u64 = 16;
 const NAMED: usize = 10;
@@ -75,6 +77,8 @@ pub struct Tried<'a> {
     pub gain: Option<Gain>,
     /// The screen that a second run fell to. Such a case is not kept.
     pub screened: Option<Screen>,
+    /// Whether it is one that was [offered](Search::offer).
+    pub is_offered: bool,
 }
 
 /// What a feedback makes of a case.
@@ -100,6 +104,8 @@ pub struct Search<'a> {
     attempts: VecDeque<Attempt>,
     /// Words and numbers that the program compared its input with, which must not wait for a long sweep.
     compared: VecDeque<Attempt>,
+    /// Cases for the next round from whoever drives the search.
+    offered: Vec<Case>,
     sources: Sources,
     /// The user's seeds that were of no use, each with the reason.
     lost_seeds: Vec<String>,
@@ -182,15 +188,36 @@ impl Search<'_> {
         self.merge(done).map(Some)
     }
 
-    /// The jobs of the next round: seeds, heavy cases as far as they are paid for, attempts, and mutations.
+    /// Has these cases run in the next round, after any seeds, and under limits that suit their size.
+    pub fn offer(&mut self, cases: Vec<Case>) {
+        self.offered = cases;
+    }
+
+    /// Whether seeds are waiting that will fill most of the next round.
+    pub fn is_seeding(&self) -> bool {
+        self.seeds.len() > ROUND / 2
+    }
+
+    /// Whether the budget is spent, or would be by work that takes this long.
+    pub fn is_spent_after(&self, work: Duration) -> bool {
+        self.runs >= self.clock.max_runs
+            || self.watch.stopped()
+            || self.clock.deadline.is_some_and(|end| Instant::now() + work >= end)
+    }
+
+    /// The jobs of the next round: seeds, offered cases, heavy ones as far as they are paid for, attempts, and mutations.
     fn plan(&mut self) -> Vec<Job> {
         let mut plan: Vec<Job> =
             self.seeds.drain(..self.seeds.len().min(ROUND)).map(Job::Seed).collect();
-        for _ in 0..self.quota.allowance().min(ROUND / 2).min(ROUND - plan.len()) {
+        let offered = std::mem::take(&mut self.offered);
+        // Attempts and mutations share what offered cases leave, as they would share a whole round.
+        let half = (ROUND - offered.len().min(ROUND)) / 2;
+        plan.extend(offered.into_iter().take(ROUND - plan.len()).map(Job::Offered));
+        for _ in 0..self.quota.allowance().min(half).min(ROUND - plan.len()) {
             let seed = self.quota.seeds.pop_front().map(Job::Seed);
             plan.extend(seed.or(self.corpus.has_heavy().then_some(Job::Heavy)));
         }
-        let attempts = (ROUND - plan.len()).min(if self.round == 0 { ROUND } else { ROUND / 2 });
+        let attempts = (ROUND - plan.len()).min(if self.round == 0 { ROUND } else { half });
         let share = (attempts / 4).max(attempts.saturating_sub(self.attempts.len()));
         let compared = self.compared.len().min(share);
         plan.extend(self.compared.drain(..compared).map(Job::Attempt));

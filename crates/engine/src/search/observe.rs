@@ -9,14 +9,14 @@ use mirrorfuzz_suite::compare::is_orderly;
 use mirrorfuzz_suite::{Case, Result, World};
 
 use super::class::{look, outcome_class};
-use super::{Point, Rank, Search};
+use super::{Point, Rank, Search, rewrites_world};
 use crate::hash::hash;
 use crate::interface::{Ending, Feature, Field, MAX_SCAN, Slot};
 use crate::reference::{Reference, or_lacking};
 use crate::syntax::{Syntax, TokenKind};
 use crate::wording::wording;
 
-/// The oracle, and a second module whose coverage also guides.
+/// The oracle, and a second program whose coverage also guides.
 pub(super) struct Observer<'a> {
     pub reference: &'a mut Reference,
     pub guide: Option<Probes>,
@@ -49,7 +49,7 @@ impl Search<'_> {
         self.observer.probed()
     }
 
-    /// The second module whose coverage guides, if there is one.
+    /// The second program whose coverage guides, if there is one.
     pub fn guide(&self) -> Option<&Probes> {
         self.observer.guide.as_ref()
     }
@@ -74,9 +74,9 @@ impl Search<'_> {
         self.observer.edges()
     }
 
-    /// Runs the oracle alone under the search's limits, with probes if it has them.
+    /// Runs the oracle alone under the limits for a case's size, with probes if it has them.
     pub fn trace(&self, case: &Case, trace: &mut Trace) -> Result<Run> {
-        self.observer.run(case, self.world(), trace)
+        self.observer.run(case, &self.world_for(case), trace)
     }
 
     /// Runs a case under the search's limits, and fills `seen`.
@@ -125,8 +125,8 @@ impl Observer<'_> {
         }
         seen.guide_run = None;
         if let Some(guide) = self.guide.as_ref().filter(|_| is_orderly(&outcome.end)) {
-            seen.guide_run =
-                Some(or_lacking(guide.run(case, &self.guide_world, &mut seen.guide_trace))?);
+            let world = rewrites_world(&self.guide_world, self.reference.world().limits, case);
+            seen.guide_run = Some(or_lacking(guide.run(case, &world, &mut seen.guide_trace))?);
             Point::extend_with_hits(
                 &mut seen.points,
                 &seen.guide_trace.hits,

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use mirrorfuzz_oracle::probes::Probes;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_suite::{Case, Result, Watch};
 
 use super::calibrate::Calibration;
+use super::examples::on_samples;
 use super::heavy::excerpt;
 use super::job::Seed;
 use super::{Author, Clock, Corpus, Observer, Point, Search, Start};
@@ -19,7 +19,7 @@ use crate::reference::Reference;
 const MAX_EXAMPLES: usize = 1500;
 
 impl<'a> Search<'a> {
-    /// A search that starts by learning the interface. If `guide` is a module, its coverage guides as well.
+    /// A search that starts by learning the interface. If `guide` has probes, its coverage guides as well.
     pub fn new(
         reference: &'a mut Reference,
         guide: Option<&Program>,
@@ -43,11 +43,13 @@ impl<'a> Search<'a> {
             case
         };
         // What a hidden test holds must not reach a visible one by way of a mutation.
-        let open: Vec<Case> =
+        let mut open: Vec<Case> =
             start.corpus.iter().filter(|case| !start.sources.withholds(case)).map(led).collect();
         let blind: Vec<Case> = blind_seeds().iter().map(led).collect();
         let step = interface.examples.len() / MAX_EXAMPLES + 1;
         let examples: Vec<Case> = interface.examples.iter().step_by(step).map(led).collect();
+        let on_samples = on_samples(&examples, &open);
+        open.extend(on_samples.iter().cloned());
         let calibration = Calibration::run(&mut observer, [&open, &examples, &blind])?;
         let (mut quota, typical_fuel) = calibration.set_limits(&mut observer, &open);
 
@@ -59,8 +61,8 @@ impl<'a> Search<'a> {
             .map(|case| (led(case), origins.remove(&hash(case)), Some(Author::Seeds)));
         let large = open.iter().filter(|case| calibration.is_large(case));
         let smaller = large.filter_map(|case| excerpt(case, interface));
-        let smaller =
-            smaller.chain(calibration.shrunk.clone()).map(|case| (case, None, Some(Author::Seeds)));
+        let smaller = smaller.chain(calibration.shrunk.clone()).chain(on_samples);
+        let smaller = smaller.map(|case| (case, None, Some(Author::Seeds)));
         let blind = blind.into_iter().map(|case| (case, None, None));
         let examples = examples.into_iter().map(|case| (case, None, Some(Author::Docs)));
         let seeds =
@@ -91,6 +93,7 @@ impl<'a> Search<'a> {
             seeds,
             attempts,
             compared: Default::default(),
+            offered: Vec::new(),
             memory,
             bases,
             examples: Vec::new(),
@@ -125,7 +128,7 @@ impl<'a> Observer<'a> {
     fn new(reference: &'a mut Reference, guide: Option<&Program>) -> Result<Self> {
         let observer = Self {
             own_tables: own_tables(reference)?,
-            guide: guide.and_then(Program::module).map(Probes::of_module).transpose()?,
+            guide: guide.map(Program::probes).transpose()?.flatten(),
             world: reference.strict_world(),
             guide_world: reference.world().clone(),
             oracle_runs: Default::default(),

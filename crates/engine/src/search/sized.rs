@@ -4,11 +4,11 @@
 //! budgets count *typical runs*, which follow from fuel and bytes and never from the clock.
 
 use mirrorfuzz_oracle::{End, Limit, Run};
-use mirrorfuzz_suite::{Case, Result, World};
+use mirrorfuzz_suite::{Case, Limits, Result, World};
 
 use super::heavy::{printed, written};
 use super::{Observation, Search};
-use crate::reference::or_lacking;
+use crate::reference::{not_run, or_lacking};
 
 /// What each byte of a case adds to the search's limits.
 const FUEL_PER_BYTE: u64 = 8000;
@@ -23,17 +23,29 @@ const BYTES_PER_START: u64 = 16 << 10;
 /// About how long a native run takes, by which one that met its limit of time is counted.
 const MS_PER_START: u64 = 2;
 
+/// A rewrite may honestly need this many times the oracle's room.
+const REWRITES_ROOM: u64 = 4;
+
+/// A world with room for `size` bytes of a case, but with no limit above `most`.
+fn with_room(world: &World, most: Limits, size: u64, times: u64) -> World {
+    let mut world = world.clone();
+    let (limits, output) = (&mut world.limits, (size * OUTPUT_PER_BYTE).min(MOST_OUTPUT) * times);
+    limits.fuel = most.fuel.min(limits.fuel + (size * FUEL_PER_BYTE).min(MOST_FUEL) * times);
+    limits.output = most.output.min(limits.output + output);
+    limits.file_bytes = most.file_bytes.min(limits.file_bytes + size + output);
+    limits.time_ms = most.time_ms.min(limits.time_ms + (size >> 10).min(MOST_TIME_MS) * times);
+    world
+}
+
+/// The same as [`Search::world_for`], for a rewrite whose tight limits are those of `world`.
+pub fn rewrites_world(world: &World, most: Limits, case: &Case) -> World {
+    with_room(world, most, case.size() as u64, REWRITES_ROOM)
+}
+
 impl Search<'_> {
     /// The search's world, with limits that leave room for the size of a case.
     pub fn world_for(&self, case: &Case) -> World {
-        let (mut world, size) = (self.world().clone(), case.size() as u64);
-        let (limits, strict) = (&mut world.limits, self.reference().strict_limits());
-        let output = (size * OUTPUT_PER_BYTE).min(MOST_OUTPUT);
-        limits.fuel = strict.fuel.min(limits.fuel + (size * FUEL_PER_BYTE).min(MOST_FUEL));
-        limits.output = strict.output.min(limits.output + output);
-        limits.file_bytes = strict.file_bytes.min(limits.file_bytes + size + output);
-        limits.time_ms = strict.time_ms.min(limits.time_ms + (size >> 10).min(MOST_TIME_MS));
-        world
+        with_room(self.world(), self.reference().strict_limits(), case.size() as u64, 1)
     }
 
     /// Runs a case under the limits for its size, fills `seen`, and returns [what it cost](Self::cost).
@@ -44,7 +56,11 @@ impl Search<'_> {
 
     /// The same on the untouched oracle, for a case of which only the outcome matters.
     pub fn run_sized(&self, case: &Case) -> Result<Run> {
-        or_lacking(self.reference().oracle().run(case, &self.world_for(case)))
+        // An edit may put a file where a folder is needed, which must not end the whole search.
+        match case.validate() {
+            Ok(()) => or_lacking(self.reference().oracle().run(case, &self.world_for(case))),
+            Err(fault) => Ok(not_run(fault)),
+        }
     }
 
     /// How many typical runs of this search a run was worth.

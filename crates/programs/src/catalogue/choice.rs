@@ -31,13 +31,24 @@ pub fn likeliest(names: &[String], package: &str) -> Option<usize> {
     names.iter().position(|name| name == package).or(first)
 }
 
+/// The only one of `names` that abbreviates the package's, as `rg` does `ripgrep`.
+fn abbreviation(names: &[String], package: &str) -> Option<usize> {
+    let abbreviates = |name: &str| {
+        let mut letters = package.chars();
+        name.chars().next() == package.chars().next()
+            && name.chars().all(|c| letters.any(|it| it == c))
+    };
+    let mut short = (0..names.len()).filter(|&index| abbreviates(&names[index]));
+    short.next().filter(|_| short.next().is_none())
+}
+
 /// The program to take of those that `package` has, or what to tell the user. `is_exact` says that the
 /// user has asked for one of just that name.
 pub fn choose(names: &[String], package: &str, is_exact: bool) -> Result<usize, String> {
     let chosen = match names {
         _ if is_exact => names.iter().position(|name| name == package),
         [_] => Some(0),
-        _ => likeliest(names, package),
+        _ => likeliest(names, package).or_else(|| abbreviation(names, package)),
     };
     chosen.ok_or_else(|| match names.first() {
         None => "it has no command, and a library cannot be an oracle".to_owned(),
@@ -63,8 +74,9 @@ mod tests {
         assert_eq!(chosen("xzdec xz", "xz-utils", false).unwrap(), "xz");
         assert_eq!(chosen("luac lua", "lua5.4", false).unwrap(), "lua");
         assert_eq!(chosen("rg", "ripgrep", false).unwrap(), "rg");
+        assert_eq!(chosen("rgc rg hello", "ripgrep", false).unwrap(), "rg");
         assert!(chosen("rg", "ripgrep", true).unwrap_err().contains("only rg"));
-        assert!(chosen("a b", "a-b", false).unwrap_err().contains("SOURCE#a"));
+        assert!(chosen("a b", "x-a-b", false).unwrap_err().contains("SOURCE#a"));
         assert!(chosen("", "serde", false).unwrap_err().contains("library"));
     }
 }

@@ -163,7 +163,7 @@ impl Job<'_> {
         // Link-time optimization takes minutes on a large program, and changes no behaviour. Even
         // within one crate, it would put probes on probes.
         cargo
-            .env("CARGO_PROFILE_RELEASE_LTO", if flags.probes { "off" } else { "false" })
+            .envs((!flags.probes).then_some(("CARGO_PROFILE_RELEASE_LTO", "false")))
             .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
         if flags.lines {
             cargo.args(rust::lines_for_parts_of(self.recipe.command(), self.source));

@@ -81,6 +81,11 @@ pub(crate) fn find_for(name: &str, target: Target) -> Result<Option<Built>> {
         }
         let spec = if recipe.is_some() { name } else { "RECIPE" };
         return Err(Error::bad_input(match target {
+            Target::Module if recipe.is_none() => {
+                format!(
+                    "{name} has no module; name it as {name}:native, or run `mirrorfuzz build {spec}`"
+                )
+            }
             _ if target == Target::Module || has_no_module => {
                 format!("{name} is not built; run `mirrorfuzz build {spec}`")
             }

@@ -81,7 +81,6 @@ impl Tree<'_> {
         let flags = &self.options.flags;
         let mut cargo =
             rust::cargo(self.target, flags, self.root, target_dir, self.bench, self.log)?;
-        cargo.envs(flags.probes.then_some(("CARGO_PROFILE_RELEASE_LTO", "off")));
         cargo.args(self.options.bin.iter().flat_map(|bin| ["--bin", bin]));
         self.choose(rust::executables(&mut cargo, self.log)?)
     }

@@ -14,7 +14,7 @@ PROGRAM_FLAGS = {"agree-with", "candidate-native", "guide"}
 SUBMISSION_FILES = ("compile.sh", "program.toml", "executable", "main.py")
 SAMPLES = ("sample", "sample-buggy", "sample-faithful", "sample-lookup")
 # The driver sets these, or they would write or read a file on a node.
-RESERVED_FLAGS = {"failed", "force", "html", "json", "junit", "label", "oracle", "output", "shard"}
+RESERVED_FLAGS = set("failed force html json junit label markdown oracle output shard".split())
 
 
 @dataclass

@@ -181,6 +181,6 @@ pub fn quote(word: impl AsRef<OsStr>) -> String {
     shell::word(word.as_ref().as_encoded_bytes())
 }
 
-fn quote_all(words: &[OsString]) -> String {
+pub(super) fn quote_all(words: &[impl AsRef<OsStr>]) -> String {
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use mirrorfuzz_suite::{Error, Result};
 
-use super::c::{quote, system_compiler};
+use super::c::{quote, quote_all, system_compiler};
 use super::clang::{self, Clang};
 use super::output_of;
 use crate::catalogue::folders;
@@ -59,10 +59,10 @@ pub fn linker_args(bench: &Path, log: &Log) -> Result<Vec<String>> {
 
 /// The scripts that stand for `cc` and `c++`. `links` sets the variable of that name.
 pub fn compilers(bench: &Path, links: &str, last: &str, log: &Log) -> Result<[String; 2]> {
-    let runtime = Vec::from_iter(linker_args(bench, log)?.into_iter().map(quote)).join(" ");
+    let runtime = quote_all(&linker_args(bench, log)?);
     let clang = Clang::set_up(clang::OLDEST, log)?;
     clang.installations().iter().for_each(|folder| log.lend(folder));
-    let compiler = Vec::from_iter(clang.compiler.iter().map(quote)).join(" ");
+    let compiler = quote_all(&clang.compiler);
     // zig's would otherwise compile for musl.
     let machine = output_of(Command::new(system_compiler()?).arg("-dumpmachine"));
     let target = quote(format!("--target={}", machine.unwrap_or_default()));

@@ -181,6 +181,7 @@ pub fn cargo(
         .arg("--config=profile.release.package.\"*\".debug=false")
         .env("CARGO_PROFILE_RELEASE_DEBUG", if flags.lines { "line-tables-only" } else { "false" })
         .env("CARGO_PROFILE_RELEASE_STRIP", if flags.lines { "none" } else { "debuginfo" })
+        .envs(flags.probes.then_some(("CARGO_PROFILE_RELEASE_LTO", "off")))
         .envs(flags.opt_level.as_ref().map(|level| ("CARGO_PROFILE_RELEASE_OPT_LEVEL", level)))
         .current_dir(source);
     let mut rust = Vec::new();

@@ -1,0 +1,148 @@
+//! Makes the parts of a case empty, repeated, unordered or overlapping, or puts in what the docs show.
+
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use mirrorfuzz_suite::Case;
+use regex::bytes::{Captures, Regex};
+
+use super::knob::REACH;
+use crate::generate::{library, pick};
+use crate::interface::{Field, Interface, Slot};
+use crate::ordinary::other_numbers;
+use crate::syntax::{Extent, Syntax, TokenKind, spliced};
+
+/// A field that has something in it, as often an argument as the data.
+fn some_field(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Field> {
+    let (mut fields, wants_stream) = (Field::all(case, interface), rng.bool());
+    fields.retain(|field| !field.get(case).is_empty());
+    if fields.iter().any(|field| field.is_stream() == wants_stream) {
+        fields.retain(|field| field.is_stream() == wants_stream);
+    }
+    pick(&fields, rng).cloned()
+}
+
+pub(super) fn disorder(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Case> {
+    if !case.args.is_empty() && rng.u8(..5) == 0 {
+        return disorder_arguments(case, interface, rng);
+    }
+    let field = some_field(case, interface, rng)?;
+    let text = field.get(case);
+    let syntax = Syntax::new(&text[..text.len().min(REACH)]);
+    let extent = [Extent::Term, Extent::Item, Extent::Field, Extent::Inside][rng.usize(..4)];
+    let spans = syntax.spans(extent);
+    let span = pick(&spans, rng)?;
+    let own = syntax.bytes(span);
+    let other = syntax.bytes(pick(&spans, rng)?);
+    let next = syntax.tokens.get(span.end).filter(|token| token.kind == TokenKind::Mark);
+    let separator = match (next, field.is_stream()) {
+        (Some(mark), _) if rng.u8(..4) > 0 => &text[mark.bytes.clone()],
+        (_, true) => b"\n",
+        (_, false) => b",",
+    };
+    let part = &text[own.clone()];
+    let new = match rng.u8(..7) {
+        0 => spliced(text, own, b""),
+        1 => spliced(text, own, &[part, separator].concat()),
+        2 => spliced(text, own, &[separator, part].concat()),
+        3 => spliced(text, own, &[part, separator, part].concat()),
+        4 => spliced(text, own, &[part, separator, &other_numbers(part, rng)].concat()),
+        5 => spliced(text, other, part),
+        _ if own.end <= other.start => {
+            let swapped = [&text[other.clone()], &text[own.end..other.start], part].concat();
+            spliced(text, own.start..other.end, &swapped)
+        }
+        _ => spliced(text, own, &[&other_numbers(part, rng), separator, part].concat()),
+    };
+    let mut case = case.clone();
+    field.set(&mut case, new);
+    Some(case)
+}
+
+/// An option or an operand comes twice, perhaps with other numbers, or in another place.
+fn disorder_arguments(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Case> {
+    let (parts, mut case) = (interface.parse(&case.args), case.clone());
+    let (part, place) = (pick(&parts, rng)?.args.clone(), pick(&parts, rng)?.args.end);
+    let mut words = case.args[part.clone()].to_vec();
+    let edit = rng.u8(..3);
+    if edit == 0 {
+        words.iter_mut().for_each(|word| *word = other_numbers(word, rng));
+    }
+    case.args.splice(place..place, words);
+    if edit == 1 {
+        let moved = if place <= part.start { part.len() } else { 0 };
+        case.args.drain(part.start + moved..part.end + moved);
+    }
+    Some(case)
+}
+
+/// Puts a short piece of the docs' code in an argument, in place of all of it or beside it.
+pub(super) fn document(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Case> {
+    let mut fields = Field::all(case, interface);
+    fields.retain(|field| matches!(field.slot, Slot::Operand(_) | Slot::Value { .. }));
+    let field = pick(&fields, rng)?;
+    let own = match field.slot {
+        Slot::Value { flag, .. } => interface.flags.get(flag).map(|flag| &flag.values),
+        _ => None,
+    };
+    let pieces = match own.filter(|values| !values.is_empty() && rng.bool()) {
+        Some(values) => Vec::from_iter(values),
+        None => Vec::from_iter(&interface.vocabulary.terms),
+    };
+    let (piece, old) = (&filled(pick(&pieces, rng)?, rng)[..], field.get(case));
+    let mut case = case.clone();
+    // A term such as `index STRING CHARS` may be several operands.
+    if let Some(first) = field.arg().filter(|_| field.slot == Slot::Operand(0))
+        && piece.contains(&b' ')
+        && rng.bool()
+    {
+        case.args.splice(first.., piece.fields().map(<[u8]>::to_vec));
+        return Some(case);
+    }
+    let at = rng.usize(..=old.len());
+    let new = match rng.u8(..5) {
+        0 | 1 => piece.to_vec(),
+        2 => [old, piece].concat(),
+        3 => [piece, old].concat(),
+        _ => spliced(old, at..at, piece),
+    };
+    field.set(&mut case, new);
+    Some(case)
+}
+
+/// A term with values in place of the words in capitals, as `2-5` is for `N-M`. Now and then they stay.
+fn filled(term: &[u8], rng: &mut Rng) -> Vec<u8> {
+    static CAPITALS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\b[A-Z]+[0-9]?\b").expect("the pattern is valid"));
+    if rng.u8(..4) == 0 {
+        return term.to_vec();
+    }
+    let value = |name: &Captures<'_>| match rng.u8(..6) {
+        // `NNN` stands for three digits.
+        _ if name[0].len() > 1 && name[0].iter().all(|&it| it == name[0][0]) => {
+            String::from_iter(name[0].iter().map(|_| rng.digit(8)))
+        }
+        0..3 => rng.u8(..10).to_string(),
+        3 => library::word(rng).to_owned(),
+        _ => rng.char('a'..='e').to_string(),
+    };
+    CAPITALS.replace_all(term, value).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_list_becomes_unordered_repeated_and_gapped() {
+        let (case, mut rng) = (Case::with_args(["1,3"]), Rng::with_seed(1));
+        let all = (0..500).filter_map(|_| disorder(&case, &Interface::default(), &mut rng));
+        let all = BTreeSet::from_iter(all.map(|it| it.args.join(&b' ')));
+        for wanted in ["3,1", "1,1,3", "1,,3", ",3", "1,3 1,3"] {
+            assert!(all.contains(wanted.as_bytes()), "{wanted}");
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Spends most of each round on cases that both programs accept.
+//!
+//! The search alone keeps what is short and new, and most of its edits are refused. So over half of
+//! each round is offered from here: ordinary commands on real data, and cases on which the programs
+//! agree, called *hosts*, taken to their limits. Hosts agree, so no known difference hides what they show.
+
+use std::collections::VecDeque;
+
+use fastrand::Rng;
+use mirrorfuzz_engine::boundary::nudge;
+use mirrorfuzz_engine::ordinary::{Data, LADDER, Ordinary, Wish};
+use mirrorfuzz_engine::search::{ROUND, Search};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::features::features;
+use super::localize::{Agreement, Element, element_of};
+use super::pair::Comparison;
+use super::sweep::Sweep;
+use crate::{Case, Result};
+
+/// The cases that are offered for each round, and how many of those may come from the sweep.
+const OFFERED: usize = ROUND * 5 / 8;
+const SWEPT: usize = OFFERED * 3 / 10;
+/// One in this many of the rest is an ordinary command.
+const ORDINARY: u8 = 3;
+/// Bounds memory. The oldest host gives way.
+const MAX_HOSTS: usize = 3000;
+/// What learning of ordinary commands costs for each option, in runs. It waits until the search has had as many.
+const RUNS_PER_FLAG: u64 = 40;
+const LEAST_RUNS: u64 = 512;
+/// It is done again whenever the search has grown by this factor.
+const GROWTH: u64 = 8;
+
+/// A case on which the programs give the same answer.
+pub(super) struct Host {
+    pub case: Case,
+    /// Whether it was the first to reach some code or to use some feature.
+    pub is_find: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Deep {
+    ordinary: Option<Ordinary>,
+    learned_at: u64,
+    /// The hosts that were finds, and the others.
+    hosts: [VecDeque<Case>; 2],
+    sweep: Sweep,
+    /// For each feature, how many cases with it got the same answer, and how many did not.
+    answers: FxHashMap<Element, [u32; 2]>,
+}
+
+impl Deep {
+    /// Takes in one case of a round.
+    pub fn add(&mut self, seen: &Comparison, host: Option<Host>) {
+        let differs = !seen.known.is_empty() || seen.agreement.is_grave();
+        if differs || seen.agreement == Agreement::SameAnswer {
+            for &feature in seen.spectrum.features() {
+                self.answers.entry(feature).or_default()[usize::from(differs)] += 1;
+            }
+        }
+        let Some(host) = host else { return };
+        let hosts = &mut self.hosts[usize::from(!host.is_find)];
+        if hosts.len() == MAX_HOSTS {
+            hosts.pop_front();
+        }
+        hosts.push_back(host.case.clone());
+        self.sweep.add(host);
+    }
+
+    /// Gives the search its cases for the next round. Says whether there is time for one.
+    pub fn offer(&mut self, search: &mut Search<'_>) -> Result<bool> {
+        if search.is_seeding() || self.hosts.iter().all(VecDeque::is_empty) {
+            return Ok(true);
+        }
+        let cost = RUNS_PER_FLAG * search.reference().interface().flags.len() as u64;
+        let is_due = search.runs() >= (LEAST_RUNS + cost).max(self.learned_at * GROWTH);
+        if search.is_spent_after(search.pace() * if is_due { cost as u32 } else { 0 }) {
+            return Ok(false);
+        }
+        if is_due {
+            (self.ordinary, self.learned_at) = (Some(Ordinary::learn(search)?), search.runs());
+        }
+        let mut cases = self.sweep.take(search, SWEPT)?;
+        let draw = |index| self.draw(search, &mut search.rng("deep", search.runs() + index as u64));
+        let drawn: Vec<_> =
+            (cases.len()..OFFERED).into_par_iter().map(draw).collect::<Result<_>>()?;
+        cases.extend(drawn.into_iter().flatten());
+        search.offer(cases);
+        Ok(true)
+    }
+
+    fn draw(&self, search: &Search<'_>, rng: &mut Rng) -> Result<Option<Case>> {
+        const TRIES: usize = 4;
+        for _ in 0..TRIES {
+            let case = match self.ordinary.as_ref().filter(|_| rng.u8(..ORDINARY) == 0) {
+                Some(ordinary) => {
+                    let drawn = self.ordinary_command(ordinary, search, rng)?;
+                    let nudged = drawn.as_ref().filter(|_| rng.bool());
+                    nudged.and_then(|case| nudge(search.generator(), case, rng)).or(drawn)
+                }
+                None => self.host(rng).and_then(|host| nudge(search.generator(), host, rng)),
+            };
+            // One in eight goes through, since it may show another fault of the same feature.
+            let is_wanted = |case: &Case| !self.is_spoilt(search, case) || rng.u8(..8) == 0;
+            if let Some(case) = case.filter(|case| search.admits(case)).filter(is_wanted) {
+                return Ok(Some(case));
+            }
+        }
+        Ok(None)
+    }
+
+    fn host(&self, rng: &mut Rng) -> Option<&Case> {
+        let first = usize::from(rng.u8(..3) == 0);
+        let hosts =
+            [first, 1 - first].map(|at| &self.hosts[at]).into_iter().find(|it| !it.is_empty())?;
+        hosts.get(rng.usize(..hosts.len()))
+    }
+
+    fn ordinary_command(
+        &self,
+        ordinary: &Ordinary,
+        search: &Search<'_>,
+        rng: &mut Rng,
+    ) -> Result<Option<Case>> {
+        let known = ordinary.inventory.items.len();
+        let items = Vec::from_iter((0..rng.usize(..3).min(known)).map(|_| rng.usize(..known)));
+        let data = [Data::Usual, Data::Usual, Data::Own, Data::Other, Data::Flawed, Data::Wide];
+        // Each rung is tried half as often as the one below, so that all take about the same time.
+        let rung = LADDER.get(rng.u32(..).trailing_zeros() as usize).filter(|_| rng.u8(..12) == 0);
+        let size = rung.filter(|_| ordinary.reads_input()).map(|&size| size + size / 8);
+        let model = self.host(rng).filter(|_| rng.u8(..3) == 0);
+        let data = data[rng.usize(..data.len())];
+        ordinary.draw(search, Wish { items: &items, size, data, model, ..Wish::default() }, rng)
+    }
+
+    /// Whether a case has a feature with which nearly every answer differs, and would so show nothing new.
+    fn is_spoilt(&self, search: &Search<'_>, case: &Case) -> bool {
+        features(case, search.reference()).iter().any(|feature| {
+            let [same, other] = self.answers.get(&element_of(feature)).copied().unwrap_or_default();
+            other > 8 * (same + 1)
+        })
+    }
+}
