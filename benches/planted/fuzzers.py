@@ -37,10 +37,8 @@ class Fuzzers:
         """A command line of mirrorfuzz."""
         return [self.mirrorfuzz, "--quiet", "--jobs", str(self.jobs), *words]
 
-    def campaign(
-        self, program: str, module: Path, folder: Path, flags: list[str], *, stop_at_first: bool
-    ) -> Attempt:
-        """Runs `mirrorfuzz fuzz`, and keeps its report beside its folder."""
+    def campaign(self, program: str, module: Path, folder: Path, flags: list[str]) -> Attempt:
+        """Runs `mirrorfuzz fuzz` until its first finding, and keeps its report beside its folder."""
         shutil.rmtree(folder, ignore_errors=True)
         command = self.command("fuzz", program, module, "-o", folder, "--json", "--no-agree")
         report, began, first = folder.with_suffix(".report"), time.monotonic(), None
@@ -49,11 +47,11 @@ class Fuzzers:
                 time.sleep(POLL_SECONDS)
                 if first is None and count_findings(folder / "findings.json"):
                     first = time.monotonic() - began
-                    if stop_at_first:
-                        fuzzer.send_signal(signal.SIGINT)
+                    fuzzer.send_signal(signal.SIGINT)
         if fuzzer.returncode not in (0, 1):
             sys.exit(f"the campaign in {folder} exited with {fuzzer.returncode}")
-        return Attempt(count_findings(report), first)
+        findings = count_findings(report)
+        return Attempt(findings, (first or time.monotonic() - began) if findings else None)
 
     def libfuzzer(self, program: str, module: Path, corpus: Path, seconds: int) -> Attempt:
         """Runs the libFuzzer target until its first finding, with a process for each job."""

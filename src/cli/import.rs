@@ -24,7 +24,7 @@ use crate::{Error, Program, Result};
     echo '{\"args\": [\"-n\", \"1 + 1\"]}' > cases.jsonl\n  \
     mirrorfuzz import cases.jsonl --oracle jq -o my-suite")]
 pub struct Args {
-    /// MirrorCode rows or cases, one JSON object a line; or another suite
+    /// MirrorCode rows or cases, one JSON object a line; another suite; or a folder of TRACTOR's vectors
     file: PathBuf,
     /// The folder for the suite
     #[arg(long, short, value_name = "SUITE")]

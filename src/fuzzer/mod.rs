@@ -16,6 +16,7 @@ mod blind;
 mod budget;
 mod campaign;
 mod cause;
+mod confirm;
 mod deep;
 mod describe;
 mod diff_shape;

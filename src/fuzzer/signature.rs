@@ -72,6 +72,12 @@ impl Signature {
         signature.site = panic.map(|panic| panic.site);
         let words = wording(case, unquoted.as_deref().unwrap_or(message)).into_iter();
         signature.words = words.map(|word| word.to_str_lossy().into_owned()).collect();
+        // Where a message differs in a value right after the program's name, that name says nothing.
+        if let (Kind::Wording, [only]) = (signature.kind, &signature.words[..])
+            && !message.trim_ascii_end().ends_with(only.as_bytes())
+        {
+            signature.words.clear();
+        }
         signature
     }
 
@@ -107,7 +113,9 @@ impl Signature {
             Kind::Crash => Panic::of(actual).map_or(&actual.stderr, |panic| panic.message),
             Kind::Rejected => &actual.stderr,
             Kind::Accepted => &expected.stderr,
-            Kind::Wording if expected.stderr.is_empty() => &actual.stderr,
+            Kind::Wording if actual.stderr.starts_with(&expected.stderr) => {
+                &actual.stderr[expected.stderr.len()..]
+            }
             // Whatever follows the first wrong word comes to light once that is put right.
             Kind::Wording => {
                 let same = common_prefix(&expected.stderr, &actual.stderr);
@@ -146,11 +154,11 @@ impl Signature {
     pub fn is_decisive(&self) -> bool {
         match self.kind {
             Kind::WrongAnswer => self.shape == Some(DiffShape::Rounding),
-            Kind::Crash => !self.words.is_empty(),
+            Kind::Crash | Kind::Wording => !self.words.is_empty(),
             // One message, such as `invalid mode`, may be given for many reasons.
             Kind::Accepted | Kind::Rejected => self.ends.is_some(),
             Kind::Hang | Kind::Slow => false,
-            Kind::Flaky | Kind::Failure | Kind::Wording => true,
+            Kind::Flaky | Kind::Failure => true,
         }
     }
 

@@ -97,6 +97,7 @@ fn each_fault_is_reported_as_its_kind_on_the_smallest_case() {
     for (fault, kind) in [
         ("echo oops", "wrong-answer"),
         ("kill -SEGV $$", "crash"),
+        ("echo \"thread 'main' panicked at 'zip', src/a.rs:3:9\" >&2; exit 101", "crash"),
         ("while :; do :; done", "hang"),
         ("od -An -N8 -x /dev/urandom", "flaky"),
         ("echo no such thing >&2; exit 2", "rejected"),

@@ -12,6 +12,7 @@ mod demo;
 mod doctor;
 mod export;
 mod fuzz;
+mod gate;
 mod harbor;
 mod import;
 mod known;

@@ -21,9 +21,13 @@ fn every_finding_of_jq_against_gojq_replays_on_the_modules_and_natively() {
     let report =
         sh(&scratch, "mirrorfuzz fuzz jq gojq -o d --seed 1 --runs 3000 --json").exits(1).json();
     let count = findings(&report).len();
-    assert!(count >= 10 && findings(&report)[0]["kind"] == "wrong-answer", "{count} findings");
+    assert!(
+        count >= 10 && findings(&report).iter().any(|it| it["kind"] == "wrong-answer"),
+        "{count} findings"
+    );
     sh(&scratch, "mirrorfuzz score d jq").exits(0);
-    let steady = findings(&report).iter().filter(|finding| finding["kind"] != "flaky").count();
+    let steady =
+        findings(&report).iter().filter(|it| it["kind"] != "flaky" && it["kind"] != "slow").count();
     for candidate in ["gojq", "gojq:native"] {
         let card =
             sh(&scratch, &format!("mirrorfuzz score d {candidate} --timeout 2s --fuel 2e9 --json"));

@@ -31,7 +31,7 @@ pub use row::{
 };
 pub use scope::{Pattern, Scope};
 pub use suite::{
-    ChangedTest, Claim, Extras, GROUPS, Held, Manifest, Minting, MirrorCodeRows, PublicIds, Secret,
-    Suite, SuiteDiff, random_seed,
+    ChangedTest, Claim, Exported, Extras, GROUPS, Harness, Held, Manifest, Minting, PublicIds,
+    Secret, Suite, SuiteDiff, random_seed,
 };
 pub use text::Language;

@@ -93,16 +93,17 @@ impl Entry {
             shape: signature.shape.filter(|it| it.is_of_attributes() || signature.is_decisive()),
             ..Self::default()
         };
-        let between = if signature.kind == Kind::Crash { "(?s-u:.)*" } else { "(?-u:.)*" };
-        let message = pattern(signature.words.iter().map(|word| regex::escape(word)), between);
-        let is_the_oracles =
-            matches!(signature.kind, Kind::Accepted | Kind::Wording) && !expected.stderr.is_empty();
+        let words = Vec::from_iter(signature.words.iter().map(|word| regex::escape(word)));
+        let flags = if signature.kind == Kind::Crash { "(?s-u)" } else { "(?-u)" };
+        let message = (!words.is_empty()).then(|| format!("{flags}{}", words.join(".*")));
+        let message = pattern(message.into_iter());
+        let is_the_oracles = signature.kind == Kind::Accepted
+            || signature.kind == Kind::Wording && !actual.stderr.starts_with(&expected.stderr);
         *if is_the_oracles { &mut entry.oracle_stderr } else { &mut entry.candidate_stderr } =
             message;
         if signature.is_decisive() && matches!(signature.kind, Kind::Accepted | Kind::Rejected) {
             // Both complain, and only one says so by its code.
-            let any =
-                |stderr: &[u8]| pattern((!stderr.is_empty()).then(|| ".".into()).into_iter(), "");
+            let any = |stderr: &[u8]| pattern((!stderr.is_empty()).then(|| ".".into()).into_iter());
             (entry.oracle_stderr, entry.candidate_stderr) =
                 (any(&expected.stderr), any(&actual.stderr));
         }
@@ -123,7 +124,7 @@ impl Entry {
     fn bounded(mut self, difference: &Difference) -> Self {
         if self.is_about_any_case() {
             self.shape = difference.signature.shape;
-            self.args = pattern(self.kind.is_none().then(|| "^".to_owned()).into_iter(), "");
+            self.args = pattern(self.kind.is_none().then(|| "^".to_owned()).into_iter());
         }
         self
     }
@@ -160,10 +161,10 @@ fn outline(text: &[u8]) -> Option<Pattern> {
         byte @ b' '..=b'~' => regex::escape(char::from(byte).encode_utf8(&mut [0; 4])),
         byte => format!("(?-u:\\x{byte:02x})"),
     });
-    pattern(pieces, "")
+    pattern(pieces)
 }
 
-fn pattern(pieces: impl Iterator<Item = String>, between: &str) -> Option<Pattern> {
-    let source = pieces.collect::<Vec<_>>().join(between);
+fn pattern(pieces: impl Iterator<Item = String>) -> Option<Pattern> {
+    let source = String::from_iter(pieces);
     (!source.is_empty()).then(|| source.try_into().ok())?
 }

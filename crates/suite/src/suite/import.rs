@@ -10,17 +10,18 @@ use crate::{Case, Error, Result, World};
 const MIRRORCODE_TIME_MS: u64 = 2_000;
 
 impl Draft {
-    /// Reads the tests of a suite's folder, an extracted test, or a file of cases, tests or
+    /// Reads the tests of a suite's folder, an extracted test, TRACTOR's vectors, or a file of cases, tests or
     /// MirrorCode rows, and the manifest that goes with them.
     pub fn read_all(path: &Path) -> Result<(Manifest, Vec<Self>)> {
         let path = &Suite::extracted_row(path).unwrap_or_else(|| path.to_owned());
-        if Suite::location(path).is_dir() {
+        let vectors = if Suite::is_at(path) { None } else { super::export::read_tractor(path)? };
+        if vectors.is_none() && Suite::location(path).is_dir() {
             let mut suite = Suite::open(path)?;
             let tests = std::mem::take(&mut suite.tests);
             let drafts = suite.drafts(tests);
             return Ok((suite.manifest, drafts));
         }
-        let mut drafts = super::read_drafts(path)?;
+        let mut drafts = vectors.map_or_else(|| super::read_drafts(path), Ok)?;
         drafts.iter_mut().for_each(|draft| draft.room = Room::UNKNOWN);
         Ok((manifest_for(&drafts), drafts))
     }

@@ -2,12 +2,12 @@
 
 mod diff;
 mod digest;
+mod export;
 mod extract;
 mod find;
 mod folder;
 mod import;
 mod manifest;
-mod mirrorcode;
 mod notes;
 mod open;
 mod own;
@@ -19,13 +19,13 @@ mod tests;
 mod write;
 
 pub use diff::{ChangedTest, SuiteDiff};
+pub use export::{Exported, Harness};
 pub use find::GROUPS;
 pub use manifest::{Manifest, Minting};
-pub use mirrorcode::MirrorCodeRows;
 pub use save::{Claim, Extras, Held};
 pub use secret::{PublicIds, Secret, random_seed};
 
-use crate::row::{self, Draft, Step, Test, lines, read_drafts, test, value};
+use crate::row::{self, Draft, Step, Test, lines, read_drafts, test};
 
 /// A whole suite, in memory.
 #[derive(Clone, Debug)]

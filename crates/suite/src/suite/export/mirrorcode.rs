@@ -2,46 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mirrorfuzz_oracle::{Entry, Streams};
+use mirrorfuzz_oracle::Entry;
 use serde::Serialize;
 
-use super::{Step, Suite, Test, value};
+use super::{Exported, Unfit, text};
 use crate::compare::Policy;
-use crate::row::CANARY_PREFIX;
-
-#[derive(Clone, Debug, Default)]
-pub struct MirrorCodeRows {
-    pub text: String,
-    pub exported: usize,
-    /// How many tests the format cannot hold, by reason.
-    pub left_out: BTreeMap<Unfit, usize>,
-}
-
-/// Why MirrorCode's format cannot hold a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
-#[serde(rename_all = "snake_case")]
-pub enum Unfit {
-    #[error("with a clock of their own")]
-    Clock,
-    #[error("with a link or an empty folder")]
-    FolderOrLink,
-    #[error("with modes or hard links")]
-    Modes,
-    #[error("with no exit code")]
-    NoExitCode,
-    #[error("that lack the suite's leading arguments")]
-    NotLed,
-    #[error("with bytes that are not UTF-8")]
-    NotUtf8,
-    #[error("whose only result is a file")]
-    OnlyFiles,
-    #[error("with several steps")]
-    Plan,
-    #[error("with a preference that would become a requirement")]
-    Preference,
-    #[error("with a stream that is no pipe")]
-    Streams,
-}
+use crate::row::{CANARY_PREFIX, value};
+use crate::{Step, Suite, Test};
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -71,8 +38,8 @@ struct File {
 #[doc(hidden)]
 impl Suite {
     /// The tests that MirrorCode's format can hold, and a count of the others.
-    pub fn to_mirrorcode(&self) -> MirrorCodeRows {
-        let mut result = MirrorCodeRows::default();
+    pub fn to_mirrorcode(&self) -> Exported<String> {
+        let mut result = Exported::<String>::default();
         let mut rows = Vec::new();
         for test in &self.tests {
             match self.row(test) {
@@ -84,31 +51,17 @@ impl Suite {
         result.exported = rows.len();
         for mut row in rows {
             row.test_case.visible_duals.retain(|dual| names.contains(dual));
-            result.text += &serde_json::to_string(&row).expect("every key is a string");
-            result.text.push('\n');
+            result.contents += &serde_json::to_string(&row).expect("every key is a string");
+            result.contents.push('\n');
         }
         result
     }
 
     fn row<'a>(&'a self, test: &'a Test) -> Result<Row<'a>, Unfit> {
-        let [Step { case, expected }] = &test.steps[..] else { return Err(Unfit::Plan) };
-        let text = |bytes: &'a [u8]| str::from_utf8(bytes).map_err(|_| Unfit::NotUtf8);
-        if !test.tier.is_hard() {
-            return Err(Unfit::Preference);
-        }
+        let (Step { case, expected }, returncode) = self.plain_step(test)?;
         let leading = &self.manifest.scope.leading_args;
         if !self.manifest.scope.leads(case) {
             return Err(Unfit::NotLed);
-        }
-        if case.clock.is_some() {
-            return Err(Unfit::Clock);
-        }
-        if case.streams != Streams::default() {
-            return Err(Unfit::Streams);
-        }
-        let left = expected.attributes.as_ref().filter(|_| self.manifest.policy.counted().files);
-        if !case.attributes.of(&case.files).is_empty() || left.is_some_and(|it| !it.is_empty()) {
-            return Err(Unfit::Modes);
         }
         let is_silent = expected.stdout.is_empty() && expected.stderr.is_empty();
         if is_silent && expected.end.is_success() && !expected.changes.is_empty() {
@@ -152,7 +105,7 @@ impl Suite {
             },
             stdout: text(&expected.stdout)?,
             stderr: text(&expected.stderr)?,
-            returncode: expected.end.exit_code().ok_or(Unfit::NoExitCode)?,
+            returncode,
         })
     }
 
