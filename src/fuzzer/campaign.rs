@@ -114,7 +114,7 @@ impl Campaign<'_> {
             let test = expected.map(|expected| test_of(finding, expected));
             self.closed.push((record, test));
         }
-        self.triage.groups.regroup(&self.triage.localizer, self.search.reference());
+        self.triage.groups.regroup(&self.triage.localizer, self.search.reference(), true);
         Ok(())
     }
 

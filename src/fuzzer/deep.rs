@@ -99,7 +99,9 @@ impl Deep {
                     let nudged = drawn.as_ref().filter(|_| rng.bool());
                     nudged.and_then(|case| nudge(search.generator(), case, rng)).or(drawn)
                 }
-                None => self.host(rng).and_then(|host| nudge(search.generator(), host, rng)),
+                None => self
+                    .relative(search, rng)?
+                    .and_then(|case| nudge(search.generator(), &case, rng)),
             };
             // One in eight goes through, since it may show another fault of the same feature.
             let is_wanted = |case: &Case| !self.is_spoilt(search, case) || rng.u8(..8) == 0;
@@ -115,6 +117,16 @@ impl Deep {
         let hosts =
             [first, 1 - first].map(|at| &self.hosts[at]).into_iter().find(|it| !it.is_empty())?;
         hosts.get(rng.usize(..hosts.len()))
+    }
+
+    /// A host, now and then with real data or a part of another. The search keeps the shortest case for
+    /// each piece of code, which has little data and nothing else that could meet that code.
+    fn relative(&self, search: &Search<'_>, rng: &mut Rng) -> Result<Option<Case>> {
+        let Some((host, other)) = self.host(rng).zip(self.host(rng)) else { return Ok(None) };
+        match self.ordinary.as_ref().filter(|_| rng.u8(..3) == 0) {
+            Some(ordinary) => ordinary.relative(search, [host, other], false, rng).map(Some),
+            None => Ok(Some(host.clone())),
+        }
     }
 
     fn ordinary_command(

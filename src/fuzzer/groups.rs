@@ -10,6 +10,8 @@ use super::reproduce::Reproducer;
 
 /// However few causes are known, there are taken to be this many.
 const FEW_CAUSES: usize = 5;
+/// With fewer groups, forming them afresh costs little.
+const FEW_GROUPS: usize = 40;
 /// The most cases that a group keeps beside its smallest, and the most groups. These bound memory.
 const MAX_OTHERS: usize = 8;
 const MAX_GROUPS: usize = 1000;
@@ -26,7 +28,7 @@ pub(super) struct Groups {
     pub all: Vec<Group>,
     /// The reproducers that join a group at the next [`Self::regroup`].
     pub added: Vec<Reproducer>,
-    /// The number of counted runs at which all causes are next worked out afresh.
+    /// The number of counted runs at which all groups are next formed afresh.
     next_review: u64,
 }
 
@@ -58,12 +60,13 @@ impl Groups {
         best.map(|(index, _)| index)
     }
 
-    /// Forms the groups afresh: each reproducer, from the gravest and smallest, joins the first
-    /// whose cause it shares. A finding of an earlier run stays a finding.
-    pub fn regroup(&mut self, localizer: &Localizer, reference: &Reference) {
+    /// Has each added reproducer join the first group whose cause it shares. Now and then, and if it
+    /// `is_last`, all groups are formed afresh, from the gravest and smallest reproducer on. A finding of
+    /// an earlier run stays a finding.
+    pub fn regroup(&mut self, localizer: &Localizer, reference: &Reference, is_last: bool) {
         // With this many causes about, what is rarer than one in so many is not shared by chance.
         let rare = 1.0 / self.all.len().max(FEW_CAUSES) as f32;
-        for reproducer in self.take_reproducers(localizer) {
+        for reproducer in self.take_reproducers(localizer, is_last) {
             let (is_new, is_full) =
                 (reproducer.status == Status::New, self.all.len() >= MAX_GROUPS);
             let home = self.all.iter_mut().filter(|_| is_new).find_map(|group| {
@@ -83,25 +86,29 @@ impl Groups {
         }
     }
 
-    /// Empties the groups, and gives each case once, with its cause, in the order for grouping.
-    fn take_reproducers(&mut self, localizer: &Localizer) -> Vec<Reproducer> {
-        let mut all = Vec::new();
-        for Group { leader, others } in self.all.drain(..) {
-            all.push(leader);
-            all.extend(others.into_iter().map(|(other, _)| other));
+    /// The reproducers that are to be placed, each case once, with its cause and in the order for grouping.
+    fn take_reproducers(&mut self, localizer: &Localizer, is_last: bool) -> Vec<Reproducer> {
+        let mut all: Vec<Reproducer> = Vec::new();
+        // Holding each reproducer against each group every time would slow a campaign as its list grows.
+        let growth = if self.all.len() < FEW_GROUPS { 64 } else { 4 };
+        if is_last || localizer.runs >= self.next_review {
+            self.next_review = localizer.runs + localizer.runs / growth;
+            for Group { leader, others } in self.all.drain(..) {
+                all.push(leader);
+                all.extend(others.into_iter().map(|(other, _)| other));
+            }
         }
-        let mut up_to_date = all.len();
         for added in self.added.drain(..) {
-            match all.iter_mut().find(|held| held.case == added.case) {
+            let placed = self.all.iter_mut().flat_map(|Group { leader, others }| {
+                [leader].into_iter().chain(others.iter_mut().map(|(other, _)| other))
+            });
+            let held = placed.chain(&mut all).find(|held| held.case == added.case);
+            match held {
                 Some(held) => held.count += added.count,
                 None => all.push(added),
             }
         }
-        // Scoring every element of every reproducer each time would slow a campaign as its list grows.
-        if localizer.runs >= self.next_review {
-            (self.next_review, up_to_date) = (localizer.runs + localizer.runs / 64, 0);
-        }
-        all[up_to_date..].iter_mut().for_each(|stale| stale.cause = Cause::of(stale, localizer));
+        all.iter_mut().for_each(|stale| stale.cause = Cause::of(stale, localizer));
         all.sort_by_cached_key(|Reproducer { case, difference, status, .. }| {
             (*status == Status::New, difference.kind(), case.size(), case.clone())
         });

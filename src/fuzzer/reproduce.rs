@@ -21,6 +21,8 @@ use crate::{Case, End, Outcome, Result};
 pub(super) const REPEATS: u64 = 4;
 /// How many cases close to a reproducer are run, to learn what its difference depends on.
 const NEIGHBOURS: usize = 20;
+/// How many of the search's cases lend their options to trials.
+const LENDERS: usize = 200;
 /// The most other differences that are kept from one shrinking.
 const STRAYS: usize = 3;
 /// A run that ends at the search's limit costs about as much as this many others, and a slow one as this.
@@ -152,7 +154,10 @@ impl<'a> TriageTask<'a> {
             self.spectra.push((tried.spectrum, tried.agreement));
             Ok(result)
         };
-        let (case, interface, plain) = (&reproducer.case, reference.interface(), search.bases());
+        let plain = Vec::from_iter(
+            search.bases().iter().chain(search.plain_finds().into_iter().take(LENDERS)),
+        );
+        let (case, interface, plain) = (&reproducer.case, reference.interface(), &plain[..]);
         let narrowed = Entry::narrowed(
             difference,
             reference,

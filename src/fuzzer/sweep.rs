@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use mirrorfuzz_engine::boundary::{Comparisons, Knob, Limit, Solution, own_limits, solve};
+use mirrorfuzz_engine::boundary::{
+    Comparisons, Knob, Limit, Solution, on_wide_data, own_limits, solve,
+};
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::reference::or_lacking;
 use mirrorfuzz_engine::search::Search;
@@ -14,12 +16,15 @@ use rustc_hash::FxHashMap;
 use super::deep::Host;
 use crate::{Case, Result, World};
 
-/// The most hosts that are swept for one round, and the most knobs of each. A knob costs two slow runs.
+/// The most hosts that are swept for one round, and the most knobs of each. A knob costs two slow
+/// runs, where there are probes.
 const HOSTS: usize = 3;
 const KNOBS: usize = 5;
 /// These bound memory.
 const MAX_WAITING: usize = 2000;
-const MAX_READY: usize = 4000;
+const MAX_READY_BYTES: usize = 4 << 20;
+/// About what an empty case takes of that.
+const CASE_BYTES: usize = 500;
 const MAX_KNOWN: usize = 200_000;
 
 #[derive(Default)]
@@ -29,6 +34,7 @@ pub(super) struct Sweep {
     /// Cases by how often their limit had been tried before, and then in the order in which they were made.
     ready: BTreeMap<(u32, u64), Case>,
     made: u64,
+    ready_bytes: usize,
     tries: FxHashMap<Limit, u32>,
     /// For each value that a program compares with, how near a host has come to it.
     nearest: FxHashMap<i64, u64>,
@@ -53,7 +59,8 @@ impl Sweep {
     /// Up to `count` cases, those at the least tried limits first.
     pub fn take(&mut self, search: &Search<'_>, count: usize) -> Result<Vec<Case>> {
         let fresh = self.ready.range(..(2, 0)).take(count).count();
-        let hosts = if fresh < count { HOSTS.min(self.waiting.len()) } else { 0 };
+        let most = if search.edges() > 0 { HOSTS } else { 4 * HOSTS };
+        let hosts = if fresh < count { most.min(self.waiting.len()) } else { 0 };
         let hosts = Vec::from_iter(self.waiting.drain(..hosts));
         let swept: Vec<Swept> =
             hosts.par_iter().map(|host| self.sweep(search, host)).collect::<Result<_>>()?;
@@ -72,25 +79,31 @@ impl Sweep {
                 cases.into_iter().for_each(|case| self.push(before, case));
             }
         }
-        Ok((0..count).map_while(|_| Some(self.ready.pop_first()?.1)).collect())
+        let taken = Vec::from_iter((0..count).map_while(|_| Some(self.ready.pop_first()?.1)));
+        self.ready_bytes -= taken.iter().map(|case| case.size() + CASE_BYTES).sum::<usize>();
+        Ok(taken)
     }
 
     fn push(&mut self, tries: u32, case: Case) {
         self.made += 1;
+        self.ready_bytes += case.size() + CASE_BYTES;
         // Large cases wait behind small ones, which cost less and shrink better.
         self.ready.insert((tries + case.size().max(1).ilog2().saturating_sub(11), self.made), case);
-        if self.ready.len() > MAX_READY {
-            self.ready.pop_last();
+        while self.ready_bytes > MAX_READY_BYTES
+            && let Some((_, last)) = self.ready.pop_last()
+        {
+            self.ready_bytes -= last.size() + CASE_BYTES;
         }
     }
 
     fn sweep(&self, search: &Search<'_>, Host { case, is_find }: &Host) -> Result<Swept> {
         let interface = search.reference().interface();
         let mut swept = Swept::default();
-        if *is_find {
-            swept.own = own_limits(case, interface);
-        }
         let mut rng = search.rng("sweep", hash(case));
+        if *is_find {
+            swept.own = on_wide_data(search.generator(), case, &mut rng);
+            swept.own.extend(own_limits(case, interface));
+        }
         let all = Knob::all(case, interface);
         let (mut knobs, mut moved) = (Vec::new(), Vec::new());
         for knob in (0..2 * KNOBS).filter_map(|turn| Knob::in_turn(&all, turn, &mut rng)) {

@@ -21,6 +21,9 @@ use super::reproduce::{TriageTask, Triaged};
 use super::{Kind, Sides};
 use crate::{Case, Result};
 
+/// A larger case that a finding explains does not wait for a turn, which bounds memory.
+const LARGEST_EXPLAINED: usize = 8 << 10;
+
 pub(super) struct Triage<'a> {
     pub pair: Pair<'a>,
     pub deadline: Deadline,
@@ -95,7 +98,9 @@ impl<'a> Triage<'a> {
         let Some(bucket) = bucket else { return };
         self.differing += 1;
         bucket.group.inspect(|&index| self.groups.all[index].leader.count += 1);
-        self.queue.add(bucket);
+        if bucket.group.is_none() || bucket.case.size() <= LARGEST_EXPLAINED {
+            self.queue.add(bucket);
+        }
     }
 
     pub fn is_due(&self) -> bool {
@@ -114,7 +119,7 @@ impl<'a> Triage<'a> {
         // However short the budget, a difference that was seen gives a finding.
         let mut last_tries = if is_last { Kind::VARIANTS.len() } else { 0 };
         loop {
-            self.groups.regroup(&self.localizer, search.reference());
+            self.groups.regroup(&self.localizer, search.reference(), false);
             self.queue.settle(&mut self.groups);
             let size = if self.credit > 0 && !self.deadline.is_past() {
                 budget::batch_size(self.credit as u64, self.groups.all.len())
@@ -122,15 +127,19 @@ impl<'a> Triage<'a> {
                 last_tries -= 1;
                 1
             } else {
-                return Ok(());
+                break;
             };
             let batch = Vec::from_iter((0..size).map_while(|_| self.queue.take(USUAL_COST)));
             if batch.is_empty() {
                 self.credit = 0;
-                return Ok(());
+                break;
             }
             self.run_batch(search, &batch)?;
         }
+        if is_last {
+            self.groups.regroup(&self.localizer, search.reference(), true);
+        }
+        Ok(())
     }
 
     fn run_batch(&mut self, search: &Search<'_>, batch: &[Bucket]) -> Result<()> {

@@ -4,7 +4,7 @@
 //! input is changed in turn. What can be anything is left out, what can be any of its class becomes that
 //! class, and the rest stays as it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use mirrorfuzz_engine::interface::{Field, Interface, Part, Slot};
@@ -19,6 +19,8 @@ const LONGEST: usize = 120;
 /// How many other options are tried in the place of each.
 const OTHER_OPTIONS: usize = 3;
 const ANYTHING: &str = ".*";
+/// With these, a pattern is over bytes, and `.` matches a line end too.
+const FLAGS: &str = "(?s-u)";
 
 /// What became of a difference when its case was changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +36,7 @@ pub(in crate::fuzzer) struct Narrower<'a> {
     pub case: &'a Case,
     pub interface: &'a Interface,
     /// Plain cases that work, which lend their options and their data.
-    pub plain: &'a [Case],
+    pub plain: &'a [&'a Case],
     pub trial: &'a mut dyn FnMut(&Case) -> Result<Trial>,
 }
 
@@ -69,14 +71,14 @@ fn class_of(piece: &[u8]) -> (&'static str, [&'static [u8]; 3]) {
 
 fn compiled(source: &str) -> Option<Pattern> {
     let is_plain = !source.contains(r"\x") && !source.contains(ANYTHING) && !source.contains("[^");
-    format!("{}{source}", if is_plain { "" } else { "(?s-u)" }).try_into().ok()
+    format!("{}{source}", if is_plain { "" } else { FLAGS }).try_into().ok()
 }
 
 impl Narrower<'_> {
     /// Takes from `entry` each option for which others will do.
     pub fn options(&mut self, entry: &mut Entry) -> Result<()> {
         let Self { case, interface, plain, .. } = *self;
-        let own = interface.flags_of(case);
+        let (own, parts) = (interface.flags_of(case), interface.parse(&case.args));
         let mut others = BTreeMap::new();
         for lender in plain {
             for part in interface.parse(&lender.args) {
@@ -87,16 +89,26 @@ impl Narrower<'_> {
                 }
             }
         }
-        for part @ Part { args, .. } in &interface.parse(&case.args) {
-            let [name] = part.names() else { continue };
-            let label = interface.label(name);
-            for other in others.values().take(OTHER_OPTIONS) {
+        for flag in BTreeSet::from_iter(own.iter().copied()) {
+            let described = &interface.flags[flag];
+            // Those that take the same value are the likeliest to do the same job.
+            let mut others = Vec::from_iter(&others);
+            others.sort_by_key(|(other, _)| {
+                interface.flags[**other].placeholder != described.placeholder
+            });
+            for (&other, words) in others.into_iter().take(OTHER_OPTIONS) {
                 let mut changed = case.clone();
-                changed.args.splice(args.clone(), other.iter().cloned());
-                if entry.options.iter().any(|it| it == label)
-                    && (self.trial)(&changed)? == Trial::Shows
-                {
-                    entry.options.retain(|option| option != label);
+                for Part { args, .. } in parts.iter().rev().filter(|part| part.flags().eq([flag])) {
+                    let is_alike =
+                        args.len() == 2 && interface.flags[other].takes == described.takes;
+                    let own_value = case.args.get(args.start + 1).filter(|_| is_alike);
+                    let words = own_value
+                        .map_or(words.to_vec(), |it| interface.spell_as_shown(other, Some(it)));
+                    changed.args.splice(args.clone(), words);
+                }
+                if changed != *case && (self.trial)(&changed)? == Trial::Shows {
+                    entry.options.retain(|option| option != described.label());
+                    break;
                 }
             }
         }
@@ -129,6 +141,13 @@ impl Narrower<'_> {
             match field.slot {
                 Slot::Value { flag, .. } => {
                     let label = interface.flags.get(flag).map(|flag| flag.label().to_owned());
+                    if label.as_ref().is_none_or(|label| !entry.options.contains(label)) {
+                        // Any option will do, and the value may be attached to it.
+                        entry.args = compiled(
+                            &String::from(pattern).replace(FLAGS, "").replace("^$", "^$|=$"),
+                        );
+                        continue;
+                    }
                     entry.values.extend(label.map(|label| (label, pattern)));
                 }
                 Slot::Operand(_) => entry.operands.push(pattern),

@@ -22,7 +22,7 @@ pub enum Quantity {
     Decimal,
     /// The digits of an escape or of a number such as `0x1f`, in this radix.
     Digits(u32),
-    /// The length of a word, of a string, or of a whole text.
+    /// The length of a word, a number, a string, or of a whole text.
     Length,
     /// The length of a line, without its end.
     Line,
@@ -163,7 +163,9 @@ fn nested_sizes(text: &[u8], add: &mut Add<'_>) {
     for (index, token) in syntax.tokens.iter().enumerate() {
         let Range { start, end } = token.bytes;
         match token.kind {
-            TokenKind::Word => add(Quantity::Length, (end - start) as i64, start..end),
+            TokenKind::Word | TokenKind::Number => {
+                add(Quantity::Length, (end - start) as i64, start..end)
+            }
             TokenKind::Quoted if end - start > 1 => {
                 add(Quantity::Length, (end - start - 2) as i64, start + 1..end - 1);
             }

@@ -34,6 +34,8 @@ enum Nudge {
     Character,
     /// A part is emptied, repeated, moved or made to overlap another.
     Part,
+    /// What an argument looks for comes in the data many times, end to end or overlapping.
+    Matches,
     /// The data becomes many lines, each at another limit, so that one run tries them all.
     Lines,
     /// The data gets every byte, or every character at the end of a class.
@@ -42,13 +44,14 @@ enum Nudge {
     Documented,
 }
 
-const ODDS: [(Nudge, usize); 9] = [
+const ODDS: [(Nudge, usize); 10] = [
     (Nudge::Number, 10),
     (Nudge::Relative, 9),
     (Nudge::Size, 5),
     (Nudge::Together, 1),
     (Nudge::Character, 5),
     (Nudge::Part, 5),
+    (Nudge::Matches, 3),
     (Nudge::Lines, 5),
     (Nudge::Alphabet, 1),
     (Nudge::Documented, 3),
@@ -79,7 +82,9 @@ fn apply(nudge: Nudge, generator: Generator<'_>, case: &Case, rng: &mut Rng) -> 
         Nudge::Number => {
             let knob = Knob::pick(&knobs(), Quantity::is_number, rng)?.clone();
             match knob.quantity {
-                Quantity::Decimal => Some(knob.replace(case, usual::number(rng).as_bytes())),
+                Quantity::Decimal => {
+                    Some(knob.replace(case, usual::number_like(knob.text(case), rng).as_bytes()))
+                }
                 _ => knob.set(case, usual::character(rng).into()),
             }
         }
@@ -102,7 +107,18 @@ fn apply(nudge: Nudge, generator: Generator<'_>, case: &Case, rng: &mut Rng) -> 
         Nudge::Character => {
             let knobs = knobs();
             let knob = Knob::pick(&knobs, |it| it == Quantity::Character, rng)?;
-            let mut with = usual::encoded(rng);
+            let marks = knobs.iter().filter(|it| it.quantity == Quantity::Character && it.is_arg());
+            let marks = Vec::from_iter(
+                marks.map(|it| it.text(case)).filter(|it| it[0].is_ascii_punctuation()),
+            );
+            let mut with = match (rng.u8(..4), knob.text(case)[0]) {
+                // A letter may be one of a list, such as the units, whose ends nothing shows.
+                (0, b'A'..=b'Z') | (1, b'0'..=b'9') => vec![rng.u8(b'A'..=b'Z')],
+                (0, b'a'..=b'z') => vec![rng.u8(b'a'..=b'z')],
+                // A mark that has a meaning in the case stands where it should have none.
+                (1 | 2, _) if rng.bool() => pick(&marks, rng)?.to_vec(),
+                _ => usual::encoded(rng),
+            };
             match rng.u8(..4) {
                 0 => with.extend(knob.text(case)),
                 1 => drop(with.splice(..0, knob.text(case).iter().copied())),
@@ -111,6 +127,7 @@ fn apply(nudge: Nudge, generator: Generator<'_>, case: &Case, rng: &mut Rng) -> 
             Some(knob.replace(case, &with))
         }
         Nudge::Part => parts::disorder(case, interface, rng),
+        Nudge::Matches => parts::repeat_match(case, interface, rng),
         Nudge::Lines => many_lines(generator, case, rng),
         Nudge::Alphabet => {
             let (field, mut case) = (Field::data(case, interface)?, case.clone());
@@ -147,11 +164,14 @@ fn many_lines(generator: Generator<'_>, case: &Case, rng: &mut Rng) -> Option<Ca
     let field = Field::data(case, generator.interface)?;
     let mut lines = Vec::from_iter(field.get(case).lines().take(8).map(<[u8]>::to_vec));
     let nudges = [Nudge::Number, Nudge::Number, Nudge::Number, Nudge::Character, Nudge::Part];
-    let (own, nudge) = (lines.len(), *pick(&nudges, rng)?);
+    let (own, nudge, in_forms) = (lines.len(), *pick(&nudges, rng)?, rng.u8(..4) == 0);
     for _ in 0..[2, 4, 8, 16, 40][rng.usize(..5)] {
         let line = Case { stdin: lines[rng.usize(..own)].clone(), ..Case::default() };
-        let nudged = apply(nudge, generator, &line, rng).map(|it| it.stdin);
-        let nudged = nudged.unwrap_or_else(|| usual::number(rng).into());
+        let nudged = match in_forms {
+            true => with_form(&line, generator.interface, rng),
+            false => apply(nudge, generator, &line, rng)
+                .map_or_else(|| usual::number(rng).into(), |it| it.stdin),
+        };
         lines.extend((nudged.len() <= LONGEST).then_some(nudged));
     }
     // The first line may be a heading.
@@ -161,8 +181,23 @@ fn many_lines(generator: Generator<'_>, case: &Case, rng: &mut Rng) -> Option<Ca
     Some(case)
 }
 
+/// The one line of a case with a number in an unusual form, or that number alone.
+fn with_form(line: &Case, interface: &Interface, rng: &mut Rng) -> Vec<u8> {
+    let (knobs, form) = (Knob::all(line, interface), usual::form(rng));
+    match Knob::pick(&knobs, |it| it == Quantity::Decimal, rng) {
+        Some(knob) => knob.replace(line, form.as_bytes()).stdin,
+        None => form.into(),
+    }
+}
+
+/// The case on data that tries many limits at once, which is worth doing for each feature.
+pub fn on_wide_data(generator: Generator<'_>, case: &Case, rng: &mut Rng) -> Vec<Case> {
+    let nudges = [Nudge::Alphabet; 2].into_iter().chain([Nudge::Lines; 6]);
+    nudges.filter_map(|nudge| apply(nudge, generator, case, rng)).collect()
+}
+
 /// The case with each number of its arguments at and beside each length and count that it has, and
-/// their negatives.
+/// their negatives, and at the smallest values.
 pub fn own_limits(case: &Case, interface: &Interface) -> Vec<Case> {
     const MOST_SIZES: usize = 6;
     let knobs = Knob::all(case, interface);
@@ -173,7 +208,7 @@ pub fn own_limits(case: &Case, interface: &Interface) -> Vec<Case> {
         }
     }
     let values = sizes.iter().flat_map(|&size| [size - 1, size, size + 1, -size, -size - 1]);
-    let values = std::collections::BTreeSet::from_iter(values);
+    let values = std::collections::BTreeSet::from_iter(values.chain(0..=4));
     let numbers = knobs.iter().filter(|it| it.quantity == Quantity::Decimal && it.is_arg());
     numbers.flat_map(|knob| values.iter().filter_map(|&value| knob.set(case, value))).collect()
 }

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use fastrand::Rng;
 use mirrorfuzz_suite::Case;
+use mirrorfuzz_suite::text::words::letter_runs;
 use regex::bytes::{Captures, Regex};
 
 use super::knob::REACH;
 use crate::generate::{library, pick};
-use crate::interface::{Field, Interface, Slot};
+use crate::interface::{Field, Interface, Slot, rename_word};
 use crate::ordinary::other_numbers;
 use crate::syntax::{Extent, Syntax, TokenKind, spliced};
 
@@ -57,6 +58,35 @@ pub(super) fn disorder(case: &Case, interface: &Interface, rng: &mut Rng) -> Opt
     };
     let mut case = case.clone();
     field.set(&mut case, new);
+    Some(case)
+}
+
+/// Puts a word of an argument into the data a few times. It may first be made to begin as it ends, as
+/// `aba` does, so that its matches overlap.
+pub(super) fn repeat_match(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Case> {
+    let (data, mut case) = (Field::data(case, interface)?, case.clone());
+    let mut fields = Field::all(&case, interface);
+    fields.retain(|field| !field.is_stream());
+    let words = fields.iter().flat_map(|field| letter_runs(field.get(&case)));
+    let words = Vec::from_iter(words.filter(|word| word.len() == 1 || !interface.is_keyword(word)));
+    let word = pick(&words, rng)?.to_vec();
+    let times = rng.usize(1..=4);
+    let matches = match rng.u8(..3) {
+        0 => {
+            let bordered = [&word[..], &word[..1]].concat();
+            rename_word(&mut case, &fields, &word, &bordered);
+            [&word.repeat(times + 1)[..], &word[..1]].concat()
+        }
+        1 => word.repeat(times),
+        _ => vec![word; times].join(&b' '),
+    };
+    let text = data.get(&case);
+    let start = &text[..text.len().min(REACH)];
+    // Where the data has letters, more of them keep its format.
+    let places = Vec::from_iter((0..start.len()).filter(|&at| start[at].is_ascii_alphabetic()));
+    let at = pick(&places, rng).copied().unwrap_or(0);
+    let new = spliced(text, at..at + usize::from(!places.is_empty()), &matches);
+    data.set(&mut case, new);
     Some(case)
 }
 
@@ -135,6 +165,14 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+
+    #[test]
+    fn what_an_argument_looks_for_comes_to_overlap_itself_in_the_data() {
+        let (case, mut rng) =
+            (Case { stdin: "x".into(), ..Case::with_args(["ab"]) }, Rng::with_seed(1));
+        let mut all = (0..100).filter_map(|_| repeat_match(&case, &Interface::default(), &mut rng));
+        assert!(all.any(|it| it.args == [b"aba"] && it.stdin == b"ababa"));
+    }
 
     #[test]
     fn a_list_becomes_unordered_repeated_and_gapped() {

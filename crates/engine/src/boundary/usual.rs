@@ -30,12 +30,27 @@ const MALFORMED: [&[u8]; 10] = [
     b"\xf0\x9f\x98",
 ];
 
+/// The ways of writing a number on which parsers disagree.
+const FORMS: &str = "0x10|0X1f|0x1p3|010|0b11|1e2|1E+2|5e-1|+5|-0|+0|-0.0|.5|5.|-.5|00|1,000|1_000|1.10|\
+                     2K|2k|1M|1Ki|inf|-inf|nan|Infinity| 7|7 |--1|1-|1.2.3|1e|-|.";
+
+/// A number in one of the forms that few programs read alike.
+pub(super) fn form(rng: &mut Rng) -> String {
+    let forms = Vec::from_iter(FORMS.split('|'));
+    forms[rng.usize(..forms.len())].into()
+}
+
 /// A number at or beside a limit, in any form that people write.
 pub(super) fn number(rng: &mut Rng) -> String {
-    let sign = if rng.u8(..8) == 0 { "-" } else { "" };
+    let sign = if rng.u8(..5) == 0 { "-" } else { "" };
     let small = |most: u32, rng: &mut Rng| rng.u32(1..=most).min(rng.u32(1..=most));
     let unit = |rng: &mut Rng| [1000_i128, 1024][rng.usize(..2)].pow(small(6, rng));
-    let limit = match rng.u8(..16) {
+    let limit = match rng.u8(..20) {
+        18.. => return form(rng),
+        // Where a small number comes to be written with an exponent.
+        17 => return format!("{sign}0.{}{}", "0".repeat(small(9, rng) as usize), rng.u8(1..10)),
+        // A half of the last digit that is kept.
+        16 => return format!("{sign}{}5{}", rng.u8(1..30), "0".repeat(small(9, rng) as usize - 1)),
         0..3 => return format!("{sign}{}", rng.u8(..=40)),
         3..5 => return boundary_number(rng).into(),
         // Halves, at which rounding decides, and those that round up to one digit more.
@@ -56,6 +71,13 @@ pub(super) fn number(rng: &mut Rng) -> String {
         _ => OF_TIME[rng.usize(..OF_TIME.len())],
     };
     format!("{sign}{}", limit + [-1, 0, 0, 1][rng.usize(..4)])
+}
+
+/// The same, mostly with as many digits as `old`: a year is best tried with other years.
+pub(super) fn number_like(old: &[u8], rng: &mut Rng) -> String {
+    let tries = if old.len() > 1 && rng.bool() { 16 } else { 0 };
+    let alike = (0..tries).map(|_| number(rng)).find(|number| number.len() == old.len());
+    alike.unwrap_or_else(|| number(rng))
 }
 
 /// A length or a count at which something may change, mostly a small one.
