@@ -77,14 +77,22 @@ impl Campaign<'_> {
             }
             Ok(triaged)
         };
-        let results = records.par_iter().map(|Record { finding, conditions, .. }| {
+        let results = records.par_iter().map(|Record { finding, conditions, entries, .. }| {
             let triaged = check(&finding.example.case, finding.example.kind)?;
             let triaged = narrowed(triaged, conditions.as_ref())?;
-            // A fix for the smallest case may have missed the others.
-            let is_in_doubt =
-                !matches!(triaged, Triaged::Differs(_)) && finding.status != Status::Fixed;
-            let others = finding.others.iter().filter(|_| is_in_doubt);
-            let others = others.map(|other| narrowed(check(&other.case, other.kind)?, None));
+            let is_open = matches!(triaged, Triaged::Differs(_));
+            // A fix for the smallest case may have missed the others, which are then findings of their own.
+            let others = finding.others.iter().filter(|_| finding.status != Status::Fixed);
+            let others = others.map(|other| {
+                let is_own =
+                    |entry: &&Entry| entry.example() == Some(&other.case) && !entry.transforms();
+                let stored = entries.iter().find(is_own).filter(|_| conditions.is_some());
+                let mut triaged = narrowed(check(&other.case, other.kind)?, stored)?;
+                if let Triaged::Differs(found) = &mut triaged {
+                    found.shrinks_to = is_open.then(|| finding.example.case.clone());
+                }
+                Ok(triaged)
+            });
             Ok((triaged, others.collect::<Result<Vec<_>>>()?))
         });
         let results: Vec<_> = results.collect::<Result<_>>()?;
@@ -143,7 +151,7 @@ impl Campaign<'_> {
             let is_first_sign = !matches!(oracle_life, Life::Runs);
             for Examined { seen, bucket, host } in round {
                 self.triage.add(&seen, bucket);
-                deep.add(&seen, host);
+                deep.add(&self.search, &seen, host);
                 oracle_life.add(seen.oracle_life);
             }
             if self.triage.is_due() {

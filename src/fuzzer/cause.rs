@@ -42,6 +42,10 @@ pub(super) enum Rule {
     SignatureAndSuspect,
     /// One needs a comma after `-d`, and the other has one. This needs no coverage.
     Conditions,
+    /// One has no input, and the other an empty file, without which it still differs in the same way.
+    ShrinksTo,
+    /// `-g` and `--sort=general` both put `0x10` in the wrong place.
+    SameOutputs,
     /// A read past a buffer crashes on one input, and prints junk on another.
     FaultSite,
     /// A misread `--width` gives a wrong answer for one value, and an error for another.
@@ -61,6 +65,8 @@ impl Rule {
             Self::StrongSuspect => "both reach code or a feature with which most runs differ",
             Self::SignatureAndSuspect => "they differ alike, and reach the same suspect code",
             Self::Conditions => "one has all that the other was found to need",
+            Self::ShrinksTo => "one shrinks to the other",
+            Self::SameOutputs => "they differ in the very same output, which is no plain one",
             Self::FaultSite => "both reach rare code, outside which the programs hardly differ",
             Self::RareFeature => "both need a suspect feature that few cases use",
             Self::NeededSuspect => "shrinking left the same suspect code or feature in both",
@@ -133,6 +139,9 @@ impl Reproducer {
         {
             return None;
         }
+        if own == its && self.has_outputs_of(other) {
+            return Some(Rule::SameOutputs);
+        }
         let explained =
             || self.explains(other.symptoms()).or_else(|| other.explains(self.symptoms()));
         let same_message =
@@ -165,6 +174,16 @@ impl Reproducer {
             return Some(Rule::SimilarMessage);
         }
         same_message.then_some(Rule::SameMessage)
+    }
+
+    /// Shrinking leaves `a` and `1` in most cases, so outputs of nothing else are alike by chance.
+    fn has_outputs_of(&self, other: &Self) -> bool {
+        let Difference { outcomes, mismatch, .. } = &self.difference;
+        let is_telling = |byte: &&u8| !b"ab12\n".contains(byte);
+        mismatch.stdout
+            && *outcomes == other.difference.outcomes
+            && self.case.input_size() > 0
+            && outcomes[0].stdout.iter().filter(is_telling).count() > 1
     }
 
     fn message(&self) -> &[u8] {
@@ -250,6 +269,7 @@ mod tests {
             spectrum,
             conditions,
             undefined: None,
+            shrinks_to: None,
             count: 0,
             status,
             cause,

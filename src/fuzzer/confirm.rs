@@ -1,7 +1,7 @@
 //! Screens a case, and makes sure on the untouched programs that it differs.
 
 use mirrorfuzz_engine::reference::{Screen, or_lacking, what_is_lacking};
-use mirrorfuzz_oracle::Run;
+use mirrorfuzz_oracle::{Limit, Run};
 
 use super::cause::{Cause, Symptoms};
 use super::diff_shape::DiffShape;
@@ -9,7 +9,7 @@ use super::known::{Entry, Reading};
 use super::localize::Spectrum;
 use super::outside::leads_outside;
 use super::pair::{Difference, was_given};
-use super::reproduce::{REPEATS, Reproducer, SLOW_COST, TriageTask, Triaged};
+use super::reproduce::{REPEATS, Reproducer, TriageTask, Triaged};
 use super::signature::Signature;
 use super::{Kind, Status, sanitizer};
 use crate::{Case, End, Outcome, Result};
@@ -18,8 +18,11 @@ use crate::{Case, End, Outcome, Result};
 /// keep. Two keys of a hash table stay in one order for four runs one time in eight.
 const REPEATS_IF_RANDOM: u64 = 10;
 const REPEATS_IF_REORDERED: u64 = 24;
-/// A run that ends at the full limit costs about as much as this many others.
-const LONG_HANG_COST: u64 = 2000;
+/// A run that ends at the full limit costs about as much as this many others. A native run costs more to begin with.
+const OUT_OF_FUEL_COST: u64 = 2000;
+const OUT_OF_TIME_COST: u64 = 500;
+/// The same for one that is slow, or that ends at any other limit.
+const SLOW_COST: u64 = 100;
 
 impl TriageTask<'_> {
     /// Runs a case without probes and under the full limits, and makes sure that what it shows is stable.
@@ -53,7 +56,12 @@ impl TriageTask<'_> {
             return Ok(Triaged::SetAside(Screen::Unsupported));
         }
         let hit_limit = matches!(actual.outcome.end, End::Limit(_));
-        self.runs += if hit_limit { LONG_HANG_COST } else { 0 };
+        self.runs += match actual.outcome.end {
+            End::Limit(Limit::Fuel) => OUT_OF_FUEL_COST,
+            End::Limit(Limit::Time) => OUT_OF_TIME_COST,
+            End::Limit(_) => SLOW_COST,
+            _ => 0,
+        };
         let (mut found, known) = pair.difference(search, case, [&run.outcome, &actual.outcome]);
         let known_before = self.known.len();
         self.known.extend(known);
@@ -93,6 +101,7 @@ impl TriageTask<'_> {
             expected: run.outcome,
             difference,
             spectrum,
+            shrinks_to: None,
             count: 0,
             status: Status::New,
             cause: Cause::default(),

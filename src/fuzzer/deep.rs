@@ -52,14 +52,17 @@ pub(super) struct Deep {
 
 impl Deep {
     /// Takes in one case of a round.
-    pub fn add(&mut self, seen: &Comparison, host: Option<Host>) {
+    pub fn add(&mut self, search: &Search<'_>, seen: &Comparison, host: Option<Host>) {
         let differs = !seen.known.is_empty() || seen.agreement.is_grave();
         if differs || seen.agreement == Agreement::SameAnswer {
             for &feature in seen.spectrum.features() {
                 self.answers.entry(feature).or_default()[usize::from(differs)] += 1;
             }
         }
-        let Some(host) = host else { return };
+        let Some(mut host) = host else { return };
+        // Many cases of one round may reach the same new code, and the search keeps only the first.
+        let mut newest = search.corpus().entries.iter().rev().take(ROUND);
+        host.is_find = host.is_find && newest.any(|entry| entry.case == host.case);
         let hosts = &mut self.hosts[usize::from(!host.is_find)];
         if hosts.len() == MAX_HOSTS {
             hosts.pop_front();

@@ -39,23 +39,29 @@ impl Feedback for Triage<'_> {
         let Tried { search, case, seen, .. } = *tried;
         let mut review = Review { classes: Vec::new(), is_dead_end: false, report: None };
         let expected = &seen.run.outcome;
-        let actual = match &seen.guide_run {
+        let run = match &seen.guide_run {
             _ if tried.screened.is_some() => return Ok(review),
-            Some(run) => &run.outcome,
+            Some(run) => run,
             None if self.deserves_native_run(tried, rng) => {
-                &or_lacking(self.pair.candidate.run(case, &self.pair.world_for(case)))?.outcome
+                &or_lacking(self.pair.candidate.run(case, &self.pair.world_for(case)))?
             }
             None => return Ok(review),
         };
+        let actual = &run.outcome;
         if !was_given(case, actual) {
             return Ok(review);
         }
-        let comparison =
+        let mut comparison =
             self.pair.compare(search, case, [expected, actual], [&seen.trace, &seen.guide_trace]);
+        if comparison.difference.is_none() && comparison.known.is_empty() {
+            comparison.difference = self.pair.slowness(search, [&seen.run, run]);
+        }
         let (plainest, comparison) = self.pair.plainest(search, case, comparison)?;
         match &comparison.difference {
             // Its mutations would hang too, and use up the time.
-            Some(difference) if difference.kind() == Kind::Hang => review.is_dead_end = true,
+            Some(difference) if matches!(difference.kind(), Kind::Hang | Kind::Slow) => {
+                review.is_dead_end = true
+            }
             Some(difference) => review.classes.extend([
                 hash(&difference.signature),
                 hash((&expected.end, wording(case, &expected.stderr), &actual.end)),

@@ -7,13 +7,14 @@ use super::Status;
 use super::cause::{Cause, Rule, Symptoms};
 use super::localize::Localizer;
 use super::reproduce::Reproducer;
+use crate::Case;
 
 /// However few causes are known, there are taken to be this many.
 const FEW_CAUSES: usize = 5;
 /// With fewer groups, forming them afresh costs little.
 const FEW_GROUPS: usize = 40;
 /// The most cases that a group keeps beside its smallest, and the most groups. These bound memory.
-const MAX_OTHERS: usize = 8;
+const MAX_OTHERS: usize = 16;
 const MAX_GROUPS: usize = 1000;
 
 /// The reproducers of one cause.
@@ -53,8 +54,13 @@ impl Groups {
     /// The group that seems to explain a case which has not been shrunk; at best, one of its signature.
     pub fn explain(&self, seen: Symptoms<'_>) -> Option<usize> {
         let signature = &seen.difference.signature;
-        let fits = self.leaders().enumerate().filter(|(_, leader)| {
-            leader.difference.kind() == signature.kind && leader.explains(seen).is_some()
+        let fits = self.leaders().enumerate().filter(|(index, leader)| {
+            let mut others = self.all[*index].members().skip(1);
+            let fits = |other: &Reproducer| {
+                !other.difference.signature.is_apart_from(signature) && other.conditions.fits(seen)
+            };
+            leader.difference.kind() == signature.kind
+                && (leader.explains(seen).is_some() || others.any(fits))
         });
         let best = fits.min_by_key(|(_, leader)| leader.difference.signature != *signature);
         best.map(|(index, _)| index)
@@ -70,7 +76,11 @@ impl Groups {
             let (is_new, is_full) =
                 (reproducer.status == Status::New, self.all.len() >= MAX_GROUPS);
             let home = self.all.iter_mut().filter(|_| is_new).find_map(|group| {
-                group.leader.shares_cause(&reproducer, rare).map(|rule| (group, rule))
+                let is_kin = |small: &Case| group.members().any(|member| member.case == *small);
+                let rule =
+                    reproducer.shrinks_to.as_ref().is_some_and(is_kin).then_some(Rule::ShrinksTo);
+                let rule = rule.or_else(|| group.leader.shares_cause(&reproducer, rare));
+                rule.map(|rule| (group, rule))
             });
             match home {
                 Some((group, rule)) if group.others.len() < MAX_OTHERS => {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mirrorfuzz_oracle::Run;
 
-use crate::{Limits, Program};
+use crate::{Limits, Program, Start};
 
 /// What a module burns in a millisecond, roughly.
 pub(super) const FUEL_PER_MS: u64 = 3_000_000;
@@ -27,6 +27,17 @@ pub(super) fn module_memory(full: u64, in_search: u64) -> u64 {
 /// a busy machine delays any start. One that takes 100 ms is stopped after 500.
 pub(super) fn native_wait_ms(usual_ms: u64, full_ms: u64) -> u64 {
     (usual_ms * 5).max(200).min(full_ms)
+}
+
+/// The start, with room for a few thousand files unless the seeds have more or the user has set a limit.
+/// On a real disk, making and removing a hundred thousand takes many seconds.
+pub(super) fn with_few_files(start: &Start) -> Start {
+    let (mut start, usual) = (start.clone(), Limits::default().files);
+    let most = start.corpus.iter().map(|seed| seed.files.len() as u64).max().unwrap_or(0);
+    if start.world.limits.files == usual {
+        start.world.limits.files = (most * 32).max(2400).min(usual);
+    }
+    start
 }
 
 /// What a run cost, in microseconds: by its fuel for a module, and else by the clock.

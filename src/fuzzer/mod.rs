@@ -102,9 +102,10 @@ pub fn fuzz(
     let (findings, inherited) = earlier.flatten().unzip();
     let inherited = inherited.unwrap_or_default();
     start.corpus.extend(inherited.iter().cloned());
-    let mut reference = start.reference(oracle, options.agree_with, &options.policy)?;
+    let tight = limits::with_few_files(&start);
+    let mut reference = tight.reference(oracle, options.agree_with, &options.policy)?;
     let (search, triage) =
-        set_up(&mut reference, candidate, &start, options, !options.blind, watch)?;
+        set_up(&mut reference, candidate, &tight, options, !options.blind, watch)?;
     let closed = Vec::new();
     let campaign = Campaign { search, triage, start: &start, watch, folder, inherited, closed };
     let report = campaign.run(findings)?;

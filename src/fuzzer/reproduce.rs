@@ -1,6 +1,7 @@
 //! Makes a reproducer of one differing case: shrinks it, has it confirmed, and finds out what it needs.
 
 use std::collections::VecDeque;
+use std::mem::{replace, take};
 
 use mirrorfuzz_engine::generate::Parent;
 use mirrorfuzz_engine::hash::hash;
@@ -9,7 +10,7 @@ use mirrorfuzz_engine::search::Search;
 use mirrorfuzz_engine::shrink::{Effort, shrink};
 
 use super::budget::{Deadline, ShrinkBudget};
-use super::cause::Cause;
+use super::cause::{Cause, Symptoms};
 use super::known::{Entry, Narrower, Reading, Trial};
 use super::localize::{Agreement, Spectrum};
 use super::pair::{Comparison, Difference, Pair};
@@ -23,11 +24,12 @@ pub(super) const REPEATS: u64 = 4;
 const NEIGHBOURS: usize = 20;
 /// How many of the search's cases lend their options to trials.
 const LENDERS: usize = 200;
+/// A larger step of a shrinking is not kept.
+const LARGEST_STEP: usize = 4 << 10;
 /// The most other differences that are kept from one shrinking.
 const STRAYS: usize = 3;
-/// A run that ends at the search's limit costs about as much as this many others, and a slow one as this.
+/// A run that ends at the search's limit costs about as much as this many others.
 const HANG_COST: u64 = 20;
-pub(super) const SLOW_COST: u64 = 100;
 
 /// A shrunk case whose difference was confirmed.
 pub(super) struct Reproducer {
@@ -41,11 +43,24 @@ pub(super) struct Reproducer {
     pub conditions: Entry,
     /// What a sanitizer says of the oracle on it, if that objects.
     pub undefined: Option<String>,
+    /// The case of another reproducer that it shrinks to, although it does not meet that one's conditions,
+    /// or under which an earlier run listed it.
+    pub shrinks_to: Option<Case>,
     /// How many differing cases it stands for.
     pub count: u64,
     pub status: Status,
     /// What it was blamed on when it was last grouped.
     pub cause: Cause,
+}
+
+/// What each step of a shrinking must also do.
+#[derive(Clone, Copy)]
+enum Bounds<'a> {
+    None,
+    /// Pass the screens, which costs several runs.
+    Screens,
+    /// Fail to meet these conditions.
+    Outside(&'a Entry),
 }
 
 /// What became of a case.
@@ -70,6 +85,8 @@ pub(super) struct TriageTask<'a> {
     pub known: Vec<usize>,
     /// The cases that shrinking passed which differ in some other way: the smallest of each signature.
     pub strays: Vec<(Case, Comparison)>,
+    /// The steps of the last shrinking.
+    steps: Vec<(Case, Difference)>,
 }
 
 impl<'a> TriageTask<'a> {
@@ -82,6 +99,7 @@ impl<'a> TriageTask<'a> {
             spectra: Vec::new(),
             known: Vec::new(),
             strays: Vec::new(),
+            steps: Vec::new(),
         }
     }
 
@@ -101,7 +119,7 @@ impl<'a> TriageTask<'a> {
             },
         };
         let seen = first.as_ref().map_or(seen, |reproducer| &reproducer.difference);
-        let (small, last_seen) = self.shrink(case, seen, budget, false)?;
+        let (small, last_seen) = self.shrink(case, seen, budget, Bounds::None)?;
         let mut triaged = match first {
             Some(first) if small == *case => Triaged::Differs(first),
             first => match (self.confirm(&small, Some(&last_seen))?, first) {
@@ -127,6 +145,33 @@ impl<'a> TriageTask<'a> {
             self.run_neighbours(reproducer, budget)?;
         }
         Ok(triaged)
+    }
+
+    /// The smallest case on the way to `small` that its conditions miss, if there was one.
+    ///
+    /// Were `small` accepted as known, the next run would stop shrinking there, and report that as new.
+    pub fn missed_by(
+        &mut self,
+        small: &Reproducer,
+        budget: ShrinkBudget,
+    ) -> Result<Option<Reproducer>> {
+        let conditions = &small.conditions;
+        let mut steps = take(&mut self.steps).into_iter();
+        let missed = steps.rfind(|(case, seen)| !self.meets(conditions, case, seen));
+        let Some((case, seen)) = missed.filter(|_| !small.difference.kind().is_breakdown()) else {
+            return Ok(None);
+        };
+        let (case, seen) = self.shrink(&case, &seen, budget, Bounds::Outside(conditions))?;
+        let Triaged::Differs(mut missed) = self.confirm(&case, Some(&seen))? else {
+            return Ok(None);
+        };
+        self.narrow(&mut missed)?;
+        Ok(Some(Reproducer { shrinks_to: Some(small.case.clone()), ..*missed }))
+    }
+
+    fn meets(&self, conditions: &Entry, case: &Case, difference: &Difference) -> bool {
+        let reading = &Reading::of(case, self.search.reference().interface());
+        conditions.fits(Symptoms { case, reading, difference, spectrum: &Spectrum::default() })
     }
 
     /// Finds out what a reproducer's difference needs, unless each trial would have to be waited out.
@@ -175,26 +220,26 @@ impl<'a> TriageTask<'a> {
         large: Box<Reproducer>,
         budget: ShrinkBudget,
     ) -> Result<Triaged> {
-        let (small, seen) = self.shrink(&large.case, &large.difference, budget, true)?;
+        let (small, seen) = self.shrink(&large.case, &large.difference, budget, Bounds::Screens)?;
         Ok(match self.confirm(&small, Some(&seen))? {
             found @ Triaged::Differs(_) => found,
             _ => Triaged::Differs(large),
         })
     }
 
-    /// The smallest case found that differs as `seen` does, and its difference. With
-    /// `confirms_each`, every step must also pass the screens, which costs several runs.
+    /// The smallest case found that differs as `seen` does, and its difference.
     fn shrink(
         &mut self,
         case: &Case,
         seen: &Difference,
         budget: ShrinkBudget,
-        confirms_each: bool,
+        bounds: Bounds<'_>,
     ) -> Result<(Case, Difference)> {
         let Self { search, pair, deadline, .. } = *self;
         let (kind, last_run) = (seen.kind(), self.runs + budget.total);
         let mut gives_up = last_run.min(self.runs + budget.without_gain);
         let (mut last_case, mut last_seen) = (case.clone(), seen.clone());
+        self.steps.clear();
         let mut near_misses = VecDeque::new();
         let holds = |case: &Case| {
             for _ in 0..if kind == Kind::Flaky { REPEATS } else { 1 } {
@@ -208,11 +253,8 @@ impl<'a> TriageTask<'a> {
                     near_misses.push_front((tried.spectrum, tried.agreement));
                     continue;
                 };
-                self.runs += match found.kind() {
-                    Kind::Hang => HANG_COST,
-                    Kind::Slow => SLOW_COST,
-                    _ => 0,
-                };
+                self.runs +=
+                    if matches!(found.kind(), Kind::Hang | Kind::Slow) { HANG_COST } else { 0 };
                 let is_same = kind == Kind::Flaky
                     || seen.signature.survives_in(&found.signature, found.outcomes.each_ref())
                         && !has_slipped([(&last_case, &last_seen), (case, found)]);
@@ -222,10 +264,17 @@ impl<'a> TriageTask<'a> {
                 }
                 let is_sound =
                     |triaged| matches!(triaged, Triaged::Differs(it) if it.undefined.is_none());
-                if confirms_each && !is_sound(self.confirm(case, Some(found))?) {
+                let is_in_bounds = match bounds {
+                    Bounds::None => true,
+                    Bounds::Screens => is_sound(self.confirm(case, Some(found))?),
+                    Bounds::Outside(conditions) => !self.meets(conditions, case, found),
+                };
+                if !is_in_bounds {
                     return Ok(false);
                 }
-                (last_case, last_seen) = (case.clone(), found.clone());
+                let step =
+                    (replace(&mut last_case, case.clone()), replace(&mut last_seen, found.clone()));
+                self.steps.extend((step.0.size() <= LARGEST_STEP).then_some(step));
                 gives_up = last_run.min(self.runs + budget.without_gain);
                 return Ok(true);
             }

@@ -168,17 +168,19 @@ impl Signature {
     }
 }
 
-/// Whether a file's contents are nowhere after the candidate's run, and still somewhere after the oracle's.
+/// Whether the candidate removes or empties a file whose contents the oracle keeps, moves or edits in place.
 fn loses_data(case: &Case, [expected, actual]: [&Outcome; 2]) -> bool {
-    case.files.iter().filter(|(_, entry)| matches!(entry, Entry::File(it) if !it.is_empty())).any(
+    let is_empty = |now: &Option<Entry>| now.as_ref().is_none_or(|it| it.bytes().is_empty());
+    case.files.iter().filter(|(_, it)| matches!(it, Entry::File(it) if !it.is_empty())).any(
         |(path, entry)| {
-            let is_gone = |outcome: &Outcome| {
-                let is_emptied =
-                    |now: &Option<Entry>| now.as_ref().is_none_or(|it| it.bytes().is_empty());
-                outcome.changes.get(path).is_some_and(is_emptied)
-                    && !outcome.changes.values().flatten().any(|other| other == entry)
-            };
-            is_gone(actual) && !is_gone(expected)
+            let is_moved =
+                |outcome: &Outcome| outcome.changes.values().flatten().any(|it| it == entry);
+            let is_all_input = entry.bytes().len() == case.input_size();
+            let is_kept =
+                expected.changes.get(path).is_none_or(|now| is_all_input && !is_empty(now));
+            actual.changes.get(path).is_some_and(is_empty)
+                && !is_moved(actual)
+                && (is_kept || is_moved(expected))
         },
     )
 }

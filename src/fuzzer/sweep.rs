@@ -51,8 +51,8 @@ struct Swept {
 impl Sweep {
     pub fn add(&mut self, host: Host) {
         let at = self.waiting.partition_point(|held| held.is_find);
-        // The newest of each sort come first, as they are the furthest in.
-        self.waiting.insert(if host.is_find { 0 } else { at }, host);
+        // Finds keep their order, and of the others the newest come first.
+        self.waiting.insert(at, host);
         self.waiting.truncate(MAX_WAITING);
     }
 

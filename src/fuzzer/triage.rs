@@ -156,10 +156,14 @@ impl<'a> Triage<'a> {
         let triage = |bucket: &Bucket| {
             let mut task = TriageTask::new(search, &self.pair, &self.deadline);
             let triaged = task.reproduce(&bucket.case, &bucket.difference, budget)?;
-            Ok((triaged, task.runs, task.spectra, task.strays))
+            let missed = match &triaged {
+                Triaged::Differs(small) => task.missed_by(small, budget)?,
+                _ => None,
+            };
+            Ok((triaged, missed, task.runs, task.spectra, task.strays))
         };
         let done: Vec<_> = batch.par_iter().with_max_len(1).map(triage).collect::<Result<_>>()?;
-        for (bucket, (triaged, runs, spectra, strays)) in batch.iter().zip(done) {
+        for (bucket, (triaged, missed, runs, spectra, strays)) in batch.iter().zip(done) {
             self.credit -= runs as i64;
             self.queue.charge(bucket.difference.kind(), runs.saturating_sub(USUAL_COST));
             spectra.iter().for_each(|(it, agreement)| self.localizer.add(it, *agreement));
@@ -180,7 +184,7 @@ impl<'a> Triage<'a> {
                         self.queue.refund(bucket.key);
                     }
                     reproducer.count = if bucket.group.is_some() { 0 } else { bucket.count };
-                    self.groups.added.push(*reproducer);
+                    self.groups.added.extend([*reproducer].into_iter().chain(missed));
                 }
                 Triaged::Agrees { .. } => log("not reproduced under the full limits", &bucket.case),
                 Triaged::SetAside(screen) => {

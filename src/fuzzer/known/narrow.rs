@@ -298,10 +298,11 @@ mod tests {
             let args = String::from_utf8_lossy(&case.args.join(&b' ')).into_owned();
             Ok(if shows(&args, &case.stdin) { Trial::Shows } else { Trial::Gone })
         };
-        let mut entry = Entry::default();
+        let mut entry = Entry { options: interface.options_used(&case), ..Entry::default() };
         Narrower { case: &case, interface: &interface, plain: &[], trial }
             .texts(&mut entry)
             .unwrap();
+        entry.options.clear();
         entry.into_toml("").unwrap().lines().skip(2).collect()
     }
 

@@ -192,7 +192,8 @@ fn with_form(line: &Case, interface: &Interface, rng: &mut Rng) -> Vec<u8> {
 
 /// The case on data that tries many limits at once, which is worth doing for each feature.
 pub fn on_wide_data(generator: Generator<'_>, case: &Case, rng: &mut Rng) -> Vec<Case> {
-    let nudges = [Nudge::Alphabet; 2].into_iter().chain([Nudge::Lines; 6]);
+    let nudges =
+        [Nudge::Alphabet; 2].into_iter().chain([Nudge::Lines; 6]).chain([Nudge::Together; 4]);
     nudges.filter_map(|nudge| apply(nudge, generator, case, rng)).collect()
 }
 

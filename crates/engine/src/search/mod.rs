@@ -189,7 +189,10 @@ impl Search<'_> {
     }
 
     /// Has these cases run in the next round, after any seeds, and under limits that suit their size.
-    pub fn offer(&mut self, cases: Vec<Case>) {
+    pub fn offer(&mut self, mut cases: Vec<Case>) {
+        /// The system refuses to start a native program with arguments a few times as long.
+        const LONGEST_COMMAND: usize = 40 << 10;
+        cases.retain(|case| case.size() - case.input_size() <= LONGEST_COMMAND);
         self.offered = cases;
     }
 
