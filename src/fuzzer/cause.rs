@@ -49,7 +49,7 @@ pub(super) enum Rule {
     /// A read past a buffer crashes on one input, and prints junk on another.
     FaultSite,
     /// A misread `--width` gives a wrong answer for one value, and an error for another.
-    RareFeature,
+    RareSuspect,
     /// Shrinking could take `--csv` from neither case, so both differences need it.
     NeededSuspect,
     /// `array and object cannot be added`, and `string and number cannot be added`.
@@ -68,7 +68,7 @@ impl Rule {
             Self::ShrinksTo => "one shrinks to the other",
             Self::SameOutputs => "they differ in the very same output, which is no plain one",
             Self::FaultSite => "both reach rare code, outside which the programs hardly differ",
-            Self::RareFeature => "both need a suspect feature that few cases use",
+            Self::RareSuspect => "both need a suspect feature, or code, that few cases have",
             Self::NeededSuspect => "shrinking left the same suspect code or feature in both",
             Self::SimilarMessage => "they use the same features, and get nearly the same message",
             Self::SameMessage => "they get the same message",
@@ -161,7 +161,8 @@ impl Reproducer {
             if self.cause.score_in(&other.spectrum) >= PROVEN {
                 return Some(Rule::StrongSuspect);
             }
-            return (is_needed(feature) && feature.share < rare).then_some(Rule::RareFeature);
+            let is_rare = |suspect: Suspect| is_needed(suspect) && suspect.share < rare;
+            return (is_rare(feature) || is_rare(top)).then_some(Rule::RareSuspect);
         }
         if let Some(rule) = explained() {
             return Some(rule);
@@ -212,7 +213,7 @@ mod tests {
             ([WrongAnswer; 2], [""; 2], EDGE, 0.0, 1.0, None),
             ([WrongAnswer; 2], [""; 2], 1, 0.9, 0.1, None),
             ([WrongAnswer; 2], ["", "x"], EDGE, 0.3, 1.0, Some(NeededSuspect)),
-            ([WrongAnswer, Rejected], [""; 2], EDGE, 0.1, 0.1, Some(RareFeature)),
+            ([WrongAnswer, Rejected], [""; 2], EDGE, 0.1, 0.1, Some(RareSuspect)),
             ([WrongAnswer, Rejected], [""; 2], EDGE, 0.1, 0.5, None),
             ([Wording, Rejected], [""; 2], EDGE, 0.9, 0.1, None),
             ([Rejected; 2], [message, similar], EDGE, 0.1, 1.0, Some(SimilarMessage)),

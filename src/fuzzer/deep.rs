@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use mirrorfuzz_engine::boundary::nudge;
+use mirrorfuzz_engine::boundary::{listed, nudge};
 use mirrorfuzz_engine::ordinary::{Data, LADDER, Ordinary, Wish};
 use mirrorfuzz_engine::search::{ROUND, Search};
 use rayon::prelude::*;
@@ -101,6 +101,11 @@ impl Deep {
                     let drawn = self.ordinary_command(ordinary, search, rng)?;
                     let nudged = drawn.as_ref().filter(|_| rng.bool());
                     nudged.and_then(|case| nudge(search.generator(), case, rng)).or(drawn)
+                }
+                None if rng.u8(..12) == 0 => {
+                    let hosts = self.host(rng).zip(self.host(rng));
+                    hosts
+                        .and_then(|hosts| listed(hosts.into(), search.reference().interface(), rng))
                 }
                 None => self
                     .relative(search, rng)?

@@ -134,8 +134,11 @@ impl Status {
 
 impl Finding {
     /// Its place in a report: crashes, then lost data, then the other kinds, and the commonest first.
+    /// Another help text is a matter of wording.
     pub(super) fn rank(&self) -> impl Ord + use<> {
-        let Example { kind, size, .. } = self.example;
+        let Example { kind, size, ref features, .. } = self.example;
+        let is_help = kind == Kind::WrongAnswer && features.iter().any(|it| it == "--help");
+        let kind = if is_help { Kind::Wording } else { kind };
         (kind != Kind::Crash, !self.loses_data, kind, std::cmp::Reverse(self.count), size)
     }
 }

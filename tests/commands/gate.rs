@@ -155,10 +155,11 @@ fn a_module_that_is_right_but_a_hundred_times_slower_on_some_input_is_a_finding(
 fn a_path_outside_the_case_is_no_finding_but_a_slash_as_text_is() {
     let takes = |script: &str| {
         let scratch = pair(
-            [script, &format!("case $1 in /*|..|../*) echo out;; esac\n{script}")],
+            [script, &format!("case $1 in /*|..|../*) echo out;; esac; {script}")],
             &[json!({"args": ["d/f"], "files": {"d/f": "x"}})],
         );
-        let report = fuzz(&scratch, "-o d --runs 1500").json();
+        scratch.write("tool.md", "```\n$ tool /\n$ tool ../up\n```\n");
+        let report = fuzz(&scratch, "-o d --runs 40 --docs tool.md").json();
         (report["findings"].as_array().unwrap().len(), report["differing"].as_u64().unwrap())
     };
     let (findings, differing) = takes(r#"test -e "$1" && echo there"#);

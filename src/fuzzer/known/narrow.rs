@@ -126,7 +126,11 @@ impl Narrower<'_> {
         let mut needs = BTreeMap::new();
         for field in fields.iter().filter(|field| field.get(case).len() <= LONGEST) {
             for piece in pieces(field.get(case)).filter(|piece| *piece != b"\n") {
-                if !needs.contains_key(piece) {
+                // A refusal's message says what is wrong, and a small number only says where.
+                let is_position = entry.candidate_stderr.is_some()
+                    && piece.len() < 3
+                    && piece[0].is_ascii_digit();
+                if !needs.contains_key(piece) && !is_position {
                     let is_tried = needs.len() < MOST_PIECES;
                     let need =
                         if is_tried { self.need(&fields, piece)? } else { Some(literal(piece)) };

@@ -14,6 +14,7 @@ pub use compared::{Comparisons, Limit, Solution, solve};
 use fastrand::Rng;
 pub use knob::Knob;
 use mirrorfuzz_suite::Case;
+pub use parts::listed;
 
 use self::knob::Quantity;
 use crate::generate::library::Kind;

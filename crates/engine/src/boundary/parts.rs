@@ -90,6 +90,18 @@ pub(super) fn repeat_match(case: &Case, interface: &Interface, rng: &mut Rng) ->
     Some(case)
 }
 
+/// The case with a list in place of one value: its own, and the one that `other` has there.
+pub fn listed([case, other]: [&Case; 2], interface: &Interface, rng: &mut Rng) -> Option<Case> {
+    let [own, others] = [case, other].map(|it| Field::all(it, interface));
+    let pairs = own.iter().filter(|field| !field.is_stream()).filter_map(|field| {
+        Some((field, others.iter().find(|it| it.slot == field.slot)?.get(other)))
+    });
+    let (field, second) = *pick(&Vec::from_iter(pairs), rng)?;
+    let (separator, mut list) = ([",", ",", ",", ";", " ", ""][rng.usize(..6)], case.clone());
+    field.set(&mut list, [field.get(case), separator.as_bytes(), second].concat());
+    Some(list)
+}
+
 /// An option or an operand comes twice, perhaps with other numbers, or in another place.
 fn disorder_arguments(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Case> {
     let (parts, mut case) = (interface.parse(&case.args), case.clone());
