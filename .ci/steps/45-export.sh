@@ -50,7 +50,7 @@ END
 cargo build --quiet --manifest-path "$tools/runner/Cargo.toml" --target-dir "$tools/runner/target"
 trycmd() { "$tools/runner/target/debug/runner" "$work/$1/tool" "$work/trycmd/*.toml" 2>&1; }
 trycmd right
-(trycmd wrong || true) | grep '6 of 6 tests failed'
+(trycmd wrong || true) | grep -a '6 of 6 tests failed'
 
 if ! command -v actionlint > /dev/null && command -v micromamba > /dev/null; then
     [[ -x $tools/lint/bin/actionlint ]] || micromamba create -q -y -p "$tools/lint" -c conda-forge actionlint
