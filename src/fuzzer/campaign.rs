@@ -141,7 +141,7 @@ impl Campaign<'_> {
             let began = Instant::now();
             let round = match &mut blind {
                 Some(blind) => blind.round(&self.search, &self.triage, reserve, self.watch)?,
-                None if deep.offer(&mut self.search)? => {
+                None if deep.offer(&mut self.search, &self.triage.runtime)? => {
                     self.search.round(&self.triage, reserve)?
                 }
                 None => None,

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use mirrorfuzz_engine::boundary::{listed, nudge};
+use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::ordinary::{Data, LADDER, Ordinary, Wish};
 use mirrorfuzz_engine::search::{ROUND, Search};
 use rayon::prelude::*;
@@ -16,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::features::features;
 use super::localize::{Agreement, Element, element_of};
 use super::pair::Comparison;
-use super::sweep::Sweep;
+use super::sweep::{Runtime, Sweep};
 use crate::{Case, Result};
 
 /// The cases that are offered for each round, and how many of those may come from the sweep.
@@ -24,6 +25,8 @@ const OFFERED: usize = ROUND * 5 / 8;
 const SWEPT: usize = OFFERED * 3 / 10;
 /// One in this many of the rest is an ordinary command.
 const ORDINARY: u8 = 3;
+/// One in this many of the cases that work becomes a host, although it shows nothing new.
+const SAMPLED: u64 = 6;
 /// Bounds memory. The oldest host gives way.
 const MAX_HOSTS: usize = 3000;
 /// What learning of ordinary commands costs for each option, in runs. It waits until the search has had as many.
@@ -32,18 +35,29 @@ const LEAST_RUNS: u64 = 512;
 /// It is done again whenever the search has grown by this factor.
 const GROWTH: u64 = 8;
 
-/// A case on which the programs give the same answer.
+/// A case on which the programs agree.
 pub(super) struct Host {
     pub case: Case,
-    /// Whether it was the first to reach some code or to use some feature.
-    pub is_find: bool,
+    pub worth: Worth,
+    /// Whether they answer it. An error has limits too, and is swept, but its relatives are mostly errors.
+    pub works: bool,
+}
+
+/// Why a case is a host.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Worth {
+    Sample,
+    /// It was the first at some limit, where a fault may need a second knob to be right.
+    AtLimit,
+    /// It was the first to reach some code or to use some feature.
+    Find,
 }
 
 #[derive(Default)]
 pub(super) struct Deep {
     ordinary: Option<Ordinary>,
     learned_at: u64,
-    /// The hosts that were finds, and the others.
+    /// The hosts that were firsts, and the samples.
     hosts: [VecDeque<Case>; 2],
     sweep: Sweep,
     /// For each feature, how many cases with it got the same answer, and how many did not.
@@ -62,17 +76,25 @@ impl Deep {
         let Some(mut host) = host else { return };
         // Many cases of one round may reach the same new code, and the search keeps only the first.
         let mut newest = search.corpus().entries.iter().rev().take(ROUND);
-        host.is_find = host.is_find && newest.any(|entry| entry.case == host.case);
-        let hosts = &mut self.hosts[usize::from(!host.is_find)];
+        if host.worth == Worth::Find && !newest.any(|entry| entry.case == host.case) {
+            host.worth = Worth::Sample;
+        }
+        if host.worth == Worth::Sample && self.sweep.is_first(&host.case) {
+            host.worth = Worth::AtLimit;
+        }
+        if host.worth == Worth::Sample && !(host.works && hash(&host.case).is_multiple_of(SAMPLED)) {
+            return;
+        }
+        let hosts = &mut self.hosts[usize::from(host.worth == Worth::Sample)];
         if hosts.len() == MAX_HOSTS {
             hosts.pop_front();
         }
-        hosts.push_back(host.case.clone());
+        hosts.extend(host.works.then(|| host.case.clone()));
         self.sweep.add(host);
     }
 
     /// Gives the search its cases for the next round. Says whether there is time for one.
-    pub fn offer(&mut self, search: &mut Search<'_>) -> Result<bool> {
+    pub fn offer(&mut self, search: &mut Search<'_>, runtime: &Runtime) -> Result<bool> {
         if search.is_seeding() || self.hosts.iter().all(VecDeque::is_empty) {
             return Ok(true);
         }
@@ -84,7 +106,7 @@ impl Deep {
         if is_due {
             (self.ordinary, self.learned_at) = (Some(Ordinary::learn(search)?), search.runs());
         }
-        let mut cases = self.sweep.take(search, SWEPT)?;
+        let mut cases = self.sweep.take(search, runtime, SWEPT)?;
         let draw = |index| self.draw(search, &mut search.rng("deep", search.runs() + index as u64));
         let drawn: Vec<_> =
             (cases.len()..OFFERED).into_par_iter().map(draw).collect::<Result<_>>()?;

@@ -59,7 +59,7 @@ impl Triage<'_> {
             ),
             functions: Sides {
                 oracle: self.functions(search, in_oracle, kind, &self.runtime.oracle),
-                candidate: self.functions(search, in_candidate, kind, &self.runtime.candidate),
+                candidate: self.functions(search, in_candidate, kind, &self.runtime.candidate), 
             },
             others: group.members().skip(1).map(example).collect(),
         }
@@ -71,7 +71,7 @@ impl Triage<'_> {
         search: &Search<'_>,
         edges: &[Element],
         kind: Kind,
-        runtime: &BTreeSet<String>,
+        runtime: &BTreeSet<u32>,
     ) -> Vec<String> {
         let mut suspects = Vec::from_iter(edges.iter().map(|&it| self.localizer.suspect(it, kind)));
         suspects.sort_by(|left, right| right.score.total_cmp(&left.score));
@@ -81,9 +81,9 @@ impl Triage<'_> {
             .iter()
             .take_while(|suspect| suspect.score > bar)
             .filter_map(|suspect| function_of(search, suspect.element))
-            .filter(|name| !runtime.contains(*name) && listed.insert(*name))
+            .filter(|(index, name)| !runtime.contains(index) && listed.insert(*name))
             .take(MAX_FUNCTIONS)
-            .map(String::from)
+            .map(|(_, name)| name.to_owned())
             .collect()
     }
 }
@@ -93,31 +93,32 @@ pub(super) fn log_finding(search: &Search<'_>, group: &Group) {
     let (case, top) = (&group.leader.case, group.leader.cause.top);
     let features = features(case, search.reference());
     let feature = features.into_iter().find(|feature| element_of(feature) == top.element);
-    let code = || function_of(search, top.element).map(|name| format!("an edge in {name}"));
+    let code = || function_of(search, top.element).map(|(_, name)| format!("an edge in {name}"));
     let name = one_line(feature.or_else(code).as_deref().unwrap_or("not known").as_bytes());
     let (id, score) = (Test::id_of([case]), percent(top.score.into()));
     tracing::debug!("finding {id}: the top suspect is {name}; {score} or more of its runs differ");
     group.others.iter().for_each(|(other, rule)| group.log_join(other, *rule, search.reference()));
 }
 
-/// The name of the function, in either program, that holds an edge.
-fn function_of<'a>(search: &'a Search<'_>, element: Element) -> Option<&'a str> {
+/// The index and name of the function, in either program, that holds an edge.
+fn function_of<'a>(search: &'a Search<'_>, element: Element) -> Option<(u32, &'a str)> {
     let edge = element.checked_sub(FIRST_EDGE)?;
     let (probed, edge) = match edge.checked_sub(search.oracle_edges() as u32) {
         Some(edge) => (search.guide()?, edge),
         None => (search.probed()?, edge),
     };
-    probed.function_name(probed.function_of(edge))
+    let index = probed.function_of(edge);
+    Some((index, probed.function_name(index)?))
 }
 
 /// The functions of a language's own library, which are passed through and seldom at fault. In a
 /// module where no function is known as the program's own, none is known as the library's.
-pub(super) fn runtime_functions(program: &Program, probed: Option<&Probes>) -> BTreeSet<String> {
+pub(super) fn runtime_functions(program: &Program, probed: Option<&Probes>) -> BTreeSet<u32> {
     let Some(probed) = probed else { return BTreeSet::new() };
     let origins = origin::of_program(program, probed);
     let is_told_apart = origins.values().any(|&it| it == Origin::Own);
     let runtime = origins.iter().filter(|(_, it)| is_told_apart && **it == Origin::Runtime);
-    runtime.filter_map(|(&index, _)| probed.function_name(index)).map(String::from).collect()
+    runtime.map(|(&index, _)| index).collect()
 }
 
 /// The test that a finding stands as in its campaign's suite.

@@ -8,7 +8,7 @@ use mirrorfuzz_engine::search::{Feedback, Gain, Rank, Review, Tried};
 use mirrorfuzz_engine::wording::wording;
 
 use super::Kind;
-use super::deep::Host;
+use super::deep::{Host, Worth};
 use super::features::features;
 use super::limits::FUEL_PER_MS;
 use super::localize::Spectrum;
@@ -22,8 +22,6 @@ const OPENING_RUNS: u64 = 512;
 
 /// A larger case is no host: its knobs lie in its first lines, and its runs are slow.
 const LARGEST_HOST: usize = 1500;
-/// One in this many of the offered cases that work becomes a host, although it shows nothing new.
-const HOST_ODDS: u8 = 6;
 
 /// What one case of a round showed.
 pub(super) struct Examined {
@@ -74,14 +72,15 @@ impl Feedback for Triage<'_> {
             None => {}
         }
         let is_find = tried.gain.is_some_and(|gain| gain <= Gain::New(Rank::Word));
+        let works = seen.ending == Ending::Answer;
         let agrees = comparison.known.is_empty()
-            && comparison.difference.as_ref().is_none_or(|it| it.kind() == Kind::Wording);
-        let is_plain = seen.ending == Ending::Answer
+            && comparison.difference.as_ref().is_none_or(|it| works && it.kind() == Kind::Wording);
+        let is_plain = (works || seen.ending == Ending::Error)
             && case.size() <= LARGEST_HOST
             && !search.reference().interface().describes_itself(&expected.stdout);
-        let is_drawn = (tried.is_offered || tried.gain.is_some()) && rng.u8(..HOST_ODDS) == 0;
-        let host = (agrees && is_plain && (is_find || is_drawn))
-            .then(|| Host { case: case.clone(), is_find });
+        let worth = if is_find { Worth::Find } else { Worth::Sample };
+        let host = (agrees && is_plain && (tried.is_offered || tried.gain.is_some()))
+            .then(|| Host { case: case.clone(), worth, works });
         review.report = Some(Examined { host, ..self.with_bucket(search, &plainest, comparison) });
         Ok(review)
     }

@@ -1,7 +1,5 @@
 //! What a campaign knows between rounds, and how it turns buckets into findings.
 
-use std::collections::BTreeSet;
-
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::reference::Screened;
 use mirrorfuzz_engine::search::Search;
@@ -18,6 +16,7 @@ use super::localize::{Agreement, Localizer};
 use super::pair::{Comparison, Pair};
 use super::queue::{Bucket, Queue};
 use super::reproduce::{TriageTask, Triaged};
+use super::sweep::Runtime;
 use super::{Kind, Sides};
 use crate::{Case, Result};
 
@@ -37,8 +36,8 @@ pub(super) struct Triage<'a> {
     /// For each known difference, the cases on which it had an effect.
     pub known: Vec<u64>,
     pub screened: Screened,
-    /// The functions of each program that no finding names.
-    pub runtime: Sides<BTreeSet<String>>,
+    /// No finding names these functions.
+    pub runtime: Runtime,
     /// Runs that triage may spend. It earns one for each case that both programs ran, so that it
     /// takes about half of the candidate's runs, however many of the cases that is given.
     credit: i64,

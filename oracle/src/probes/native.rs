@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::image::Image;
 use super::x86;
 use crate::native::{Executable, Patch, Probing, Readings};
-use crate::wasm::{Defect, DefectSite, Operands, StringLog, Trace};
+use crate::wasm::{Defect, DefectSite, Gap, Operands, StringLog, Trace};
 use crate::{Case, End, Error, Limit, Result, Run, World, harness};
 
 /// The kinds of record in a log.
@@ -117,7 +117,11 @@ fn read_log(mut log: &[u8], case: &Case, trace: &mut Trace) {
     {
         match (kind, a.try_into(), b.try_into()) {
             (INTEGERS, Ok(a), Ok(b)) => {
-                trace.operands.push(Operands::Ints(i64::from_le_bytes(a), i64::from_le_bytes(b)));
+                let [a, b] = [a, b].map(i64::from_le_bytes);
+                trace.operands.push(Operands::Ints(a, b));
+                // The log names no site, so the second operand, which is mostly a constant, stands for it.
+                let width = (i128::from(a) - i128::from(b)) as f64;
+                trace.gaps.extend((a != b).then_some(Gap { site: b as u32, function: None, width }));
             }
             (INTEGERS, ..) => break,
             (STRINGS, ..) => strings.note_pair((a, b)),
@@ -125,6 +129,7 @@ fn read_log(mut log: &[u8], case: &Case, trace: &mut Trace) {
         }
         log = rest;
     }
+    trace.gaps.sort_by_key(|gap| gap.site);
     trace.operands.sort_unstable();
     trace.operands.dedup();
     strings.drain(&mut trace.operands, &mut trace.variables);

@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use check::validate;
 pub use defects::{Defect, DefectSite, Planted};
 pub use lines::{Line, SourceMap};
-pub use probed::{Operands, Probed, Trace, table_of};
+pub use probed::{Gap, Operands, Probed, Trace, table_of};
 pub(crate) use rewrite::faults::other_scale;
 pub(crate) use runtime::deterministic_config;
 pub use runtime::{Backend, Instances, Options, Runtime};

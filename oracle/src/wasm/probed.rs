@@ -8,7 +8,7 @@ use super::Source;
 use super::executable::Executable;
 use super::instance::Instance;
 use super::parsed::Parsed;
-use super::rewrite::operands::{MARK_VARIABLES, PAIR_BYTES, PAIRS_PER_SITE};
+use super::rewrite::operands::{MARK_CONSTANT, MARK_FLOATS, MARK_VARIABLES, PAIR_BYTES, PAIRS_PER_SITE};
 use super::rewrite::tables::STRIDE;
 use super::rewrite::{Layout, Variant};
 use crate::{Case, Result, Run, World};
@@ -27,7 +27,7 @@ pub struct Probed {
 }
 
 /// What one run of a [`Probed`] module touched. Reusing one saves its allocations.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Trace {
     /// Each edge that was taken, in ascending order, with how often, up to 255; never 0.
@@ -37,6 +37,8 @@ pub struct Trace {
     pub entries: Vec<u32>,
     /// Pairs of values that the program compared and found unequal, each pair once.
     pub operands: Vec<Operands>,
+    /// The same integers, and tests of sign and of floating-point numbers, in the order of their sites.
+    pub gaps: Vec<Gap>,
     /// The names that the program gave to `getenv`. Filled along with the operands.
     pub variables: Vec<Vec<u8>>,
     /// Whether the program read standard input.
@@ -52,6 +54,17 @@ pub enum Operands {
     Ints(i64, i64),
     /// Strings, from a call such as `strcmp` or `memcmp`.
     Bytes(Vec<u8>, Vec<u8>),
+}
+
+/// How far apart the two sides of a comparison were.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gap {
+    /// The comparison's number, which is the same in every run.
+    pub site: u32,
+    /// The function that has it, where that is known.
+    pub function: Option<u32>,
+    /// One side less the other; never 0.
+    pub width: f64,
 }
 
 impl Probed {
@@ -84,8 +97,7 @@ impl Probed {
 
     /// The index of the function in which an edge lies.
     pub fn function_of(&self, edge: u32) -> u32 {
-        let begun = self.layout.first_edges.partition_point(|&first| first <= edge);
-        self.layout.first_function + begun.saturating_sub(1) as u32
+        self.layout.function_of(&self.layout.first_edges, edge)
     }
 
     /// A function's demangled name, where the module has one.
@@ -121,6 +133,7 @@ impl Trace {
         self.read_counters(&mut probes[layout.counters()], layout);
         self.read_entries(&mut probes[layout.entries()]);
         self.operands.clear();
+        self.gaps.clear();
         self.variables.clear();
         self.read_pairs(probes, layout, guest_size);
         state.strings.drain(&mut self.operands, &mut self.variables);
@@ -171,15 +184,20 @@ impl Trace {
         let (marks, pairs) = probes[layout.marks().start..].split_at_mut(layout.marks().len());
         let is_address = |value: i64| (1 << 16..=guest_size).contains(&value);
         let mut found = Vec::new();
-        for (mark, slots) in marks.iter_mut().zip(pairs.chunks_mut(PAIRS_PER_SITE * PAIR_BYTES)) {
-            if *mark == 0 {
-                continue;
-            }
+        let sites = marks.iter_mut().zip(pairs.chunks_mut(PAIRS_PER_SITE * PAIR_BYTES)).zip(0..);
+        for ((mark, slots), site) in sites.filter(|((mark, _), _)| **mark != 0) {
+            let function = Some(layout.function_of(&layout.first_sites, site));
             for &[a, b] in slots.as_chunks::<8>().0.as_chunks::<2>().0 {
                 let (a, b) = (i64::from_le_bytes(a), i64::from_le_bytes(b));
-                if a != b && !(*mark == MARK_VARIABLES && is_address(a) && is_address(b)) {
-                    found.push((a, b));
+                if a == b || *mark == MARK_VARIABLES && is_address(a) && is_address(b) {
+                    continue;
                 }
+                found.extend(matches!(*mark, MARK_VARIABLES | MARK_CONSTANT).then_some((a, b)));
+                let width = match *mark {
+                    MARK_FLOATS => f64::from_bits(a as u64) - f64::from_bits(b as u64),
+                    _ => (i128::from(a) - i128::from(b)) as f64,
+                };
+                self.gaps.extend(width.is_normal().then_some(Gap { site, function, width }));
             }
             *mark = 0;
             slots.fill(0);

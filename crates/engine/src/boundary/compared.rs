@@ -1,95 +1,89 @@
 //! Works out, from what a program compares, the values at which a knob meets one of its limits.
 //!
-//! The case is run as it is, and with the knob one further. If `1999 < 2048` has become `2000 < 2048`,
+//! The case is run as it is, and with the knob a step further. If `1999 < 2048` has become `2000 < 2048`,
 //! that comparison follows the knob one for one, and its two sides are equal 48 further on. This also
 //! finds a limit on a sum, a product or a count of days, which no search for the number itself would.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use mirrorfuzz_oracle::wasm::{Operands, Trace};
-use mirrorfuzz_suite::Case;
+use mirrorfuzz_oracle::wasm::{Gap, Trace};
 
-use super::Knob;
-use super::knob::Quantity;
-
-/// The pairs of integers that one run compared and found unequal.
-pub struct Comparisons(BTreeSet<(i64, i64)>);
-
-/// What is known of a limit that a knob can meet. It is the same for like cases.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Limit {
-    quantity: Quantity,
-    /// The side of the comparison that stays, and how far the other moves for one step of the knob.
-    fixed: i64,
-    slope: i64,
-    /// The knob's value where they meet.
-    value: i64,
-}
-
-/// The cases at and beside a limit.
-pub struct Solution {
-    pub limit: Limit,
-    pub cases: Vec<Case>,
-}
+/// The gaps that one run left at each comparison, in the order of their sites.
+pub struct Comparisons(Vec<Gap>);
 
 impl Comparisons {
-    pub fn of(trace: &Trace) -> Self {
-        let pairs = trace.operands.iter().filter_map(|operands| match *operands {
-            Operands::Ints(left, right) => Some((left, right)),
-            Operands::Bytes(..) => None,
-        });
-        Self(pairs.collect())
+    pub fn of(trace: Trace) -> Self {
+        Self(trace.gaps)
     }
 
-    /// For each second operand, which is the constant if there is one, how near the first came to it.
-    pub fn distances(&self) -> impl Iterator<Item = (i64, u64)> {
-        self.0.iter().map(|&(left, right)| (right, left.abs_diff(right)))
+    fn by_site(&self) -> impl Iterator<Item = &[Gap]> {
+        self.0.chunk_by(|left, right| left.site == right.site)
     }
 
-    /// Of the pairs that `other` lacks: for each operand and the side that it is on, the nearest that it met.
-    fn moved(&self, other: &Self) -> BTreeMap<(i64, bool), i64> {
-        let mut nearest = BTreeMap::new();
-        for &(left, right) in self.0.difference(&other.0) {
-            for (key, met) in [((right, true), left), ((left, false), right)] {
-                let held: &mut i64 = nearest.entry(key).or_insert(met);
-                if met.abs_diff(key.0) < held.abs_diff(key.0) {
-                    *held = met;
-                }
-            }
+    fn at(&self, site: u32) -> &[Gap] {
+        let rest = &self.0[self.0.partition_point(|gap| gap.site < site)..];
+        &rest[..rest.partition_point(|gap| gap.site == site)]
+    }
+
+    /// The narrowest gap of each comparison.
+    pub fn nearest(&self) -> impl Iterator<Item = Gap> {
+        self.by_site().filter_map(|gaps| narrowest(gaps, &[]))
+    }
+
+    /// Each value at which a knob ties some comparisons, with their gaps. This run had the knob
+    /// at `from`, and the run `after` had it at `to`.
+    pub fn solve(&self, after: &Self, [from, to]: [i64; 2]) -> BTreeMap<i64, Vec<Gap>> {
+        let tie = |before: &[Gap]| {
+            let after = after.at(before[0].site);
+            let then = narrowest(before, after)?;
+            // A tie is not logged, so a gap that is gone from a step so small has closed.
+            let is_closed = then.width.abs() == to.abs_diff(from) as f64;
+            let now = narrowest(after, before).map(|gap| gap.width).or(is_closed.then_some(0.0))?;
+            let steps = then.width / (then.width - now) * (to as f64 - from as f64);
+            // A gap that widens or narrows by chance gives a tie at the knob's own value.
+            Some((from.checked_add(steps.round() as i64).filter(|it| *it != from)?, then))
+        };
+        let mut ties: BTreeMap<i64, Vec<Gap>> = BTreeMap::new();
+        for (value, gap) in self.by_site().filter_map(tie) {
+            ties.entry(value).or_default().push(gap);
         }
-        nearest
+        ties
     }
 }
 
-/// The limits that a knob of `case` meets, given the comparisons `before` and `after` it went one further.
-pub fn solve(case: &Case, knob: &Knob, [before, after]: [&Comparisons; 2]) -> Vec<Solution> {
-    let (then, now) = (before.moved(after), after.moved(before));
-    let limit = |(key @ &(fixed, _), &from): (&(i64, bool), &i64)| {
-        let slope = now.get(key)?.checked_sub(from)?;
-        let value = knob.value.checked_add(fixed.checked_sub(from)?.checked_div(slope)?)?;
-        Some(Limit { quantity: knob.quantity, fixed, slope, value })
-    };
-    let mut values = BTreeSet::new();
-    let limits = then.iter().filter_map(limit).filter(|limit| values.insert(limit.value));
-    let solution = |limit: Limit| {
-        let beside = [0, 1, -1].map(|off| knob.set(case, limit.value.saturating_add(off)));
-        Solution { limit, cases: beside.into_iter().flatten().collect() }
-    };
-    limits.map(solution).filter(|solution| !solution.cases.is_empty()).collect()
+/// The narrowest of `gaps` that the other run did not leave as well.
+fn narrowest(gaps: &[Gap], other: &[Gap]) -> Option<Gap> {
+    let own = gaps.iter().filter(|gap| !other.contains(gap));
+    own.min_by(|left, right| left.width.abs().total_cmp(&right.width.abs())).copied()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::interface::Interface;
+
+    fn ties(gaps: fn(f64) -> Vec<(u32, f64)>, values: [i64; 2]) -> Vec<i64> {
+        let [before, after] = values.map(|value| {
+            let gaps = gaps(value as f64).into_iter().filter(|(_, width)| *width != 0.0);
+            Comparisons(gaps.map(|(site, width)| Gap { site, function: None, width }).collect())
+        });
+        before.solve(&after, values).into_keys().collect()
+    }
 
     #[test]
-    fn a_limit_on_a_multiple_of_a_number_is_met() {
-        let case = Case::with_args(["5"]);
-        let knob = &Knob::all(&case, &Interface::default())[0];
-        let run = |days: i64| Comparisons([(days * 24 + 3, 8763), (7, 9)].into());
-        let solved = solve(&case, knob, [&run(5), &run(6)]);
-        let [Solution { cases, .. }] = &solved[..] else { panic!("{}", solved.len()) };
-        assert_eq!(*cases, ["365", "366", "364"].map(|days| Case::with_args([days])));
+    fn a_limit_on_a_multiple_of_a_number_is_met_whatever_else_is_compared_there() {
+        let hours = |days| vec![(0, 2.0), (1, -7.0), (1, days * 24.0 + 3.0 - 8763.0)];
+        assert_eq!(ties(hours, [5, 6]), [365]);
+    }
+
+    #[test]
+    fn a_limit_on_a_quotient_needs_a_long_step() {
+        let thousands = |number: f64| vec![(0, (number / 1000.0).floor() - 10.0)];
+        assert!(ties(thousands, [2000, 2001]).is_empty());
+        assert_eq!(ties(thousands, [2000, 4000]), [10_000]);
+    }
+
+    #[test]
+    fn a_step_onto_a_limit_is_a_solution() {
+        assert_eq!(ties(|number| vec![(0, number - 6.0)], [5, 6]), [6]);
     }
 }

@@ -48,6 +48,10 @@ impl Quantity {
         matches!(self, Self::Decimal | Self::Digits(_))
     }
 
+    pub(super) fn is_character(self) -> bool {
+        self == Self::Character
+    }
+
     pub(super) fn is_size(self) -> bool {
         matches!(self, Self::Length | Self::Line | Self::Count | Self::Depth)
     }
@@ -84,11 +88,37 @@ impl Knob {
         pick(if from_args { &args } else { &data }, rng).copied()
     }
 
-    /// One of those that are most often compared with a limit: mostly numbers, then sizes, then characters.
-    pub fn in_turn<'a>(knobs: &'a [Self], turn: usize, rng: &mut Rng) -> Option<&'a Self> {
-        let is_character = |quantity| quantity == Quantity::Character;
-        let (number, size) = (Quantity::is_number, Quantity::is_size);
-        Self::pick(knobs, [number, size, number, size, is_character][turn % 5], rng)
+    /// Knobs in the order in which they are worth solving for, each with a further value and the case
+    /// that has it. The numbers of the arguments come first, and then numbers, sizes and characters in turn.
+    pub fn steps<'a>(
+        case: &'a Case,
+        interface: &Interface,
+        rng: &'a mut Rng,
+    ) -> impl Iterator<Item = (Self, i64, Case)> + use<'a> {
+        const TURNS: usize = 10;
+        let all = Self::all(case, interface);
+        let mut knobs = Vec::from_iter(all.iter().filter(|it| it.is_arg() && it.quantity.is_number()));
+        rng.shuffle(&mut knobs);
+        knobs.truncate(4);
+        let kinds = [Quantity::is_size, Quantity::is_number, Quantity::is_size, Quantity::is_character];
+        knobs.extend(kinds.iter().cycle().take(TURNS).filter_map(|it| Self::pick(&all, it, rng)));
+        let mut moved = Vec::new();
+        Vec::from_iter(knobs.into_iter().cloned()).into_iter().filter_map(move |knob| {
+            let to = knob.value.saturating_add(knob.step(rng));
+            let case = knob.set(case, to).filter(|case| !moved.contains(case))?;
+            moved.push(case.clone());
+            Some((knob, to, case))
+        })
+    }
+
+    /// Mostly one, which keeps a run on its path. A number may be at the top of its range already, and
+    /// a quotient only follows a long step.
+    fn step(&self, rng: &mut Rng) -> i64 {
+        match rng.u8(..if self.quantity.is_number() { 6 } else { 1 }) {
+            0..4 => 1,
+            4 => -1,
+            _ => self.value.max(3),
+        }
     }
 
     pub(super) fn is_arg(&self) -> bool {

@@ -8,15 +8,14 @@ mod compared;
 mod knob;
 mod parts;
 mod usual;
+mod wide;
 
-use bstr::ByteSlice;
-pub use compared::{Comparisons, Limit, Solution, solve};
+pub use compared::Comparisons;
 use fastrand::Rng;
-pub use knob::Knob;
+pub use knob::{Knob, Quantity};
 use mirrorfuzz_suite::Case;
 pub use parts::listed;
 
-use self::knob::Quantity;
 use crate::generate::library::Kind;
 use crate::generate::{Generator, pick};
 use crate::interface::{Field, Interface};
@@ -39,13 +38,17 @@ enum Nudge {
     Matches,
     /// The data becomes many lines, each at another limit, so that one run tries them all.
     Lines,
+    /// A line of the data comes many times, with a number or a length that grows.
+    Ladder,
+    /// A word or a string gets every character at the end of a class, raw or escaped.
+    Inlay,
     /// The data gets every byte, or every character at the end of a class.
     Alphabet,
     /// A value or an operand gets something that the docs show.
     Documented,
 }
 
-const ODDS: [(Nudge, usize); 10] = [
+const ODDS: [(Nudge, usize); 12] = [
     (Nudge::Number, 10),
     (Nudge::Relative, 9),
     (Nudge::Size, 5),
@@ -54,6 +57,8 @@ const ODDS: [(Nudge, usize); 10] = [
     (Nudge::Part, 5),
     (Nudge::Matches, 3),
     (Nudge::Lines, 5),
+    (Nudge::Ladder, 2),
+    (Nudge::Inlay, 2),
     (Nudge::Alphabet, 1),
     (Nudge::Documented, 3),
 ];
@@ -118,6 +123,7 @@ fn apply(nudge: Nudge, generator: Generator<'_>, case: &Case, rng: &mut Rng) -> 
                 (0, b'a'..=b'z') => vec![rng.u8(b'a'..=b'z')],
                 // A mark that has a meaning in the case stands where it should have none.
                 (1 | 2, _) if rng.bool() => pick(&marks, rng)?.to_vec(),
+                _ if rng.u8(..4) == 0 => usual::escaped(rng).into(),
                 _ => usual::encoded(rng),
             };
             match rng.u8(..4) {
@@ -129,7 +135,9 @@ fn apply(nudge: Nudge, generator: Generator<'_>, case: &Case, rng: &mut Rng) -> 
         }
         Nudge::Part => parts::disorder(case, interface, rng),
         Nudge::Matches => parts::repeat_match(case, interface, rng),
-        Nudge::Lines => many_lines(generator, case, rng),
+        Nudge::Lines => wide::many_lines(generator, case, rng),
+        Nudge::Ladder => wide::ladder(case, interface, rng),
+        Nudge::Inlay => wide::inlay(case, interface, rng),
         Nudge::Alphabet => {
             let (field, mut case) = (Field::data(case, interface)?, case.clone());
             let data = if rng.bool() { Kind::Bytes.sample(1, rng) } else { usual::alphabet(rng) };
@@ -160,41 +168,11 @@ fn together(case: &Case, interface: &Interface, rng: &mut Rng) -> Option<Case> {
     Some(case)
 }
 
-fn many_lines(generator: Generator<'_>, case: &Case, rng: &mut Rng) -> Option<Case> {
-    const LONGEST: usize = 200;
-    let field = Field::data(case, generator.interface)?;
-    let mut lines = Vec::from_iter(field.get(case).lines().take(8).map(<[u8]>::to_vec));
-    let nudges = [Nudge::Number, Nudge::Number, Nudge::Number, Nudge::Character, Nudge::Part];
-    let (own, nudge, in_forms) = (lines.len(), *pick(&nudges, rng)?, rng.u8(..4) == 0);
-    for _ in 0..[2, 4, 8, 16, 40][rng.usize(..5)] {
-        let line = Case { stdin: lines[rng.usize(..own)].clone(), ..Case::default() };
-        let nudged = match in_forms {
-            true => with_form(&line, generator.interface, rng),
-            false => apply(nudge, generator, &line, rng)
-                .map_or_else(|| usual::number(rng).into(), |it| it.stdin),
-        };
-        lines.extend((nudged.len() <= LONGEST).then_some(nudged));
-    }
-    // The first line may be a heading.
-    rng.shuffle(&mut lines[1..]);
-    let mut case = case.clone();
-    field.set(&mut case, [lines.join(&b'\n'), b"\n".to_vec()].concat());
-    Some(case)
-}
-
-/// The one line of a case with a number in an unusual form, or that number alone.
-fn with_form(line: &Case, interface: &Interface, rng: &mut Rng) -> Vec<u8> {
-    let (knobs, form) = (Knob::all(line, interface), usual::form(rng));
-    match Knob::pick(&knobs, |it| it == Quantity::Decimal, rng) {
-        Some(knob) => knob.replace(line, form.as_bytes()).stdin,
-        None => form.into(),
-    }
-}
-
 /// The case on data that tries many limits at once, which is worth doing for each feature.
 pub fn on_wide_data(generator: Generator<'_>, case: &Case, rng: &mut Rng) -> Vec<Case> {
-    let nudges =
-        [Nudge::Alphabet; 2].into_iter().chain([Nudge::Lines; 6]).chain([Nudge::Together; 4]);
+    use Nudge::*;
+    let nudges = [(Alphabet, 2), (Lines, 4), (Ladder, 3), (Inlay, 3), (Together, 3)].into_iter();
+    let nudges = nudges.flat_map(|(nudge, times)| std::iter::repeat_n(nudge, times));
     nudges.filter_map(|nudge| apply(nudge, generator, case, rng)).collect()
 }
 
@@ -210,13 +188,15 @@ pub fn own_limits(case: &Case, interface: &Interface) -> Vec<Case> {
         }
     }
     let values = sizes.iter().flat_map(|&size| [size - 1, size, size + 1, -size, -size - 1]);
-    let values = std::collections::BTreeSet::from_iter(values.chain(0..=4));
+    let values = std::collections::BTreeSet::from_iter(values.chain(-1..=9));
     let numbers = knobs.iter().filter(|it| it.quantity == Quantity::Decimal && it.is_arg());
     numbers.flat_map(|knob| values.iter().filter_map(|&value| knob.set(case, value))).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use bstr::ByteSlice;
+
     use super::*;
     use crate::generate::Memory;
 

@@ -110,6 +110,43 @@ pub(super) fn encoded(rng: &mut Rng) -> Vec<u8> {
     }
 }
 
+/// Such a character as an escape. A digit may follow, which is one too many or outside the radix.
+pub(super) fn escaped(rng: &mut Rng) -> String {
+    let code = character(rng);
+    let escape = match rng.u8(..3) {
+        0 if code < 0x100 => format!("\\x{code:02x}"),
+        1 if code < 0x200 => format!("\\{code:03o}"),
+        _ if code > 0xffff && rng.bool() => format!("\\U{code:08x}"),
+        _ => utf16_escapes(code),
+    };
+    escape + ["", "", "", "0", "7", "8", "f", "g"][rng.usize(..8)]
+}
+
+fn utf16_escapes(code: u32) -> String {
+    let units = match char::from_u32(code) {
+        Some(character) => character.encode_utf16(&mut [0; 2]).to_vec(),
+        None => vec![code as u16],
+    };
+    units.iter().map(|unit| format!("\\u{unit:04x}")).collect()
+}
+
+/// Many ends of classes in a row, with none that would end a string or a line.
+pub(super) fn inlay(rng: &mut Rng) -> String {
+    let beyond = || ENCODING_ENDS.iter().copied().filter_map(char::from_u32);
+    let ascii = || CLASS_ENDS.iter().map(|&byte| char::from(byte));
+    match rng.u8(..6) {
+        0 | 1 => beyond().collect(),
+        2 | 3 => ascii().skip(1).chain(beyond()).map(|it| utf16_escapes(it.into())).collect(),
+        4 => ascii().skip(1).map(|it| format!("\\x{:02x}", u32::from(it))).collect(),
+        _ => ascii().filter(|it| *it > ' ' && *it != '\\').collect(),
+    }
+}
+
+/// A power of ten, after the ties and the last values that round up to it.
+pub(super) fn near_power_of_ten(power: i64) -> [i64; 5] {
+    [power - power / 20, power - power / 200, power - power / 2000, power - 1, power]
+}
+
 /// Each end of a class, on one line or each on its own.
 pub(super) fn alphabet(rng: &mut Rng) -> Vec<u8> {
     let beyond = ENCODING_ENDS.iter().copied().filter_map(char::from_u32);

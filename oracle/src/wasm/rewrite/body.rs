@@ -40,6 +40,7 @@ impl<'r, 'a> Body<'r, 'a> {
         if rewriter.variant.is_probed() {
             let layout = &mut rewriter.layout;
             layout.first_edges.push(layout.edges);
+            layout.first_sites.push(layout.sites);
             layout.edges +=
                 edges.insert(Edges::new(code, &flow, layout.edges)).targets.len() as u32;
         }
@@ -269,7 +270,12 @@ impl<'r, 'a> Body<'r, 'a> {
         let (site, logger) = (self.rewriter.layout.sites, self.rewriter.own.logger);
         self.rewriter.layout.sites += 1;
         let mut sink = self.sink();
-        sink.local_set(b).local_tee(a).local_get(b);
+        if comparison.mark == operands::MARK_FLOATS {
+            sink.i64_reinterpret_f64().local_set(b).i64_reinterpret_f64().local_tee(a);
+            sink.f64_reinterpret_i64().local_get(b).f64_reinterpret_i64();
+        } else {
+            sink.local_set(b).local_tee(a).local_get(b);
+        }
         for operand in if comparison.swapped { [b, a] } else { [a, b] } {
             sink.local_get(operand);
             if !comparison.wide {

@@ -18,6 +18,8 @@ pub(in crate::wasm) struct Layout {
     pub first_function: u32,
     /// The first edge of each function from that one on.
     pub first_edges: Vec<u32>,
+    /// The first comparison of each.
+    pub first_sites: Vec<u32>,
 }
 
 impl Layout {
@@ -47,10 +49,17 @@ impl Layout {
         start..start + self.sites as usize * PAIRS_PER_SITE * PAIR_BYTES
     }
 
+    /// The function that holds an edge or a comparison, given the first of each function.
+    pub fn function_of(&self, firsts: &[u32], index: u32) -> u32 {
+        let begun = firsts.partition_point(|&first| first <= index);
+        self.first_function + begun.saturating_sub(1) as u32
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let head =
             [self.single_use.into(), self.edges, self.sites, self.tables, self.first_function];
-        head.iter().chain(&self.first_edges).flat_map(|word| word.to_le_bytes()).collect()
+        let words = head.iter().chain(&self.first_edges).chain(&self.first_sites);
+        words.flat_map(|word| word.to_le_bytes()).collect()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -61,7 +70,11 @@ impl Layout {
             sites: words.next()?,
             tables: words.next()?,
             first_function: words.next()?,
-            first_edges: words.collect(),
+            first_edges: {
+                let functions = words.len() / 2;
+                words.by_ref().take(functions).collect()
+            },
+            first_sites: words.collect(),
         })
     }
 }

@@ -12,7 +12,10 @@ pub(in crate::wasm) const PAIR_BYTES: usize = 16;
 
 /// What a site's mark holds once it has logged a pair.
 pub(in crate::wasm) const MARK_VARIABLES: u8 = 1;
-const MARK_CONSTANT: u8 = 2;
+pub(in crate::wasm) const MARK_CONSTANT: u8 = 2;
+const MARK_SIGN: u8 = 3;
+/// The pair holds the bits of two `f64`s.
+pub(in crate::wasm) const MARK_FLOATS: u8 = 4;
 
 pub(super) struct Comparison {
     pub wide: bool,
@@ -21,7 +24,7 @@ pub(super) struct Comparison {
     pub mark: u8,
 }
 
-/// The comparison at the end of `ops`, unless it is with zero, which a search tries anyway.
+/// The comparison at the end of `ops`, unless it only asks whether an integer is zero.
 pub(super) fn comparison(ops: &[Operator]) -> Option<Comparison> {
     use Operator::*;
     let wide = match ops.last()? {
@@ -29,9 +32,14 @@ pub(super) fn comparison(ops: &[Operator]) -> Option<Comparison> {
         I32GtS | I32GtU | I32GeS | I32GeU => false,
         I64Eq | I64Ne | I64LtS | I64LtU | I64LeS | I64LeU => true,
         I64GtS | I64GtU | I64GeS | I64GeU => true,
+        F64Eq | F64Ne | F64Lt | F64Le | F64Gt | F64Ge => {
+            return Some(Comparison { wide: true, swapped: false, mark: MARK_FLOATS });
+        }
         _ => return None,
     };
     let (swapped, mark) = match ops {
+        [.., I32Const { value: 0 }, I32LtS | I32LeS | I32GtS | I32GeS] => (false, MARK_SIGN),
+        [.., I64Const { value: 0 }, I64LtS | I64LeS | I64GtS | I64GeS] => (false, MARK_SIGN),
         [.., I32Const { value: 0 } | I64Const { value: 0 }, _] => return None,
         [.., I32Const { .. } | I64Const { .. }, _] => (false, MARK_CONSTANT),
         [.., I32Const { .. } | I64Const { .. }, LocalGet { .. }, _] => (true, MARK_CONSTANT),
