@@ -20,9 +20,11 @@ use super::pair::Comparison;
 use super::sweep::{Runtime, Sweep};
 use crate::{Case, Result};
 
-/// The cases that are offered for each round, and how many of those may come from the sweep.
+/// The cases that are offered for each round, and how many of those come from the sweep.
 const OFFERED: usize = ROUND * 5 / 8;
-const SWEPT: usize = OFFERED * 3 / 10;
+const SWEPT: usize = ROUND / 5;
+/// The search's own edits are worth less with no coverage to guide them.
+const OFFERED_UNGUIDED: usize = ROUND * 3 / 4;
 /// One in this many of the rest is an ordinary command.
 const ORDINARY: u8 = 3;
 /// One in this many of the cases that work becomes a host, although it shows nothing new.
@@ -39,7 +41,7 @@ const GROWTH: u64 = 8;
 pub(super) struct Host {
     pub case: Case,
     pub worth: Worth,
-    /// Whether they answer it. An error has limits too, and is swept, but its relatives are mostly errors.
+    /// Whether they answer it. An error has limits too, but its relatives are mostly errors.
     pub works: bool,
 }
 
@@ -57,8 +59,8 @@ pub(super) enum Worth {
 pub(super) struct Deep {
     ordinary: Option<Ordinary>,
     learned_at: u64,
-    /// The hosts that were firsts, and the samples.
-    hosts: [VecDeque<Case>; 2],
+    /// The hosts that were firsts, the samples, and those that are errors.
+    hosts: [VecDeque<Case>; 3],
     sweep: Sweep,
     /// For each feature, how many cases with it got the same answer, and how many did not.
     answers: FxHashMap<Element, [u32; 2]>,
@@ -85,11 +87,11 @@ impl Deep {
         if host.worth == Worth::Sample && !(host.works && hash(&host.case).is_multiple_of(SAMPLED)) {
             return;
         }
-        let hosts = &mut self.hosts[usize::from(host.worth == Worth::Sample)];
+        let hosts = &mut self.hosts[if host.works { usize::from(host.worth == Worth::Sample) } else { 2 }];
         if hosts.len() == MAX_HOSTS {
             hosts.pop_front();
         }
-        hosts.extend(host.works.then(|| host.case.clone()));
+        hosts.push_back(host.case.clone());
         self.sweep.add(host);
     }
 
@@ -108,8 +110,9 @@ impl Deep {
         }
         let mut cases = self.sweep.take(search, runtime, SWEPT)?;
         let draw = |index| self.draw(search, &mut search.rng("deep", search.runs() + index as u64));
+        let offered = if search.edges() > 0 { OFFERED } else { OFFERED_UNGUIDED };
         let drawn: Vec<_> =
-            (cases.len()..OFFERED).into_par_iter().map(draw).collect::<Result<_>>()?;
+            (cases.len()..offered).into_par_iter().map(draw).collect::<Result<_>>()?;
         cases.extend(drawn.into_iter().flatten());
         search.offer(cases);
         Ok(true)
@@ -143,9 +146,9 @@ impl Deep {
     }
 
     fn host(&self, rng: &mut Rng) -> Option<&Case> {
-        let first = usize::from(rng.u8(..3) == 0);
+        let first = [0, 0, 0, 0, 0, 0, 1, 1, 1, 2][rng.usize(..10)];
         let hosts =
-            [first, 1 - first].map(|at| &self.hosts[at]).into_iter().find(|it| !it.is_empty())?;
+            [first, 0, 1].map(|at| &self.hosts[at]).into_iter().find(|it| !it.is_empty())?;
         hosts.get(rng.usize(..hosts.len()))
     }
 

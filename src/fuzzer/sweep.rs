@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use mirrorfuzz_engine::boundary::{Comparisons, Knob, Quantity, on_wide_data, own_limits};
+use mirrorfuzz_engine::boundary::{Comparisons, Knob, Quantity, checklist, on_wide_data, own_limits};
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::reference::or_lacking;
 use mirrorfuzz_engine::search::Search;
@@ -23,6 +23,10 @@ const KNOBS: usize = 8;
 const RARE: u32 = 6;
 /// A limit in a language's library counts as tried this often already. A rewrite has a library of its own.
 const IN_RUNTIME: u32 = 6;
+/// Each check is made on this many hosts, since it may need one in which its place matters.
+const CHECKS: u32 = 3;
+/// A case is fresh while its limit has been tried less often than this.
+const FRESH: u32 = 2;
 /// These bound memory.
 const MAX_WAITING: usize = 2000;
 const MAX_READY_BYTES: usize = 4 << 20;
@@ -45,6 +49,8 @@ pub(super) struct Sweep {
     made: u64,
     ready_bytes: usize,
     tries: FxHashMap<(Site, Quantity), u32>,
+    /// How often each check was made.
+    checked: FxHashMap<u64, u32>,
     /// For each comparison, the narrowest gap that a host has left, and how many were swept.
     seen: FxHashMap<Site, (f64, u32)>,
     /// The cases that were last taken which are the first at their limit.
@@ -64,6 +70,8 @@ struct Swept {
     gaps: Vec<(Site, f64)>,
     limits: Vec<Limit>,
     own: Vec<Case>,
+    /// The key and the delay of each check, and its cases.
+    checks: Vec<(u64, u32, Vec<Case>)>,
 }
 
 impl Sweep {
@@ -79,30 +87,35 @@ impl Sweep {
         self.firsts.contains(&hash(case))
     }
 
-    /// Up to `count` cases, those at the least tried limits first.
+    /// Up to `count` cases, or twice as many fresh ones. Those at the least tried limits come first.
     pub fn take(
         &mut self,
         search: &Search<'_>,
         runtime: &Runtime,
         count: usize,
     ) -> Result<Vec<Case>> {
-        let fresh = self.ready.range(..(2, 0)).take(count).count();
+        let fresh = |sweep: &Self| sweep.ready.range(..(FRESH, 0)).take(2 * count).count();
         let most = if search.edges() > 0 { HOSTS } else { 4 * HOSTS };
-        let hosts = if fresh < count { most.min(self.waiting.len()) } else { 0 };
+        let hosts = if fresh(self) < 2 * count { most.min(self.waiting.len()) } else { 0 };
         let hosts = Vec::from_iter(self.waiting.drain(..hosts));
         let swept: Vec<Swept> = (hosts.par_iter().map(|host| self.sweep(search, runtime, host)))
             .collect::<Result<_>>()?;
         swept.into_iter().for_each(|swept| self.take_in(swept));
-        let taken = Vec::from_iter((0..count).map_while(|_| self.ready.pop_first()));
+        let taken = Vec::from_iter((0..fresh(self).max(count)).map_while(|_| self.ready.pop_first()));
         self.firsts = taken.iter().filter(|(key, _)| key.0 == 0).map(|it| hash(&it.1)).collect();
         self.ready_bytes -= taken.iter().map(|(_, case)| case.size() + CASE_BYTES).sum::<usize>();
         Ok(taken.into_iter().map(|(_, case)| case).collect())
     }
 
-    fn take_in(&mut self, Swept { gaps, limits, own }: Swept) {
+    fn take_in(&mut self, Swept { gaps, limits, own, checks }: Swept) {
         own.into_iter().for_each(|case| self.push(1, case));
-        if self.seen.len() + self.tries.len() > MAX_SITES {
-            (self.seen, self.tries) = Default::default();
+        if self.seen.len() + self.tries.len() + self.checked.len() > MAX_SITES {
+            (self.seen, self.tries, self.checked) = Default::default();
+        }
+        for (key, delay, cases) in checks {
+            let made = self.checked.entry(key).or_default();
+            let before = std::mem::replace(made, *made + 1);
+            cases.into_iter().for_each(|case| self.push(delay + FRESH * before, case));
         }
         for (site, width) in gaps {
             let (nearest, hosts) = self.seen.entry(site).or_insert((width, 0));
@@ -136,6 +149,11 @@ impl Sweep {
         if host.worth == Worth::Find && host.works {
             swept.own = on_wide_data(search.generator(), case, &mut rng);
             swept.own.extend(own_limits(case, interface));
+        }
+        for check in if host.works { checklist(case, interface) } else { Vec::new() } {
+            if self.checked.get(&check.key).is_none_or(|made| *made < CHECKS) {
+                swept.checks.push((check.key, check.delay, check.cases(interface, &mut rng)));
+            }
         }
         // Both programs have most limits, so each host is run on one of them.
         let programs = [(search.probed(), search.world()), (search.guide(), search.guide_world())];

@@ -9,7 +9,7 @@ use mirrorfuzz_suite::Case;
 use regex::bytes::Regex;
 
 use crate::generate::pick;
-use crate::interface::{Field, Interface};
+use crate::interface::{Field, Interface, Slot};
 use crate::syntax::{Extent, Syntax, TokenKind, spliced};
 
 /// Only this much of each text has knobs.
@@ -123,6 +123,11 @@ impl Knob {
 
     pub(super) fn is_arg(&self) -> bool {
         !self.field.is_stream()
+    }
+
+    /// What tells it from the other knobs of its kind, whatever the case: its slot, and the mark before it.
+    pub(super) fn place(&self, case: &Case) -> (Slot, Option<u8>) {
+        (self.field.slot, self.field.get(case)[..self.range.start].last().copied())
     }
 
     pub(super) fn text<'a>(&self, case: &'a Case) -> &'a [u8] {

@@ -3,13 +3,16 @@
 //! A [`Knob`] is a quantity of a case, such as a number or the length of a line. Its limits are of three
 //! kinds: those that a program compares it with (`compared`), those that follow from the case itself,
 //! and the `usual` ones. [`nudge`] draws from the last two, and also disorders a case's `parts`.
+//! The [`checklist`] leaves the likeliest slips to no chance.
 
+mod checklist;
 mod compared;
 mod knob;
 mod parts;
 mod usual;
 mod wide;
 
+pub use checklist::checklist;
 pub use compared::Comparisons;
 use fastrand::Rng;
 pub use knob::{Knob, Quantity};

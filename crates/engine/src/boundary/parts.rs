@@ -1,5 +1,6 @@
 //! Makes the parts of a case empty, repeated, unordered or overlapping, or puts in what the docs show.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
@@ -133,14 +134,8 @@ pub(super) fn document(case: &Case, interface: &Interface, rng: &mut Rng) -> Opt
         None => Vec::from_iter(&interface.vocabulary.terms),
     };
     let (piece, old) = (&filled(pick(&pieces, rng)?, rng)[..], field.get(case));
-    let mut case = case.clone();
-    // A term such as `index STRING CHARS` may be several operands.
-    if let Some(first) = field.arg().filter(|_| field.slot == Slot::Operand(0))
-        && piece.contains(&b' ')
-        && rng.bool()
-    {
-        case.args.splice(first.., piece.fields().map(<[u8]>::to_vec));
-        return Some(case);
+    if let Some(spread) = pick(&as_operands(case, field, piece), rng).filter(|_| rng.u8(..4) > 0) {
+        return Some(spread.clone());
     }
     let at = rng.usize(..=old.len());
     let new = match rng.u8(..5) {
@@ -149,8 +144,38 @@ pub(super) fn document(case: &Case, interface: &Interface, rng: &mut Rng) -> Opt
         3 => [piece, old].concat(),
         _ => spliced(old, at..at, piece),
     };
+    let mut case = case.clone();
     field.set(&mut case, new);
     Some(case)
+}
+
+/// The case with a term of the docs in a field, filled in thrice if it has blanks.
+pub(super) fn with_term(case: &Case, field: &Field, term: &[u8], rng: &mut Rng) -> Vec<Case> {
+    let mut pieces = Vec::from_iter((0..3).map(|_| filled(term, rng)));
+    pieces.dedup();
+    let with = |piece: Vec<u8>| match as_operands(case, field, &piece) {
+        spread if !spread.is_empty() => spread,
+        _ => {
+            let mut case = case.clone();
+            field.set(&mut case, piece);
+            vec![case]
+        }
+    };
+    pieces.into_iter().flat_map(with).collect()
+}
+
+/// A term such as `ARG1 + ARG2` may be several operands: all of them, more after the last, or in the place of one.
+fn as_operands(case: &Case, field: &Field, piece: &[u8]) -> Vec<Case> {
+    let words = Vec::from_iter(piece.fields().map(<[u8]>::to_vec));
+    let is_spread = matches!(field.slot, Slot::Operand(_)) && words.len() > 1;
+    let Some(at) = field.arg().filter(|_| is_spread) else { return Vec::new() };
+    let end = case.args.len();
+    let splice = |(range, words): (Range<usize>, &[Vec<u8>])| {
+        let mut case = case.clone();
+        case.args.splice(range, words.to_vec());
+        case
+    };
+    [(at..end, &words[..]), (end..end, &words[1..]), (at..at + 1, &words[..])].map(splice).into()
 }
 
 /// A term with values in place of the words in capitals, as `2-5` is for `N-M`. Now and then they stay.

@@ -142,9 +142,16 @@ pub(super) fn inlay(rng: &mut Rng) -> String {
     }
 }
 
-/// A power of ten, after the ties and the last values that round up to it.
-pub(super) fn near_power_of_ten(power: i64) -> [i64; 5] {
-    [power - power / 20, power - power / 200, power - power / 2000, power - 1, power]
+/// Each power of ten that fits in 128 bits, after the ties and the last value that round up to it.
+pub(super) fn powers_of_ten() -> impl Iterator<Item = String> {
+    let near = |it: i128| [it - it / 20, it - it / 200, it - it / 2000, it - 1, it];
+    (1..38).flat_map(move |digits| near(10_i128.pow(digits))).map(|it| it.to_string())
+}
+
+/// The last value of each size of integer, and the first beyond it.
+pub(super) fn integer_ends() -> impl Iterator<Item = String> {
+    let ends = [8, 16, 31, 32, 63, 64].map(|bits| 1_i128 << bits).into_iter();
+    ends.flat_map(|end| [end - 1, end]).chain([-1, 0, -(1 << 63), -(1 << 63) - 1]).map(|it| it.to_string())
 }
 
 /// Each end of a class, on one line or each on its own.

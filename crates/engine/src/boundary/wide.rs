@@ -61,14 +61,17 @@ pub(super) fn ladder(case: &Case, interface: &Interface, rng: &mut Rng) -> Optio
     let counts = |it| if wants_number { Quantity::is_number(it) } else { Quantity::is_size(it) };
     let knob = Knob::pick(&knobs, counts, rng)?;
     let rungs = if rng.u8(..4) == 0 { 132 } else { 34 };
-    let values: Vec<i64> = match rng.u8(..if wants_number { 6 } else { 1 }) {
-        0 => (1..rungs).collect(),
-        1 => (0..rungs).map(|it| -it).collect(),
-        2 => (1..rungs).map(|it| knob.value.saturating_add(it)).collect(),
-        3 => (0..63).flat_map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]).collect(),
-        _ => (0..19).map(|power| 10_i64.pow(power)).flat_map(usual::near_power_of_ten).collect(),
+    let set = |value: i64| knob.set(&line, value);
+    let write = |number: String| knob.replace(&line, number.as_bytes());
+    let steps: Vec<Case> = match rng.u8(..if wants_number { 7 } else { 1 }) {
+        0 => (1..rungs).filter_map(set).collect(),
+        1 => (0..rungs).map(|it| -it).filter_map(set).collect(),
+        2 => (1..rungs).map(|it| knob.value.saturating_add(it)).filter_map(set).collect(),
+        3 => (1..66).flat_map(|it| [(1_i128 << it) - 1, 1 << it]).map(|it| write(it.to_string())).collect(),
+        4 => usual::powers_of_ten().map(|it| write(format!("-{it}"))).collect(),
+        _ => usual::powers_of_ten().map(write).collect(),
     };
-    lines.extend(values.into_iter().filter_map(|value| Some(knob.set(&line, value)?.stdin)));
+    lines.extend(steps.into_iter().map(|step| step.stdin));
     Some(with_lines(case, &field, &lines))
 }
 

@@ -1,0 +1,220 @@
+//! What a careful tester would try once in each place, and chance might take hours to reach.
+//!
+//! It is the same for every seed, so that a short campaign finds much what a long one does.
+
+use bstr::ByteSlice;
+use fastrand::Rng;
+use mirrorfuzz_oracle::{Entry, RelPath};
+use mirrorfuzz_suite::Case;
+use mirrorfuzz_suite::text::words::letter_runs;
+
+use super::knob::Quantity;
+use super::{Knob, parts, usual};
+use crate::hash::hash;
+use crate::interface::{Field, Interface, Takes};
+use crate::syntax::spliced;
+
+/// Values that parsers of options, quoting and encodings tend to get wrong.
+const AWKWARD: [&[u8]; 16] = [
+    b"", b"-", b"--", b"=", b" ", b"\n", b"\t", b"\\", b"'", b",", b":", b".", b"0", b"ab",
+    b"\xc3\xa9", b"\xff",
+];
+/// What is put before a value, and what after it.
+const BEFORE: [&[u8]; 6] = [b"-", b"+", b"0", b" ", b"=", b","];
+const AFTER: [&[u8]; 6] = [b" ", b",", b"-", b"\\", b"x", b"\xc3\xa9"];
+/// A manual with more terms describes a language, which the search takes care of.
+const MOST_TERMS: usize = 60;
+/// The marks after which a letter picks an escape or a conversion.
+const LEADERS: &[u8] = b"\\%";
+
+/// One thing to try on a case.
+pub struct Check<'a> {
+    /// It is the same for the same thing in another case.
+    pub key: u64,
+    /// How long it can wait, from 0.
+    pub delay: u32,
+    case: &'a Case,
+    subject: Subject,
+}
+
+enum Subject {
+    /// An argument gets each awkward value, and the words of the data.
+    Value(Field),
+    /// An argument gets each term of the docs.
+    Terms(Field),
+    Number(Knob),
+    /// The letter at this offset becomes every other.
+    Letter(Field, usize),
+    /// The data is empty, oddly ended or encoded, or comes in several files.
+    Data(Field),
+    /// One more switch.
+    Switch(usize),
+}
+
+/// All that can be tried on a case that works.
+pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
+    let mut checks = Vec::new();
+    let mut add = |key: u64, delay, subject| checks.push(Check { key, delay, case, subject });
+    let mut flags = interface.flags_of(case);
+    flags.sort_unstable();
+    flags.dedup();
+    let mut fields = Field::all(case, interface);
+    fields.retain(|field| field.arg().is_some());
+    for field in fields {
+        let (text, slot) = (field.get(case), field.slot);
+        add(hash(("value", slot)), 0, Subject::Value(field.clone()));
+        add(hash(("terms", slot)), 0, Subject::Terms(field.clone()));
+        for at in (0..text.len()).filter(|&at| text[at].is_ascii_alphabetic()) {
+            let leader = text[..at].iter().rfind(|it| !it.is_ascii_digit() && **it != b'.');
+            let is_code = at == 0 && text[1..].iter().all(u8::is_ascii_digit);
+            if is_code || leader.is_some_and(|it| LEADERS.contains(it)) {
+                add(hash(("letter", slot, leader)), 0, Subject::Letter(field.clone(), at));
+            }
+        }
+    }
+    for knob in Knob::all(case, interface) {
+        if knob.quantity == Quantity::Decimal && knob.is_arg() {
+            add(hash(("number", knob.place(case))), 1, Subject::Number(knob));
+        }
+    }
+    if let Some(data) = Field::data(case, interface) {
+        let delay = flags.len().saturating_sub(1) as u32;
+        add(hash(("data", &flags)), delay, Subject::Data(data));
+    }
+    let is_switch = |flag: &usize| {
+        let described = &interface.flags[*flag];
+        described.takes == Takes::Nothing && !described.speaks_of("help|version")
+    };
+    for switch in (0..interface.flags.len()).filter(is_switch).filter(|_| flags.len() < 3) {
+        let mut all = [&flags[..], &[switch]].concat();
+        all.sort_unstable();
+        // Among few options, even the threes are few.
+        let delay = flags.len() as u32 - u32::from(flags.len() > 1 && interface.flags.len() < 12);
+        add(hash(("switch", all)), delay, Subject::Switch(switch));
+    }
+    checks
+}
+
+impl Check<'_> {
+    pub fn cases(&self, interface: &Interface, rng: &mut Rng) -> Vec<Case> {
+        let case = self.case;
+        let with = |field: &Field, text: Vec<u8>| {
+            let mut case = case.clone();
+            field.set(&mut case, text);
+            case
+        };
+        match &self.subject {
+            Subject::Value(field) => awkward_values(case, field, interface),
+            Subject::Terms(field) => {
+                let terms = &interface.vocabulary.terms;
+                let terms = terms.iter().filter(|_| terms.len() <= MOST_TERMS);
+                terms.flat_map(|term| parts::with_term(case, field, term, rng)).collect()
+            }
+            Subject::Number(knob) => {
+                usual::integer_ends().map(|it| knob.replace(case, it.as_bytes())).collect()
+            }
+            Subject::Letter(field, at) => (b'a'..=b'z')
+                .chain(b'A'..=b'Z')
+                .map(|letter| with(field, spliced(field.get(case), *at..at + 1, &[letter])))
+                .collect(),
+            Subject::Data(field) => {
+                let odd = odd_data(field.get(case)).map(|text| with(field, text));
+                odd.into_iter().chain(in_two_files(case, field).into_iter().flatten()).collect()
+            }
+            Subject::Switch(switch) => {
+                let mut case = case.clone();
+                interface.insert_option(&mut case, interface.spell_as_shown(*switch, None), rng);
+                vec![case]
+            }
+        }
+    }
+}
+
+fn awkward_values(case: &Case, field: &Field, interface: &Interface) -> Vec<Case> {
+    let (own, data) = (field.get(case), Field::data(case, interface));
+    let others = Field::all(case, interface).into_iter().filter(|it| it.slot != field.slot);
+    let echoes = others.filter_map(|it| Some(it.get(case).fields().next()?.to_vec())).take(3);
+    let word = data.iter().filter_map(|it| Some(letter_runs(it.get(case)).next()?.to_vec()));
+    let values = (AWKWARD.map(<[u8]>::to_vec).into_iter().chain(echoes).chain(word))
+        .chain(BEFORE.map(|before| [before, own].concat()))
+        .chain(AFTER.map(|after| [own, after].concat()));
+    let change = |value: Vec<u8>| {
+        let mut changed = case.clone();
+        // A value that the data has, as it has its separator, does nothing unless the data follows.
+        if let Some(data) = data.as_ref().filter(|_| !own.is_empty() && !value.is_empty()) {
+            data.set(&mut changed, data.get(case).replace(own, &value));
+        }
+        field.set(&mut changed, value);
+        changed
+    };
+    values.map(change).collect()
+}
+
+fn odd_data(text: &[u8]) -> [Vec<u8>; 8] {
+    let at = text.iter().position(u8::is_ascii_alphanumeric).unwrap_or(0);
+    let with = |bytes: &[u8]| spliced(text, at..at, bytes);
+    [
+        Vec::new(),
+        text.trim_ascii_end().to_vec(),
+        text.replace("\n", "\r\n"),
+        [b"\n", &text.replace("\n", "\n\n")[..]].concat(),
+        text.repeat(2),
+        with("é".as_bytes()),
+        with(b"\xff"),
+        with(b"\0"),
+    ]
+}
+
+/// The case with its data in two files, and in a file and on standard input.
+fn in_two_files(case: &Case, data: &Field) -> Option<[Case; 2]> {
+    let (mut case, text) = (case.clone(), data.get(case).to_vec());
+    let [first, second] = ["one.txt", "two.txt"].map(RelPath::new);
+    let first = data.file().cloned().or(first.ok())?;
+    if data.is_stdin() {
+        case.args.push(first.as_bytes().to_vec());
+        case.files.insert(first.clone(), Entry::File(std::mem::take(&mut case.stdin)));
+    }
+    let at = case.args.iter().position(|arg| arg == first.as_bytes())? + 1;
+    let (mut piped, second) = (Case { stdin: text.clone(), ..case.clone() }, second.ok()?);
+    piped.args.insert(at, b"-".to_vec());
+    case.args.insert(at, second.as_bytes().to_vec());
+    case.files.insert(second, Entry::File(text));
+    Some([case, piped])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn interface() -> Interface {
+        Interface::from_text("  -d D  Split there\n  -s  Skip\n  -z  Zero\n")
+    }
+
+    fn tried(args: &[&str], stdin: &str) -> Vec<Case> {
+        let (case, interface) = (Case { stdin: stdin.into(), ..Case::with_args(args) }, interface());
+        let (checks, mut rng) = (checklist(&case, &interface), Rng::with_seed(1));
+        checks.iter().flat_map(|check| check.cases(&interface, &mut rng)).collect()
+    }
+
+    #[test]
+    fn the_data_follows_a_separator_to_each_awkward_value() {
+        let all = tried(&["-d", ";"], "a;b\n");
+        assert!(all.iter().any(|it| it.args[1] == b"\n" && it.stdin == b"a\nb\n"));
+        assert!(all.iter().any(|it| it.args[2..] == [b"one.txt", b"two.txt"] && it.files.len() == 2));
+    }
+
+    #[test]
+    fn a_conversion_gets_every_letter_and_its_width_the_ends_of_the_integers() {
+        let all = tried(&["%5.2f"], "");
+        for wanted in ["%5.2g", "%5.2X", "%4294967296.2f", "%5.255f"] {
+            assert!(all.iter().any(|it| it.args == [wanted.as_bytes()]), "{wanted}");
+        }
+    }
+
+    #[test]
+    fn two_switches_are_one_check_whichever_came_first() {
+        let [first, second] = ["-s", "-z"].map(|it| Case::with_args([it]));
+        let keys = |case| Vec::from_iter(checklist(case, &interface()).iter().map(|it| it.key));
+        assert_eq!(keys(&first).iter().filter(|key| keys(&second).contains(key)).count(), 1);
+    }
+}
