@@ -84,6 +84,9 @@ pub struct PairFlags {
     /// A sanitizer build of the oracle: findings on which its behaviour is undefined are set apart
     #[arg(long, value_name = "PROGRAM")]
     sanitized: Option<OsString>,
+    /// An earlier build of the candidate: only the differences that it does not have are findings
+    #[arg(long, value_name = "PROGRAM")]
+    base: Option<OsString>,
     /// Check against no native build
     #[arg(long, conflicts_with_all = ["agree_with", "candidate_native"])]
     no_agree: bool,
@@ -95,6 +98,7 @@ pub struct Pair {
     pub candidate: Program,
     natives: [Option<Program>; 2],
     sanitized: Option<Program>,
+    base: Option<Program>,
     policy: Policy,
     known: Known,
 }
@@ -131,8 +135,9 @@ impl PairFlags {
         let candidate = Program::open(&self.candidate, if is_own { &trusted } else { &guarded })?;
         ui.warn_each(candidate.confinement_gaps());
         let natives = [oracle_native, native_of(&candidate, &self.candidate_native, &guarded)?];
+        let base = self.base.as_ref().map(|it| Program::open(it, &guarded)).transpose()?;
         let policy = self.compare.clone().unwrap_or_default();
-        Ok(Pair { oracle, candidate, natives, sanitized, policy, known })
+        Ok(Pair { oracle, candidate, natives, sanitized, base, policy, known })
     }
 }
 
@@ -140,8 +145,16 @@ impl Pair {
     pub fn options(&self) -> Options<'_> {
         let (policy, known) = (self.policy.clone(), self.known.clone());
         let [agree_with, candidate_native] = self.natives.each_ref().map(Option::as_ref);
-        let sanitized = self.sanitized.as_ref();
-        Options { policy, known, agree_with, candidate_native, sanitized, ..Options::default() }
+        let (sanitized, base) = (self.sanitized.as_ref(), self.base.as_ref());
+        Options {
+            policy,
+            known,
+            agree_with,
+            candidate_native,
+            sanitized,
+            base,
+            ..Options::default()
+        }
     }
 }
 

@@ -256,6 +256,7 @@ impl Campaign<'_> {
             compared: self.triage.compared,
             answered: self.triage.answered,
             differing: self.triage.differing,
+            inherited: self.triage.known[self.triage.pair.inherited()],
             unexamined: self.triage.queue.unexamined(),
             edges: self.search.corpus().edges_seen,
             findings: with(&[Status::New, Status::Open, Status::Regressed]),

@@ -46,6 +46,8 @@ pub(super) enum Rule {
     ShrinksTo,
     /// `-g` and `--sort=general` both put `0x10` in the wrong place.
     SameOutputs,
+    /// `--sort g` and `--round n` are both refused as no valid value.
+    SameSketch,
     /// A read past a buffer crashes on one input, and prints junk on another.
     FaultSite,
     /// A misread `--width` gives a wrong answer for one value, and an error for another.
@@ -67,6 +69,9 @@ impl Rule {
             Self::Conditions => "one has all that the other was found to need",
             Self::ShrinksTo => "one shrinks to the other",
             Self::SameOutputs => "they differ in the very same output, which is no plain one",
+            Self::SameSketch => {
+                "they differ alike, on values that differ only in their words and numbers"
+            }
             Self::FaultSite => "both reach rare code, outside which the programs hardly differ",
             Self::RareSuspect => "both need a suspect feature, or code, that few cases have",
             Self::NeededSuspect => "shrinking left the same suspect code or feature in both",
@@ -142,11 +147,15 @@ impl Reproducer {
         if own == its && self.has_outputs_of(other) {
             return Some(Rule::SameOutputs);
         }
+        let has_code = self.spectrum.has_edges();
+        if self.has_sketch_of(other) && !(has_code && own.words.is_empty()) {
+            return Some(Rule::SameSketch);
+        }
         let explained =
             || self.explains(other.symptoms()).or_else(|| other.explains(self.symptoms()));
         let same_message =
             !own.words.is_empty() && own.words == its.words && self.message() == other.message();
-        if !self.spectrum.has_edges() {
+        if !has_code {
             let rule = || explained().or(same_message.then_some(Rule::SameMessage));
             return (own.kind == its.kind).then(rule).flatten();
         }
@@ -177,6 +186,21 @@ impl Reproducer {
         same_message.then_some(Rule::SameMessage)
     }
 
+    /// A message says what is wrong with a value, whichever option has it. Where any value will do,
+    /// the option is the cause.
+    fn has_sketch_of(&self, other: &Self) -> bool {
+        let (own, its) = (&self.difference.signature, &other.difference.signature);
+        let is_of_value = |it: &Self| it.conditions.is_about_text() || it.sketch.has_stray_option;
+        match own.words.is_empty() {
+            true => own == its && self.sketch == other.sketch && is_of_value(self),
+            false => {
+                (own.kind, &own.words, self.sketch.values)
+                    == (its.kind, &its.words, other.sketch.values)
+                    && [self, other].into_iter().all(is_of_value)
+            }
+        }
+    }
+
     /// Shrinking leaves `a` and `1` in most cases, so outputs of nothing else are alike by chance.
     fn has_outputs_of(&self, other: &Self) -> bool {
         let Difference { outcomes, mismatch, .. } = &self.difference;
@@ -194,11 +218,15 @@ impl Reproducer {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicU64;
+    use std::sync::atomic::Ordering::Relaxed;
+
     use super::Kind::*;
     use super::Rule::*;
     use super::*;
     use crate::fuzzer::known::Entry;
     use crate::fuzzer::localize::FIRST_EDGE as EDGE;
+    use crate::fuzzer::sketch::Sketch;
 
     #[test]
     fn each_rule_joins_its_own_pair_and_weaker_signs_join_none() {
@@ -249,6 +277,16 @@ mod tests {
     }
 
     #[test]
+    fn like_values_join_two_refusals_unless_any_value_would_do() {
+        let [first, mut second] = [1, 2].map(|option| reproducer(Rejected, "bad value", option));
+        second.difference.outcomes[1].stderr = "bad value for --wide".into();
+        second.sketch = first.sketch;
+        assert_eq!(first.shares_cause(&second, 0.2), Some(SameSketch));
+        second.conditions = toml::from_str("options = ['--wide']").unwrap();
+        assert_eq!(first.shares_cause(&second, 0.2), None);
+    }
+
+    #[test]
     fn a_fault_site_joins_a_wrong_answer_to_a_crash_but_not_the_reverse() {
         let [mut crash, mut wrong] = [Crash, WrongAnswer].map(|kind| reproducer(kind, "", EDGE));
         (crash.cause.site, wrong.cause.site) = (Some(EDGE), Some(EDGE));
@@ -257,7 +295,8 @@ mod tests {
     }
 
     fn reproducer(kind: Kind, message: &str, element: Element) -> Reproducer {
-        let mut difference = Difference::bare(kind);
+        static SKETCHES: AtomicU64 = AtomicU64::new(0);
+        let (mut difference, sketches) = (Difference::bare(kind), &SKETCHES);
         difference.signature.words = message.split_whitespace().map(String::from).collect();
         let conditions = toml::from_str::<Entry>("args = 'needed'").unwrap();
         let (case, expected, reading, cause) = Default::default();
@@ -265,6 +304,7 @@ mod tests {
         Reproducer {
             case,
             reading,
+            sketch: Sketch { values: sketches.fetch_add(1, Relaxed), ..Sketch::default() },
             expected,
             difference,
             spectrum,

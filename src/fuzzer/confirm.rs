@@ -11,6 +11,7 @@ use super::outside::leads_outside;
 use super::pair::{Difference, was_given};
 use super::reproduce::{REPEATS, Reproducer, TriageTask, Triaged};
 use super::signature::Signature;
+use super::sketch::Sketch;
 use super::{Kind, Status, sanitizer};
 use crate::{Case, End, Outcome, Result};
 
@@ -62,7 +63,7 @@ impl TriageTask<'_> {
             End::Limit(_) => SLOW_COST,
             _ => 0,
         };
-        let (mut found, known) = pair.difference(search, case, [&run.outcome, &actual.outcome]);
+        let (mut found, known) = pair.difference(search, case, [&run.outcome, &actual.outcome])?;
         let known_before = self.known.len();
         self.known.extend(known);
         if !hit_limit && (pair.candidate.module().is_none() || actual.usage.random) {
@@ -98,6 +99,7 @@ impl TriageTask<'_> {
             undefined: undefined.transpose()?.flatten(),
             case: case.clone(),
             reading,
+            sketch: Sketch::of(case, search.reference().interface()),
             expected: run.outcome,
             difference,
             spectrum,
@@ -123,6 +125,14 @@ impl TriageTask<'_> {
             self.known.extend(known);
             return Ok(None);
         }
+        if let Some(base) = pair.options.base
+            && pair
+                .slowness(search, [runs[0], &or_lacking(base.run(case, &pair.confirm_world))?])
+                .is_some()
+        {
+            self.known.push(pair.inherited());
+            return Ok(None);
+        }
         for _ in 1..if pair.candidate.module().is_none() { REPEATS } else { 1 } {
             let again = pair.candidate.run(case, &pair.confirm_world)?;
             if pair.slowness(search, [runs[0], &again]).is_none() {
@@ -145,7 +155,7 @@ impl TriageTask<'_> {
         for _ in 1..REPEATS {
             world.random = world.random.wrapping_add(1);
             let outcome = pair.candidate.run(case, &world)?.outcome;
-            all.push(pair.difference(search, case, [expected, &outcome]).0);
+            all.push(pair.difference(search, case, [expected, &outcome])?.0);
         }
         // A run that the search stopped early says nothing of how the candidate ends.
         let seen = seen.filter(|seen| !matches!(seen.outcomes[1].end, End::Limit(_)));
@@ -188,7 +198,7 @@ impl TriageTask<'_> {
         if kind == Kind::Slow {
             return Ok(false);
         }
-        let (natively, _) = pair.difference(search, case, [&run.outcome, &actual.outcome]);
+        let (natively, _) = pair.difference(search, case, [&run.outcome, &actual.outcome])?;
         // A panic is a trap in a module, and an exit code in a native program.
         let may_change = matches!(kind, Kind::Crash | Kind::Flaky);
         Ok(natively.is_none_or(|natively| !may_change && natively.kind() != kind))

@@ -84,10 +84,12 @@ impl Deep {
         if host.worth == Worth::Sample && self.sweep.is_first(&host.case) {
             host.worth = Worth::AtLimit;
         }
-        if host.worth == Worth::Sample && !(host.works && hash(&host.case).is_multiple_of(SAMPLED)) {
+        if host.worth == Worth::Sample && !(host.works && hash(&host.case).is_multiple_of(SAMPLED))
+        {
             return;
         }
-        let hosts = &mut self.hosts[if host.works { usize::from(host.worth == Worth::Sample) } else { 2 }];
+        let hosts =
+            &mut self.hosts[if host.works { usize::from(host.worth == Worth::Sample) } else { 2 }];
         if hosts.len() == MAX_HOSTS {
             hosts.pop_front();
         }

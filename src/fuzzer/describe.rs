@@ -59,7 +59,7 @@ impl Triage<'_> {
             ),
             functions: Sides {
                 oracle: self.functions(search, in_oracle, kind, &self.runtime.oracle),
-                candidate: self.functions(search, in_candidate, kind, &self.runtime.candidate), 
+                candidate: self.functions(search, in_candidate, kind, &self.runtime.candidate),
             },
             others: group.members().skip(1).map(example).collect(),
         }

@@ -49,17 +49,19 @@ impl Feedback for Triage<'_> {
         if !was_given(case, actual) {
             return Ok(review);
         }
-        let mut comparison =
-            self.pair.compare(search, case, [expected, actual], [&seen.trace, &seen.guide_trace]);
+        let mut comparison = self.pair.compare(
+            search,
+            case,
+            [expected, actual],
+            [&seen.trace, &seen.guide_trace],
+        )?;
         if comparison.difference.is_none() && comparison.known.is_empty() {
             comparison.difference = self.pair.slowness(search, [&seen.run, run]);
         }
         let (plainest, comparison) = self.pair.plainest(search, case, comparison)?;
         match &comparison.difference {
-            // Its mutations would hang too, and use up the time.
-            Some(difference) if matches!(difference.kind(), Kind::Hang | Kind::Slow) => {
-                review.is_dead_end = true
-            }
+            // Its mutations would be dear too, and use up the time.
+            Some(difference) if difference.is_dear() => review.is_dead_end = true,
             Some(difference) => review.classes.extend([
                 hash(&difference.signature),
                 hash((&expected.end, wording(case, &expected.stderr), &actual.end)),

@@ -27,6 +27,8 @@ pub struct Report {
     pub answered: u64,
     /// Those on which they differed in a way that is not known.
     pub differing: u64,
+    /// Those on which they differed as the candidate's earlier build does.
+    pub inherited: u64,
     /// Those that no finding explains, and that there was no time to shrink.
     pub unexamined: u64,
     /// The edges that were reached in both programs; 0 without a module.
@@ -117,7 +119,7 @@ pub enum Status {
     Regressed,
     /// It no longer shows.
     Fixed,
-    /// An entry of the known differences now covers it.
+    /// An entry of the known differences now covers it, or the candidate's earlier build shows it too.
     Known,
     /// Its case no longer passes the screens, so it could not be checked.
     SetAside,

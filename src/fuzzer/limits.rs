@@ -9,9 +9,9 @@ use crate::{Limits, Program, Start};
 /// What a module burns in a millisecond, roughly.
 pub(super) const FUEL_PER_MS: u64 = 3_000_000;
 
-/// A hang is waited for a tenth of the time budget, and at least a second: 6 s of `--time 60s`.
+/// A hang is waited for a thirtieth of the time budget, and at least a second: 2 s of `--time 60s`.
 pub(super) fn within_time(mut limits: Limits, budget: Duration) -> Limits {
-    let wait = (budget / 10).max(Duration::from_secs(1)).as_millis() as u64;
+    let wait = (budget / 30).max(Duration::from_secs(1)).as_millis() as u64;
     limits.time_ms = limits.time_ms.min(wait);
     limits.fuel = limits.fuel.min(wait.saturating_mul(FUEL_PER_MS / 2));
     limits
@@ -23,10 +23,10 @@ pub(super) fn module_memory(full: u64, in_search: u64) -> u64 {
     (full / 4).max(in_search.saturating_mul(2)).min(full)
 }
 
-/// The search waits five times as long for a process as a plain case took, and at least 200 ms, since
+/// The search waits five times as long for a process as a plain case took, and at least 100 ms, since
 /// a busy machine delays any start. One that takes 100 ms is stopped after 500.
 pub(super) fn native_wait_ms(usual_ms: u64, full_ms: u64) -> u64 {
-    (usual_ms * 5).max(200).min(full_ms)
+    (usual_ms * 5).max(100).min(full_ms)
 }
 
 /// The start, with room for a few thousand files unless the seeds have more or the user has set a limit.
@@ -67,8 +67,8 @@ mod tests {
     #[test]
     fn each_limit_has_a_floor_and_never_exceeds_the_full_one() {
         let wait = |seconds| within_time(Limits::default(), Duration::from_secs(seconds)).time_ms;
-        assert_eq!([2, 60, 3600].map(wait), [1000, 6000, Limits::default().time_ms]);
+        assert_eq!([2, 60, 3600].map(wait), [1000, 2000, Limits::default().time_ms]);
         assert_eq!([1, 200, 900].map(|search| module_memory(1024, search)), [256, 400, 1024]);
-        assert_eq!([1, 100, 5000].map(|usual| native_wait_ms(usual, 2500)), [200, 500, 2500]);
+        assert_eq!([1, 100, 5000].map(|usual| native_wait_ms(usual, 2500)), [100, 500, 2500]);
     }
 }

@@ -37,6 +37,7 @@ mod queue;
 mod reproduce;
 mod sanitizer;
 mod signature;
+mod sketch;
 mod slip;
 mod sweep;
 mod triage;
@@ -78,6 +79,8 @@ pub struct Options<'a> {
     pub candidate_native: Option<&'a Program>,
     /// A sanitizer build of the oracle. A finding to which it objects is set apart.
     pub sanitized: Option<&'a Program>,
+    /// An earlier build of the candidate. A case on which the two do the same gives no finding.
+    pub base: Option<&'a Program>,
     /// The folder that holds the campaign. If one is there, it is resumed, once it has stopped running.
     pub folder: Option<PathBuf>,
     /// Start afresh, in place of whatever campaign or suite the folder holds. What someone added to a
@@ -177,7 +180,7 @@ fn set_up<'a>(
     searches: bool,
     watch: &Watch,
 ) -> Result<(Search<'a>, Triage<'a>)> {
-    candidate.check_built()?;
+    [candidate].into_iter().chain(options.base).try_for_each(Program::check_built)?;
     watch.status("preparing the programs");
     let called = Instant::now();
     for module in [reference.oracle(), candidate].into_iter().filter_map(Program::module) {

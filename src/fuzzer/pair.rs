@@ -13,7 +13,7 @@ use super::features::features;
 use super::localize::{Agreement, Spectrum};
 use super::signature::Signature;
 use super::{Kind, Options, limits, sanitizer};
-use crate::{Case, Outcome, Program, Result, Start, World};
+use crate::{Case, End, Outcome, Program, Result, Start, World};
 
 /// The candidate, the rules by which it is compared, and the limits under which it runs.
 pub(super) struct Pair<'a> {
@@ -41,7 +41,7 @@ pub(super) struct Difference {
 /// One case on both programs.
 pub(super) struct Comparison {
     pub difference: Option<Difference>,
-    /// The entries of the known differences that had an effect.
+    /// The entries of the known differences that had an effect, and perhaps [`Pair::inherited`].
     pub known: Vec<usize>,
     pub spectrum: Spectrum,
     pub agreement: Agreement,
@@ -52,6 +52,12 @@ pub(super) struct Comparison {
 impl Difference {
     pub fn kind(&self) -> Kind {
         self.signature.kind
+    }
+
+    /// Whether each run that shows it has to be waited out.
+    pub fn is_dear(&self) -> bool {
+        matches!(self.kind(), Kind::Hang | Kind::Slow)
+            || matches!(self.outcomes[1].end, End::Limit(_))
     }
 }
 
@@ -137,7 +143,7 @@ impl<'a> Pair<'a> {
             return Ok(None);
         }
         let outcomes = [&expected.outcome, &actual.outcome];
-        let mut seen = self.compare(search, case, outcomes, [&oracle_trace, &trace]);
+        let mut seen = self.compare(search, case, outcomes, [&oracle_trace, &trace])?;
         if is_timed && seen.difference.is_none() {
             seen.difference = self.slowness(search, [&expected, &actual]);
         }
@@ -152,7 +158,9 @@ impl<'a> Pair<'a> {
         mut seen: Comparison,
     ) -> Result<(Case, Comparison)> {
         let plainest = drop_circumstances(case, |plainer| {
-            let Some(Difference { signature, .. }) = &seen.difference else { return Ok(false) };
+            let Some(own @ Difference { signature, .. }) = &seen.difference else {
+                return Ok(false);
+            };
             // Where only one program prints, only that one's write fails, so the cause is the printing.
             let regains_output =
                 case.streams.stdout.refuses_writes() && !plainer.streams.stdout.refuses_writes();
@@ -161,8 +169,8 @@ impl<'a> Pair<'a> {
                 Some(it) => signature.survives_in(&it.signature, it.outcomes.each_ref()),
                 None => regains_output && !other.known.is_empty(),
             };
-            // Each hang has to be waited out.
-            let is_tried = signature.kind != Kind::Hang && search.admits(plainer);
+            let is_tried =
+                (signature.kind == Kind::Slow || !own.is_dear()) && search.admits(plainer);
             let wanted = (!regains_output).then_some(signature.kind);
             let other = if is_tried { self.run(search, plainer, wanted)? } else { None };
             Ok(other.filter(shows_it).map(|other| seen = other).is_some())
@@ -177,17 +185,17 @@ impl<'a> Pair<'a> {
         case: &Case,
         outcomes: [&Outcome; 2],
         traces: [&Trace; 2],
-    ) -> Comparison {
-        let (difference, known) = self.difference(search, case, outcomes);
+    ) -> Result<Comparison> {
+        let (difference, known) = self.difference(search, case, outcomes)?;
         let kind = difference.as_ref().map(Difference::kind);
         let features = features(case, search.reference());
-        Comparison {
+        Ok(Comparison {
             agreement: Agreement::of(kind, outcomes[0].end.is_success()),
             spectrum: Spectrum::new(&features, traces, search.oracle_edges()),
             oracle_life: Life::of(outcomes[0]),
             known,
             difference,
-        }
+        })
     }
 
     /// What differs between two outcomes, and the entries of the known differences that had an effect.
@@ -196,15 +204,38 @@ impl<'a> Pair<'a> {
         search: &Search<'_>,
         case: &Case,
         outcomes: [&Outcome; 2],
-    ) -> (Option<Difference>, Vec<usize>) {
+    ) -> Result<(Option<Difference>, Vec<usize>)> {
         let Options { known, policy, .. } = self.options;
-        let remainder = known.subtract(case, search.reference().interface(), policy, outcomes);
+        let mut remainder = known.subtract(case, search.reference().interface(), policy, outcomes);
+        if let Some((mismatch, _)) = remainder.rest
+            && self.is_inherited(case, outcomes[1], mismatch)?
+        {
+            remainder.used.push(self.inherited());
+            return Ok((None, remainder.used));
+        }
         let difference = remainder.rest.map(|(mismatch, outcomes)| Difference {
             signature: Signature::of(case, search.reference(), outcomes.each_ref(), mismatch),
             mismatch,
             outcomes,
         });
-        (difference, remainder.used)
+        Ok((difference, remainder.used))
+    }
+
+    /// The index, after those of the known differences, that stands for all that the base shows too.
+    pub fn inherited(&self) -> usize {
+        self.options.known.entries().len()
+    }
+
+    /// Whether the candidate's earlier build does as it does on a case that differs by `mismatch`.
+    fn is_inherited(&self, case: &Case, actual: &Outcome, mismatch: Mismatch) -> Result<bool> {
+        let Some(base) = self.options.base else { return Ok(false) };
+        // A hang that both have is not waited out twice.
+        let is_stopped = matches!(actual.end, End::Limit(_));
+        let world = if is_stopped { &self.world_for(case) } else { &self.confirm_world };
+        let before = or_lacking(base.run(case, world))?.outcome;
+        // An old panic names another line once the source is edited.
+        let change = self.options.policy.compare(&before, actual);
+        Ok(change.is_none_or(|it| it.is_wording() && !mismatch.is_wording()))
     }
 }
 

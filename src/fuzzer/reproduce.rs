@@ -14,6 +14,7 @@ use super::cause::{Cause, Symptoms};
 use super::known::{Entry, Narrower, Reading, Trial};
 use super::localize::{Agreement, Spectrum};
 use super::pair::{Comparison, Difference, Pair};
+use super::sketch::Sketch;
 use super::slip::has_slipped;
 use super::{Kind, Status};
 use crate::{Case, End, Outcome, Result};
@@ -35,6 +36,7 @@ const HANG_COST: u64 = 20;
 pub(super) struct Reproducer {
     pub case: Case,
     pub reading: Reading,
+    pub sketch: Sketch,
     /// What the oracle did, before any known difference was taken out.
     pub expected: Outcome,
     pub difference: Difference,
@@ -179,7 +181,7 @@ impl<'a> TriageTask<'a> {
         let Self { search, pair, .. } = *self;
         let (difference, reference) = (&reproducer.difference, search.reference());
         let (kind, own) = (difference.kind(), &difference.signature);
-        if matches!(kind, Kind::Hang | Kind::Slow | Kind::Flaky) {
+        if kind == Kind::Flaky || difference.is_dear() {
             return Ok(());
         }
         let trial = &mut |case: &Case| {
@@ -253,8 +255,7 @@ impl<'a> TriageTask<'a> {
                     near_misses.push_front((tried.spectrum, tried.agreement));
                     continue;
                 };
-                self.runs +=
-                    if matches!(found.kind(), Kind::Hang | Kind::Slow) { HANG_COST } else { 0 };
+                self.runs += if found.is_dear() { HANG_COST } else { 0 };
                 let is_same = kind == Kind::Flaky
                     || seen.signature.survives_in(&found.signature, found.outcomes.each_ref())
                         && !has_slipped([(&last_case, &last_seen), (case, found)]);

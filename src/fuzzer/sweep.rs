@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use mirrorfuzz_engine::boundary::{Comparisons, Knob, Quantity, checklist, on_wide_data, own_limits};
+use mirrorfuzz_engine::boundary::{
+    Comparisons, Knob, Quantity, checklist, on_wide_data, own_limits,
+};
 use mirrorfuzz_engine::hash::hash;
 use mirrorfuzz_engine::reference::or_lacking;
 use mirrorfuzz_engine::search::Search;
@@ -101,7 +103,8 @@ impl Sweep {
         let swept: Vec<Swept> = (hosts.par_iter().map(|host| self.sweep(search, runtime, host)))
             .collect::<Result<_>>()?;
         swept.into_iter().for_each(|swept| self.take_in(swept));
-        let taken = Vec::from_iter((0..fresh(self).max(count)).map_while(|_| self.ready.pop_first()));
+        let taken =
+            Vec::from_iter((0..fresh(self).max(count)).map_while(|_| self.ready.pop_first()));
         self.firsts = taken.iter().filter(|(key, _)| key.0 == 0).map(|it| hash(&it.1)).collect();
         self.ready_bytes -= taken.iter().map(|(_, case)| case.size() + CASE_BYTES).sum::<usize>();
         Ok(taken.into_iter().map(|(_, case)| case).collect())
@@ -115,7 +118,8 @@ impl Sweep {
         for (key, delay, cases) in checks {
             let made = self.checked.entry(key).or_default();
             let before = std::mem::replace(made, *made + 1);
-            cases.into_iter().for_each(|case| self.push(delay + FRESH * before, case));
+            let due = cases.into_iter().filter(|_| before < CHECKS);
+            due.for_each(|case| self.push(delay + FRESH * before, case));
         }
         for (site, width) in gaps {
             let (nearest, hosts) = self.seen.entry(site).or_insert((width, 0));
@@ -171,15 +175,23 @@ impl Sweep {
             return Ok(swept);
         }
         swept.gaps = gaps;
+        for (string, equal) in before.equal_strings(case, interface) {
+            swept.checks.push((hash(string), 1, vec![equal]));
+        }
         let site = |gap: &Gap| ((is_candidate, gap.site), if is_own(gap) { 0 } else { IN_RUNTIME });
         let steps = Knob::steps(case, interface, &mut rng).filter(|(.., it)| search.admits(it));
         for (knob, to, moved) in steps.take(KNOBS) {
-            for (value, gaps) in before.solve(&comparisons(probes, &moved, world)?, [knob.value, to])
+            for (value, gaps) in
+                before.solve(&comparisons(probes, &moved, world)?, [knob.value, to])
             {
                 let beside = [0, 1, -1].map(|off| knob.set(case, value.saturating_add(off)));
                 let cases = Vec::from_iter(beside.into_iter().flatten());
                 let (quantity, sites) = (knob.quantity, gaps.iter().map(site).collect());
-                swept.limits.extend((!cases.is_empty()).then_some(Limit { quantity, sites, cases }));
+                swept.limits.extend((!cases.is_empty()).then_some(Limit {
+                    quantity,
+                    sites,
+                    cases,
+                }));
             }
         }
         Ok(swept)

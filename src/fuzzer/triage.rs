@@ -33,7 +33,7 @@ pub(super) struct Triage<'a> {
     pub compared: u64,
     pub answered: u64,
     pub differing: u64,
-    /// For each known difference, the cases on which it had an effect.
+    /// For each known difference, and last for the base, the cases on which it had an effect.
     pub known: Vec<u64>,
     pub screened: Screened,
     /// No finding names these functions.
@@ -46,7 +46,7 @@ pub(super) struct Triage<'a> {
 impl<'a> Triage<'a> {
     pub fn new(search: &Search<'_>, pair: Pair<'a>, deadline: Deadline) -> Self {
         Self {
-            known: vec![0; pair.options.known.entries().len()],
+            known: vec![0; pair.inherited() + 1],
             runtime: Sides {
                 oracle: runtime_functions(search.reference().oracle(), search.probed()),
                 candidate: runtime_functions(pair.candidate, search.guide()),

@@ -169,7 +169,7 @@ pub(crate) fn junit(report: &Report, deny_stale: bool) -> Result<String> {
 
 fn headline(report: &Report) -> (Tone, String) {
     if report.findings.is_empty() {
-        let beyond = if report.known.iter().any(|entry| !entry.stale) {
+        let beyond = if report.known.iter().any(|entry| !entry.stale) || report.inherited > 0 {
             " beyond the known ones"
         } else {
             ""
@@ -234,6 +234,12 @@ fn facts(report: &Report) -> Vec<(&'static str, String)> {
     if !report.known.is_empty() {
         let (entries, stale) = (report.known.len(), report.stale().count());
         facts.push(("known", format!("{} of {entries} matched, {stale} stale", entries - stale)));
+    }
+    if report.inherited > 0 {
+        facts.push((
+            "inherited",
+            format!("{} on which the base differs alike", cases(report.inherited)),
+        ));
     }
     let screens = report.screens.iter().filter(|(_, count)| **count > 0);
     let screens: Vec<String> = screens.map(|(name, count)| format!("{name} {count}")).collect();

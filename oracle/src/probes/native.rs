@@ -121,7 +121,11 @@ fn read_log(mut log: &[u8], case: &Case, trace: &mut Trace) {
                 trace.operands.push(Operands::Ints(a, b));
                 // The log names no site, so the second operand, which is mostly a constant, stands for it.
                 let width = (i128::from(a) - i128::from(b)) as f64;
-                trace.gaps.extend((a != b).then_some(Gap { site: b as u32, function: None, width }));
+                trace.gaps.extend((a != b).then_some(Gap {
+                    site: b as u32,
+                    function: None,
+                    width,
+                }));
             }
             (INTEGERS, ..) => break,
             (STRINGS, ..) => strings.note_pair((a, b)),

@@ -8,7 +8,9 @@ use super::Source;
 use super::executable::Executable;
 use super::instance::Instance;
 use super::parsed::Parsed;
-use super::rewrite::operands::{MARK_CONSTANT, MARK_FLOATS, MARK_VARIABLES, PAIR_BYTES, PAIRS_PER_SITE};
+use super::rewrite::operands::{
+    MARK_CONSTANT, MARK_FLOATS, MARK_VARIABLES, PAIR_BYTES, PAIRS_PER_SITE,
+};
 use super::rewrite::tables::STRIDE;
 use super::rewrite::{Layout, Variant};
 use crate::{Case, Result, Run, World};

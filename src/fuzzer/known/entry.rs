@@ -150,9 +150,16 @@ impl Entry {
     /// Whether it asks nothing of a case.
     pub(super) fn is_about_any_case(&self) -> bool {
         [&self.options, &self.words, &self.variables].iter().all(|list| list.is_empty())
-            && (self.values.is_empty() && self.operands.is_empty() && self.circumstances.is_empty())
-            && (self.args.is_none() && self.input.is_none())
+            && (self.circumstances.is_empty() && !self.is_about_text())
             && (self.least_input, self.most_input) == (None, None)
+    }
+
+    /// Whether it asks what a value, an operand or the input is like.
+    pub(in crate::fuzzer) fn is_about_text(&self) -> bool {
+        !self.values.is_empty()
+            || !self.operands.is_empty()
+            || self.args.is_some()
+            || self.input.is_some()
     }
 
     fn output_patterns(&self) -> [&Option<Pattern>; 4] {

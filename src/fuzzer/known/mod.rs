@@ -16,7 +16,7 @@ use mirrorfuzz_suite::text;
 use serde::{Deserialize, Serialize};
 
 pub use self::entry::Entry;
-pub(super) use self::narrow::{Narrower, Trial};
+pub(super) use self::narrow::{Narrower, Trial, pieces};
 pub(super) use self::reading::Reading;
 use super::Kind;
 use super::cause::Symptoms;

@@ -41,7 +41,7 @@ pub(in crate::fuzzer) struct Narrower<'a> {
 }
 
 /// Runs of letters, of digits and of bytes outside ASCII, and each other byte alone.
-fn pieces(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(in crate::fuzzer) fn pieces(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let tests = [u8::is_ascii_alphabetic, u8::is_ascii_digit, |byte: &u8| !byte.is_ascii()];
     text.chunk_by(move |left, right| tests.iter().any(|test| test(left) && test(right)))
 }
@@ -132,8 +132,10 @@ impl Narrower<'_> {
                     && piece[0].is_ascii_digit();
                 if !needs.contains_key(piece) && !is_position {
                     let is_tried = needs.len() < MOST_PIECES;
-                    let need =
-                        if is_tried { self.need(&fields, piece)? } else { Some(literal(piece)) };
+                    let need = match is_tried {
+                        true => self.need(&fields, piece, entry.candidate_stderr.is_some())?,
+                        false => Some(literal(piece)),
+                    };
                     needs.insert(piece, need);
                 }
             }
@@ -212,8 +214,14 @@ impl Narrower<'_> {
         Ok(best)
     }
 
-    /// The pattern that a piece must match, or `None` if it can be anything.
-    fn need(&mut self, fields: &[Field], piece: &[u8]) -> Result<Option<String>> {
+    /// The pattern that a piece must match, or `None` if it can be anything. Beside a message, a
+    /// piece stays as it is only if another is seen to take the difference away.
+    fn need(
+        &mut self,
+        fields: &[Field],
+        piece: &[u8],
+        has_message: bool,
+    ) -> Result<Option<String>> {
         let (class, kin) = class_of(piece);
         let mut strangers: Vec<&[u8]> = vec![b"q", b"2"];
         strangers.retain(|it| class_of(it).0 != class);
@@ -231,6 +239,9 @@ impl Narrower<'_> {
                 && self.swap(fields, piece, &[&[piece, b"7"].concat()])? == Trial::Shows =>
             {
                 Some(format!("[0-9]{{{},}}", piece.len()))
+            }
+            (Trial::Unclear, _) if has_message && piece[0].is_ascii_alphabetic() => {
+                Some(class.into())
             }
             _ => Some(literal(piece)),
         })

@@ -7,7 +7,7 @@ use mirrorfuzz_suite::compare::Policy;
 
 use super::entry::{Example, Part};
 use super::json::Equality;
-use super::{Entry, Known, Narrower};
+use super::{Entry, Known, Narrower, Trial};
 use crate::fuzzer::Kind;
 use crate::fuzzer::features::features;
 use crate::fuzzer::pair::Difference;
@@ -78,6 +78,14 @@ impl Entry {
             // What the oracle objects to, its message says.
             if signature.kind != Kind::Accepted || signature.words.is_empty() {
                 narrower.texts(&mut entry)?;
+            }
+            // Each part may go while another stands in for it, and yet a plain case does not differ.
+            if entry.is_about_any_case()
+                && signature.words.is_empty()
+                && let Some(plain) = narrower.plain.first()
+                && (narrower.trial)(plain)? != Trial::Shows
+            {
+                return Ok(Self::describing(narrower.case, difference, reference));
             }
         }
         Ok(entry.bounded(difference))

@@ -2,13 +2,14 @@
 //!
 //! It is the same for every seed, so that a short campaign finds much what a long one does.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 use fastrand::Rng;
 use mirrorfuzz_oracle::{Entry, RelPath};
 use mirrorfuzz_suite::Case;
 use mirrorfuzz_suite::text::words::letter_runs;
 
-use super::knob::Quantity;
 use super::{Knob, parts, usual};
 use crate::hash::hash;
 use crate::interface::{Field, Interface, Takes};
@@ -16,14 +17,30 @@ use crate::syntax::spliced;
 
 /// Values that parsers of options, quoting and encodings tend to get wrong.
 const AWKWARD: [&[u8]; 16] = [
-    b"", b"-", b"--", b"=", b" ", b"\n", b"\t", b"\\", b"'", b",", b":", b".", b"0", b"ab",
-    b"\xc3\xa9", b"\xff",
+    b"",
+    b"-",
+    b"--",
+    b"=",
+    b" ",
+    b"\n",
+    b"\t",
+    b"\\",
+    b"'",
+    b",",
+    b":",
+    b".",
+    b"0",
+    b"ab",
+    b"\xc3\xa9",
+    b"\xff",
 ];
 /// What is put before a value, and what after it.
 const BEFORE: [&[u8]; 6] = [b"-", b"+", b"0", b" ", b"=", b","];
 const AFTER: [&[u8]; 6] = [b" ", b",", b"-", b"\\", b"x", b"\xc3\xa9"];
 /// A manual with more terms describes a language, which the search takes care of.
 const MOST_TERMS: usize = 60;
+/// Only this much of an argument is gone through.
+const REACH: usize = 48;
 /// The marks after which a letter picks an escape or a conversion.
 const LEADERS: &[u8] = b"\\%";
 
@@ -45,10 +62,16 @@ enum Subject {
     Number(Knob),
     /// The letter at this offset becomes every other.
     Letter(Field, usize),
+    /// The digits of an escape get one too many or too few, and one outside their radix.
+    Escape(Knob),
+    /// A mark that has a meaning in an argument comes at this offset, where it may have another.
+    Mark(Field, usize, u8),
     /// The data is empty, oddly ended or encoded, or comes in several files.
     Data(Field),
     /// One more switch.
     Switch(usize),
+    /// The second option in the place of the first, which may rule it out.
+    Swap([usize; 2]),
 }
 
 /// All that can be tried on a case that works.
@@ -62,6 +85,7 @@ pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
     fields.retain(|field| field.arg().is_some());
     for field in fields {
         let (text, slot) = (field.get(case), field.slot);
+        let text = &text[..text.len().min(REACH)];
         add(hash(("value", slot)), 0, Subject::Value(field.clone()));
         add(hash(("terms", slot)), 0, Subject::Terms(field.clone()));
         for at in (0..text.len()).filter(|&at| text[at].is_ascii_alphabetic()) {
@@ -69,12 +93,26 @@ pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
             let is_code = at == 0 && text[1..].iter().all(u8::is_ascii_digit);
             if is_code || leader.is_some_and(|it| LEADERS.contains(it)) {
                 add(hash(("letter", slot, leader)), 0, Subject::Letter(field.clone(), at));
+            } else if let [.., b'\\', escape] = text[..at] {
+                add(hash(("control", slot, escape)), 2, Subject::Letter(field.clone(), at));
+            }
+        }
+        let marks = BTreeSet::from_iter(text.iter().copied().filter(u8::is_ascii_punctuation));
+        for at in (1..=text.len()).filter(|&at| text[at - 1].is_ascii_punctuation()) {
+            let before = text[..at].iter().rev().take(2).take_while(|it| it.is_ascii_punctuation());
+            let before = Vec::from_iter(before);
+            for &mark in &marks {
+                add(hash(("mark", slot, &before, mark)), 2, Subject::Mark(field.clone(), at, mark));
             }
         }
     }
-    for knob in Knob::all(case, interface) {
-        if knob.quantity == Quantity::Decimal && knob.is_arg() {
-            add(hash(("number", knob.place(case))), 1, Subject::Number(knob));
+    for knob in Knob::all(case, interface).into_iter().filter(|it| it.quantity.is_number()) {
+        let (slot, before) = knob.place(case);
+        if let Some(escape) = before.iter().rev().take(2).position(|it| *it == b'\\') {
+            let letter = &before[before.len() - escape..];
+            add(hash(("escape", slot, letter)), 0, Subject::Escape(knob));
+        } else if knob.is_arg() {
+            add(hash(("number", slot, before.last())), 1, Subject::Number(knob));
         }
     }
     if let Some(data) = Field::data(case, interface) {
@@ -91,6 +129,13 @@ pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
         // Among few options, even the threes are few.
         let delay = flags.len() as u32 - u32::from(flags.len() > 1 && interface.flags.len() < 12);
         add(hash(("switch", all)), delay, Subject::Switch(switch));
+    }
+    if let [own] = flags[..] {
+        for other in (0..interface.flags.len())
+            .filter(|&it| it != own && interface.flags[it].takes != Takes::Nothing)
+        {
+            add(hash(("swap", other)), 0, Subject::Swap([own, other]));
+        }
     }
     checks
 }
@@ -117,6 +162,18 @@ impl Check<'_> {
                 .chain(b'A'..=b'Z')
                 .map(|letter| with(field, spliced(field.get(case), *at..at + 1, &[letter])))
                 .collect(),
+            Subject::Escape(knob) => {
+                let own = knob.text(case);
+                let ends = [own, &own[..own.len() - 1]].into_iter().flat_map(|start| {
+                    ["", "0", "7", "8", "9", "a", "f", "g"]
+                        .map(|it| [start, it.as_bytes()].concat())
+                });
+                let alike = b"079f".map(|digit| vec![digit; own.len()]);
+                ends.chain(alike).map(|digits| knob.replace(case, &digits)).collect()
+            }
+            Subject::Mark(field, at, mark) => {
+                vec![with(field, spliced(field.get(case), *at..*at, &[*mark]))]
+            }
             Subject::Data(field) => {
                 let odd = odd_data(field.get(case)).map(|text| with(field, text));
                 odd.into_iter().chain(in_two_files(case, field).into_iter().flatten()).collect()
@@ -125,6 +182,19 @@ impl Check<'_> {
                 let mut case = case.clone();
                 interface.insert_option(&mut case, interface.spell_as_shown(*switch, None), rng);
                 vec![case]
+            }
+            &Subject::Swap([own, other]) => {
+                let values = interface.flags[other].values.iter().map(Vec::as_slice).take(2);
+                let swap = |value| {
+                    let mut case = interface.without_flag(case, own);
+                    interface.insert_option(
+                        &mut case,
+                        interface.spell_as_shown(other, Some(value)),
+                        rng,
+                    );
+                    case
+                };
+                [&b"2"[..]].into_iter().chain(values).map(swap).collect()
             }
         }
     }
@@ -191,7 +261,8 @@ mod tests {
     }
 
     fn tried(args: &[&str], stdin: &str) -> Vec<Case> {
-        let (case, interface) = (Case { stdin: stdin.into(), ..Case::with_args(args) }, interface());
+        let (case, interface) =
+            (Case { stdin: stdin.into(), ..Case::with_args(args) }, interface());
         let (checks, mut rng) = (checklist(&case, &interface), Rng::with_seed(1));
         checks.iter().flat_map(|check| check.cases(&interface, &mut rng)).collect()
     }
@@ -200,13 +271,23 @@ mod tests {
     fn the_data_follows_a_separator_to_each_awkward_value() {
         let all = tried(&["-d", ";"], "a;b\n");
         assert!(all.iter().any(|it| it.args[1] == b"\n" && it.stdin == b"a\nb\n"));
-        assert!(all.iter().any(|it| it.args[2..] == [b"one.txt", b"two.txt"] && it.files.len() == 2));
+        assert!(
+            all.iter().any(|it| it.args[2..] == [b"one.txt", b"two.txt"] && it.files.len() == 2)
+        );
     }
 
     #[test]
     fn a_conversion_gets_every_letter_and_its_width_the_ends_of_the_integers() {
         let all = tried(&["%5.2f"], "");
         for wanted in ["%5.2g", "%5.2X", "%4294967296.2f", "%5.255f"] {
+            assert!(all.iter().any(|it| it.args == [wanted.as_bytes()]), "{wanted}");
+        }
+    }
+
+    #[test]
+    fn an_escape_gets_a_digit_outside_its_radix_and_a_bracket_the_delimiter() {
+        let all = tried(&[r"/[^]]/\o101/"], "");
+        for wanted in [r"/[^]]/\o108/", r"/[^]]/\o1010/", r"/[^]/]/\o101/"] {
             assert!(all.iter().any(|it| it.args == [wanted.as_bytes()]), "{wanted}");
         }
     }

@@ -6,14 +6,18 @@
 
 use std::collections::BTreeMap;
 
-use mirrorfuzz_oracle::wasm::{Gap, Trace};
+use bstr::ByteSlice;
+use mirrorfuzz_oracle::wasm::{Gap, Operands, Trace};
+use mirrorfuzz_suite::Case;
 
-/// The gaps that one run left at each comparison, in the order of their sites.
-pub struct Comparisons(Vec<Gap>);
+use crate::interface::{Field, Interface};
+
+/// The gaps that one run left at each comparison, in the order of their sites, and the operands.
+pub struct Comparisons(Vec<Gap>, Vec<Operands>);
 
 impl Comparisons {
     pub fn of(trace: Trace) -> Self {
-        Self(trace.gaps)
+        Self(trace.gaps, trace.operands)
     }
 
     fn by_site(&self) -> impl Iterator<Item = &[Gap]> {
@@ -28,6 +32,23 @@ impl Comparisons {
     /// The narrowest gap of each comparison.
     pub fn nearest(&self) -> impl Iterator<Item = Gap> {
         self.by_site().filter_map(|gaps| narrowest(gaps, &[]))
+    }
+
+    /// Each string with which a part of `case` was compared, and the case that has it in that part's place.
+    pub fn equal_strings(&self, case: &Case, interface: &Interface) -> Vec<(&[u8], Case)> {
+        let fields = Field::all(case, interface);
+        let pairs = self.1.iter().filter_map(|operands| match operands {
+            Operands::Bytes(left, right) => Some([(left, right), (right, left)]),
+            Operands::Ints(..) => None,
+        });
+        let cases =
+            pairs.flatten().filter(|(own, _)| !own.is_empty()).filter_map(|(own, other)| {
+                let field = fields.iter().rfind(|field| field.get(case).contains_str(own))?;
+                let mut changed = case.clone();
+                field.set(&mut changed, field.get(case).replacen(own, other, 1));
+                Some((other.as_slice(), changed))
+            });
+        cases.collect()
     }
 
     /// Each value at which a knob ties some comparisons, with their gaps. This run had the knob
@@ -64,7 +85,8 @@ mod tests {
     fn ties(gaps: fn(f64) -> Vec<(u32, f64)>, values: [i64; 2]) -> Vec<i64> {
         let [before, after] = values.map(|value| {
             let gaps = gaps(value as f64).into_iter().filter(|(_, width)| *width != 0.0);
-            Comparisons(gaps.map(|(site, width)| Gap { site, function: None, width }).collect())
+            let gaps = gaps.map(|(site, width)| Gap { site, function: None, width });
+            Comparisons(gaps.collect(), Vec::new())
         });
         before.solve(&after, values).into_keys().collect()
     }

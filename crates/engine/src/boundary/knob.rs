@@ -97,10 +97,12 @@ impl Knob {
     ) -> impl Iterator<Item = (Self, i64, Case)> + use<'a> {
         const TURNS: usize = 10;
         let all = Self::all(case, interface);
-        let mut knobs = Vec::from_iter(all.iter().filter(|it| it.is_arg() && it.quantity.is_number()));
+        let mut knobs =
+            Vec::from_iter(all.iter().filter(|it| it.is_arg() && it.quantity.is_number()));
         rng.shuffle(&mut knobs);
         knobs.truncate(4);
-        let kinds = [Quantity::is_size, Quantity::is_number, Quantity::is_size, Quantity::is_character];
+        let kinds =
+            [Quantity::is_size, Quantity::is_number, Quantity::is_size, Quantity::is_character];
         knobs.extend(kinds.iter().cycle().take(TURNS).filter_map(|it| Self::pick(&all, it, rng)));
         let mut moved = Vec::new();
         Vec::from_iter(knobs.into_iter().cloned()).into_iter().filter_map(move |knob| {
@@ -125,9 +127,9 @@ impl Knob {
         !self.field.is_stream()
     }
 
-    /// What tells it from the other knobs of its kind, whatever the case: its slot, and the mark before it.
-    pub(super) fn place(&self, case: &Case) -> (Slot, Option<u8>) {
-        (self.field.slot, self.field.get(case)[..self.range.start].last().copied())
+    /// Its slot, and the text before it there.
+    pub(super) fn place<'a>(&self, case: &'a Case) -> (Slot, &'a [u8]) {
+        (self.field.slot, &self.field.get(case)[..self.range.start])
     }
 
     pub(super) fn text<'a>(&self, case: &'a Case) -> &'a [u8] {
@@ -188,7 +190,12 @@ fn numbers(text: &[u8], add: &mut Add<'_>) {
         let radix = [16, 16, 16, 8, 10][group - 1];
         let value = digits.as_bytes().to_str().map(|it| i64::from_str_radix(it, radix));
         let quantity = if radix == 10 { Quantity::Decimal } else { Quantity::Digits(radix) };
-        add(quantity, value.ok().and_then(Result::ok).unwrap_or(i64::MAX), digits.range());
+        let value = value.ok().and_then(Result::ok).unwrap_or(i64::MAX);
+        // The zero of `%05d` is a flag, and has to stay however long the number gets.
+        if radix == 10 && matches!(digits.as_bytes(), [b'0', b'1'..=b'9', ..]) {
+            add(quantity, value, digits.start() + 1..digits.end());
+        }
+        add(quantity, value, digits.range());
     }
 }
 

@@ -178,13 +178,17 @@ fn as_operands(case: &Case, field: &Field, piece: &[u8]) -> Vec<Case> {
     [(at..end, &words[..]), (end..end, &words[1..]), (at..at + 1, &words[..])].map(splice).into()
 }
 
-/// A term with values in place of the words in capitals, as `2-5` is for `N-M`. Now and then they stay.
+/// A term with values in place of the words in capitals, as `2-5` is for `N-M`, and `f` or `f8` for `f[SIZE]`.
+/// Now and then they stay.
 fn filled(term: &[u8], rng: &mut Rng) -> Vec<u8> {
     static CAPITALS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)\b[A-Z]+[0-9]?\b").expect("the pattern is valid"));
-    if rng.u8(..4) == 0 {
+    static OPTIONAL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\b\[([A-Z]+)\]").expect("the pattern is valid"));
+    if rng.u8(..6) == 0 {
         return term.to_vec();
     }
+    let term = &OPTIONAL.replace_all(term, if rng.bool() { &b"$1"[..] } else { b"" });
     let value = |name: &Captures<'_>| match rng.u8(..6) {
         // `NNN` stands for three digits.
         _ if name[0].len() > 1 && name[0].iter().all(|&it| it == name[0][0]) => {

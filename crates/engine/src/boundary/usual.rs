@@ -45,7 +45,9 @@ pub(super) fn number(rng: &mut Rng) -> String {
     let sign = if rng.u8(..5) == 0 { "-" } else { "" };
     let small = |most: u32, rng: &mut Rng| rng.u32(1..=most).min(rng.u32(1..=most));
     let unit = |rng: &mut Rng| [1000_i128, 1024][rng.usize(..2)].pow(small(6, rng));
-    let limit = match rng.u8(..20) {
+    let limit = match rng.u8(..21) {
+        // More digits than a format keeps, on either side of the point.
+        20 => return format!("{sign}{}", rng.f64() * 10_f64.powi(rng.i32(-1..8))),
         18.. => return form(rng),
         // Where a small number comes to be written with an exponent.
         17 => return format!("{sign}0.{}{}", "0".repeat(small(9, rng) as usize), rng.u8(1..10)),
@@ -151,7 +153,9 @@ pub(super) fn powers_of_ten() -> impl Iterator<Item = String> {
 /// The last value of each size of integer, and the first beyond it.
 pub(super) fn integer_ends() -> impl Iterator<Item = String> {
     let ends = [8, 16, 31, 32, 63, 64].map(|bits| 1_i128 << bits).into_iter();
-    ends.flat_map(|end| [end - 1, end]).chain([-1, 0, -(1 << 63), -(1 << 63) - 1]).map(|it| it.to_string())
+    ends.flat_map(|end| [end - 1, end])
+        .chain([-1, 0, -(1 << 63), -(1 << 63) - 1])
+        .map(|it| it.to_string())
 }
 
 /// Each end of a class, on one line or each on its own.

@@ -67,7 +67,10 @@ pub(super) fn ladder(case: &Case, interface: &Interface, rng: &mut Rng) -> Optio
         0 => (1..rungs).filter_map(set).collect(),
         1 => (0..rungs).map(|it| -it).filter_map(set).collect(),
         2 => (1..rungs).map(|it| knob.value.saturating_add(it)).filter_map(set).collect(),
-        3 => (1..66).flat_map(|it| [(1_i128 << it) - 1, 1 << it]).map(|it| write(it.to_string())).collect(),
+        3 => (1..66)
+            .flat_map(|it| [(1_i128 << it) - 1, 1 << it])
+            .map(|it| write(it.to_string()))
+            .collect(),
         4 => usual::powers_of_ten().map(|it| write(format!("-{it}"))).collect(),
         _ => usual::powers_of_ten().map(write).collect(),
     };
@@ -91,7 +94,9 @@ mod tests {
 
     fn all(stdin: &str, widen: fn(&Case, &Interface, &mut Rng) -> Option<Case>) -> Vec<Vec<u8>> {
         let (case, mut rng) = (alone(stdin.as_bytes()), Rng::with_seed(1));
-        (0..200).filter_map(|_| Some(widen(&case, &Interface::default(), &mut rng)?.stdin)).collect()
+        (0..200)
+            .filter_map(|_| Some(widen(&case, &Interface::default(), &mut rng)?.stdin))
+            .collect()
     }
 
     #[test]
@@ -104,7 +109,8 @@ mod tests {
     fn the_ends_of_the_encodings_come_inside_a_string_both_raw_and_escaped() {
         let strings = all("\"a\"", inlay);
         let has = |part: &str| {
-            let mut valid = strings.iter().filter(|it| serde_json::from_slice::<String>(it).is_ok());
+            let mut valid =
+                strings.iter().filter(|it| serde_json::from_slice::<String>(it).is_ok());
             valid.any(|it| it.contains_str(part))
         };
         assert!(has("\u{7ff}\u{800}") && has(r"\u07ff\u0800") && has(r"\udbff\udfff"));

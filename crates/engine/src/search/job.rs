@@ -4,9 +4,11 @@ use std::sync::atomic::Ordering;
 
 use fastrand::Rng;
 use mirrorfuzz_oracle::wasm::Trace;
+use mirrorfuzz_oracle::{End, Outcome};
 use mirrorfuzz_suite::{Case, Circumstance, Result};
 
 use super::claim::Claim;
+use super::dear::{self, Dear};
 use super::{
     Author, Example, Feedback, Gain, Observation, Point, Rank, Screen, Search, Traits, Tried,
     only_copies,
@@ -47,6 +49,9 @@ pub(super) enum Job {
 pub(super) struct Done<R> {
     /// What it cost, and whether that counts against heavy cases.
     pub work: (u64, bool),
+    /// What might make such a case dear, and whether it was.
+    pub signs: Vec<u64>,
+    pub is_dear: bool,
     /// How the run ended, and the hash of its outcome.
     pub ending: Option<(Ending, u64)>,
     /// A seed of the user's that is of no use, and why.
@@ -97,6 +102,8 @@ impl Search<'_> {
     ) -> Result<Done<F::Report>> {
         let mut done = Done {
             work: (0, false),
+            signs: Vec::new(),
+            is_dear: false,
             ending: None,
             lost_seed: None,
             instead: None,
@@ -127,6 +134,11 @@ impl Search<'_> {
         };
         let Buffers { seen, spare } = buffers;
         self.observer.observe(world, &case, seen)?;
+        if self.dear.is_some() {
+            let Outcome { end, changes, .. } = &seen.run.outcome;
+            done.signs = dear::signs(&case, self.reference().interface());
+            done.is_dear = matches!(end, End::Limit(_)) || changes.len() > dear::MANY_FILES;
+        }
         let mut traits = Traits::of(&case, seen, self);
         traits.slow = seed.is_some_and(|seed| seed.is_slow)
             || parent.is_some_and(|(parent, _)| self.corpus.entries[parent].traits.slow);
@@ -218,6 +230,7 @@ impl Search<'_> {
         let screened = done.screened;
         let tried = Tried { search: self, case: &case, seen, gain, screened, is_offered };
         let mut review = feedback.examine(&tried, rng)?;
+        done.is_dear |= review.is_dead_end;
         // Its mutations would be too large to run.
         review.is_dead_end |=
             is_offered && (traits.heavy || case.size() > self.quota.largest_light);
@@ -268,7 +281,9 @@ impl Search<'_> {
         let entries = &self.corpus.entries;
         let fit = |mut case: Case, largest: usize| {
             self.reference().scope().lead(&mut case);
-            (case.size() <= largest && self.admits(&case)).then_some(case)
+            let is_dear = |dear: &Dear| dear.rules_out(&case, self.reference().interface());
+            let fits = case.size() <= largest && !self.dear.as_ref().is_some_and(is_dear);
+            (fits && self.admits(&case)).then_some(case)
         };
         if let Job::Offered(case) = job
             && let Some(case) = fit(case.clone(), usize::MAX)

@@ -54,6 +54,7 @@ impl Search<'_> {
         self.observer.errors_are_answers = self.variety.is_in_errors();
         for job in jobs {
             self.quota.record(job.work.0, job.work.1);
+            self.dear.iter_mut().for_each(|dear| dear.record(&job.signs, job.is_dear));
             self.lost_seeds.extend(job.lost_seed);
             match job.instead {
                 Some(seed) if seed.is_heavy => self.quota.seeds.push_back(seed),

@@ -8,6 +8,7 @@ mod calibrate;
 mod claim;
 mod class;
 mod corpus;
+mod dear;
 mod examples;
 mod frames;
 mod heavy;
@@ -110,6 +111,8 @@ pub struct Search<'a> {
     /// The user's seeds that were of no use, each with the reason.
     lost_seeds: Vec<String>,
     quota: Quota,
+    /// What makes cases dear, where there is a second program to run.
+    dear: Option<dear::Dear>,
     variety: Variety,
     /// Plain cases that work, the best first. Never empty.
     bases: Vec<Case>,

@@ -94,6 +94,7 @@ impl<'a> Search<'a> {
             attempts,
             compared: Default::default(),
             offered: Vec::new(),
+            dear: guide.map(|_| Default::default()),
             memory,
             bases,
             examples: Vec::new(),
