@@ -34,6 +34,16 @@ jobs:
         run: cargo install --locked --git "$MIRRORFUZZ_GIT" --rev "$MIRRORFUZZ_REV" mirrorfuzz
       - run: cargo build --release
 
+      # What a pull request did not change is not held against it.
+      - if: github.event_name == 'pull_request'
+        uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: base
+      - if: github.event_name == 'pull_request'
+        run: cargo build --release
+        working-directory: base
+
       # The nightly campaign. Its findings and its corpus are run before any new case.
       - uses: actions/cache/restore@v4
         with:
@@ -45,8 +55,9 @@ jobs:
           # A pull request gets a fixed seed and number of runs, so that trying again changes nothing.
           BUDGET: ${{ github.event_name == 'schedule' && '--time 45m' || '--seed 1 --runs 20000' }}
         run: |
-          read -ra budget <<< "$BUDGET"
-          mirrorfuzz fuzz "$ORACLE" "$CANDIDATE" -o findings --docs "$DOCS" --corpus "$SEEDS" "${budget[@]}" \
+          read -ra flags <<< "$BUDGET"
+          if [ -d base ]; then flags+=(--base "base/$CANDIDATE"); fi
+          mirrorfuzz fuzz "$ORACLE" "$CANDIDATE" -o findings --docs "$DOCS" --corpus "$SEEDS" "${flags[@]}" \
             --fail-on new --junit fuzz.xml --markdown "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() && github.event_name == 'schedule' }}
         uses: actions/cache/save@v4

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Runs one long campaign, and prints its speed and memory over each stretch of it. Linux only.
+"""Runs one long campaign, and prints its speed and memory: for its first minute, and by stretches.
 
 Speed is in runs for each second of processor time, so that other work on the machine shows less.
+It needs Linux.
 
 Example: measure.py sed uu-sed --minutes 60
 """
@@ -90,12 +91,12 @@ def main() -> None:
             log.write(line)
             if progress := PROGRESS.match(line):
                 last = sample(fuzzer.pid, time.monotonic() - began, progress)
-            if last.seconds >= len(marks) * options.minutes * 60 / STRETCHES:
+            if last.seconds >= max(60, (len(marks) - 1) * options.minutes * 60 / STRETCHES):
                 print_row(marks[-1], last)
                 marks.append(last)
     if fuzzer.returncode not in (0, 1):
         sys.exit(f"the campaign exited with {fuzzer.returncode}; see {log.name}")
-    if len(marks) <= STRETCHES and last is not marks[-1]:
+    if len(marks) <= STRETCHES + 1 and last is not marks[-1]:
         print_row(marks[-1], last)
 
 

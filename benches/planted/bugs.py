@@ -9,6 +9,7 @@ from typing import Any
 
 FOLDER = Path(__file__).resolve().parent / "boundaries"
 PROGRAMS = sorted(path.stem for path in FOLDER.glob("*.toml"))
+UNSEEN = ["bitwise", "wren"]
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Bug:
 
     @property
     def half(self) -> str:
-        """Those with an odd number may be looked at while tuning, and the others may not."""
-        return "tuning" if self.number % 2 else "unseen"
+        """Whether it may be looked at while tuning."""
+        return "unseen" if self.program in UNSEEN else "tuning"
 
     def plant(self, source: bytes) -> bytes:
         """The file with this bug in it."""

@@ -49,6 +49,8 @@ class Bench:
     def result(self, bug: Bug) -> Result:
         """What each fuzzer makes of one bug. Each is stopped at its first finding."""
         candidate = self.candidate(bug)
+        if self.options.hard and self.attempt("blind", bug, candidate).findings:
+            return bug, {}
         attempts = {name: self.attempt(name, bug, candidate) for name in self.options.fuzzers}
         print(bug, {name: attempt.first for name, attempt in attempts.items()}, file=sys.stderr)
         return bug, attempts
@@ -93,8 +95,7 @@ def table(results: list[Result], fuzzers: list[str]) -> str:
     """A Markdown table: how many bugs each fuzzer found, and in what median time."""
     groups: dict[str, list[dict[str, Attempt]]] = {}
     for bug, attempts in results:
-        is_hard = "blind" in attempts and not attempts["blind"].findings
-        for group in [bug.program, bug.half, "all", *(["blind misses"] if is_hard else [])]:
+        for group in [bug.program, bug.half, "all"] if attempts else []:
             groups.setdefault(group, []).append(attempts)
 
     def cell(attempts: list[Attempt]) -> str:
@@ -116,6 +117,7 @@ def main() -> None:
     add = parser.add_argument
     add("programs", nargs="*", default=bugs.PROGRAMS, help=f"of {', '.join(bugs.PROGRAMS)}")
     add("--half", choices=["tuning", "unseen"], help="by default, both")
+    add("--hard", action="store_true", help="count only the bugs that blind generation misses")
     add("--time", type=int, default=60, help="seconds for each fuzzer on each bug")
     add("--seed", type=int, default=1)
     add("--jobs", type=int, default=os.cpu_count() or 1)

@@ -29,6 +29,8 @@ const OFFERED_UNGUIDED: usize = ROUND * 3 / 4;
 const ORDINARY: u8 = 3;
 /// One in this many of the cases that work becomes a host, although it shows nothing new.
 const SAMPLED: u64 = 6;
+/// How often a draw is repeated before it is given up.
+const TRIES: usize = 4;
 /// Bounds memory. The oldest host gives way.
 const MAX_HOSTS: usize = 3000;
 /// What learning of ordinary commands costs for each option, in runs. It waits until the search has had as many.
@@ -38,11 +40,14 @@ const LEAST_RUNS: u64 = 512;
 const GROWTH: u64 = 8;
 
 /// A case on which the programs agree.
+#[derive(Clone)]
 pub(super) struct Host {
     pub case: Case,
     pub worth: Worth,
     /// Whether they answer it. An error has limits too, but its relatives are mostly errors.
     pub works: bool,
+    /// See [`Search::speed`].
+    pub speed: f64,
 }
 
 /// Why a case is a host.
@@ -60,7 +65,7 @@ pub(super) struct Deep {
     ordinary: Option<Ordinary>,
     learned_at: u64,
     /// The hosts that were firsts, the samples, and those that are errors.
-    hosts: [VecDeque<Case>; 3],
+    hosts: [VecDeque<Host>; 3],
     sweep: Sweep,
     /// For each feature, how many cases with it got the same answer, and how many did not.
     answers: FxHashMap<Element, [u32; 2]>,
@@ -93,7 +98,7 @@ impl Deep {
         if hosts.len() == MAX_HOSTS {
             hosts.pop_front();
         }
-        hosts.push_back(host.case.clone());
+        hosts.push_back(host.clone());
         self.sweep.add(host);
     }
 
@@ -121,7 +126,6 @@ impl Deep {
     }
 
     fn draw(&self, search: &Search<'_>, rng: &mut Rng) -> Result<Option<Case>> {
-        const TRIES: usize = 4;
         for _ in 0..TRIES {
             let case = match self.ordinary.as_ref().filter(|_| rng.u8(..ORDINARY) == 0) {
                 Some(ordinary) => {
@@ -151,7 +155,15 @@ impl Deep {
         let first = [0, 0, 0, 0, 0, 0, 1, 1, 1, 2][rng.usize(..10)];
         let hosts =
             [first, 0, 1].map(|at| &self.hosts[at]).into_iter().find(|it| !it.is_empty())?;
-        hosts.get(rng.usize(..hosts.len()))
+        let mut host = &hosts[rng.usize(..hosts.len())];
+        // A host's relatives tend to grow, and a long campaign would slow down with them.
+        for _ in 0..TRIES {
+            if rng.f64() < host.speed {
+                break;
+            }
+            host = &hosts[rng.usize(..hosts.len())];
+        }
+        Some(&host.case)
     }
 
     /// A host, now and then with real data or a part of another. The search keeps the shortest case for

@@ -82,7 +82,7 @@ impl Feedback for Triage<'_> {
             && !search.reference().interface().describes_itself(&expected.stdout);
         let worth = if is_find { Worth::Find } else { Worth::Sample };
         let host = (agrees && is_plain && (tried.is_offered || tried.gain.is_some()))
-            .then(|| Host { case: case.clone(), worth, works });
+            .then(|| Host { case: case.clone(), worth, works, speed: search.speed(seen) });
         review.report = Some(Examined { host, ..self.with_bucket(search, &plainest, comparison) });
         Ok(review)
     }

@@ -104,6 +104,20 @@ fn accepted_findings_cover_their_cause_in_any_spelling_and_no_other() {
 }
 
 #[test]
+fn only_what_the_base_does_otherwise_is_a_finding() {
+    let old = r#"[ "$1" = old ] && echo odd; true"#;
+    let scratch = pair(["true", old], &["old", "new"].map(|it| json!({"args": [it]})));
+    scratch.write_script("base/tool", &scratch.read("b/tool"));
+    fuzz(&scratch, "-o plain --runs 24").exits(1);
+    let report = fuzz(&scratch, "-o d --runs 24 --base base/tool").exits(0).json();
+    assert!(report["inherited"].as_u64() > Some(0), "{report:#}");
+
+    scratch.write_script("b/tool", &format!("#!/bin/sh\n[ \"$1\" = new ] && echo odd; {old}\n"));
+    let report = fuzz(&scratch, "-o d --runs 24 --base base/tool").exits(1).json();
+    assert_eq!(each(&report["findings"], "command"), ["tool new"]);
+}
+
+#[test]
 fn crashes_and_lost_data_come_before_other_findings() {
     let faults = r#"case $1 in
         boom) echo "thread 'main' panicked at 'far', src/a.rs:3:9" >&2; exit 101;;

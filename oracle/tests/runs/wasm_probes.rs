@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mirrorfuzz_oracle::wasm::{Defect, DefectSite, Operands, Probed, Trace};
+use mirrorfuzz_oracle::wasm::{Defect, DefectSite, Gap, Operands, Probed, Trace};
 use mirrorfuzz_oracle::{Case, End};
 
 use crate::support::{guest, module, printed, with_stdin, world};
@@ -112,6 +112,17 @@ fn a_busy_comparison_does_not_crowd_out_a_later_one() {
         (i32.eq (i32.const 1234) (local.get $x))";
     let operands = trace(&module(&function(body)).probed().unwrap(), &with_stdin([7])).operands;
     assert!(operands.contains(&Operands::Ints(7, 1234)) && operands.len() <= 9, "{operands:?}");
+}
+
+#[test]
+fn tests_of_sign_and_of_floats_leave_gaps_and_are_no_operands() {
+    let body = "(i32.add (i32.lt_s (local.get $x) (i32.const 0))
+        (f64.lt (f64.convert_i32_s (local.get $x)) (f64.const 9.5)))";
+    let probed = module(&function(body)).probed().unwrap();
+    let trace = trace(&probed, &with_stdin([7]));
+    let name = |gap: &&Gap| probed.function_name(gap.function.unwrap()) == Some("f");
+    assert_eq!(Vec::from_iter(trace.gaps.iter().filter(name).map(|gap| gap.width)), [7.0, -2.5]);
+    assert!(!trace.operands.contains(&Operands::Ints(7, 0)));
 }
 
 #[test]

@@ -60,6 +60,8 @@ enum Subject {
     /// An argument gets each term of the docs.
     Terms(Field),
     Number(Knob),
+    /// A word gets each end of a class or of an encoding, one at a time, since most are errors.
+    Characters(Field),
     /// The letter at this offset becomes every other.
     Letter(Field, usize),
     /// The digits of an escape get one too many or too few, and one outside their radix.
@@ -87,6 +89,7 @@ pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
         let (text, slot) = (field.get(case), field.slot);
         let text = &text[..text.len().min(REACH)];
         add(hash(("value", slot)), 0, Subject::Value(field.clone()));
+        add(hash(("characters", slot)), 2, Subject::Characters(field.clone()));
         add(hash(("terms", slot)), 0, Subject::Terms(field.clone()));
         for at in (0..text.len()).filter(|&at| text[at].is_ascii_alphabetic()) {
             let leader = text[..at].iter().rfind(|it| !it.is_ascii_digit() && **it != b'.');
@@ -117,6 +120,7 @@ pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
     }
     if let Some(data) = Field::data(case, interface) {
         let delay = flags.len().saturating_sub(1) as u32;
+        add(hash(("characters", data.slot)), 0, Subject::Characters(data.clone()));
         add(hash(("data", &flags)), delay, Subject::Data(data));
     }
     let is_switch = |flag: &usize| {
@@ -162,6 +166,11 @@ impl Check<'_> {
                 .chain(b'A'..=b'Z')
                 .map(|letter| with(field, spliced(field.get(case), *at..at + 1, &[letter])))
                 .collect(),
+            Subject::Characters(field) => {
+                let text = field.get(case);
+                let at = text.iter().position(u8::is_ascii_alphabetic).map_or(0, |at| at + 1);
+                usual::all_encoded().map(|it| with(field, spliced(text, at..at, &it))).collect()
+            }
             Subject::Escape(knob) => {
                 let own = knob.text(case);
                 let ends = [own, &own[..own.len() - 1]].into_iter().flat_map(|start| {

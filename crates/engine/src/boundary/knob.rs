@@ -48,10 +48,6 @@ impl Quantity {
         matches!(self, Self::Decimal | Self::Digits(_))
     }
 
-    pub(super) fn is_character(self) -> bool {
-        self == Self::Character
-    }
-
     pub(super) fn is_size(self) -> bool {
         matches!(self, Self::Length | Self::Line | Self::Count | Self::Depth)
     }
@@ -89,21 +85,22 @@ impl Knob {
     }
 
     /// Knobs in the order in which they are worth solving for, each with a further value and the case
-    /// that has it. The numbers of the arguments come first, and then numbers, sizes and characters in turn.
+    /// that has it. The numbers of the arguments come first, and then one or two of each quantity.
     pub fn steps<'a>(
         case: &'a Case,
         interface: &Interface,
         rng: &'a mut Rng,
     ) -> impl Iterator<Item = (Self, i64, Case)> + use<'a> {
-        const TURNS: usize = 10;
+        use Quantity::*;
         let all = Self::all(case, interface);
         let mut knobs =
             Vec::from_iter(all.iter().filter(|it| it.is_arg() && it.quantity.is_number()));
         rng.shuffle(&mut knobs);
         knobs.truncate(4);
-        let kinds =
-            [Quantity::is_size, Quantity::is_number, Quantity::is_size, Quantity::is_character];
-        knobs.extend(kinds.iter().cycle().take(TURNS).filter_map(|it| Self::pick(&all, it, rng)));
+        let mut kinds = [Decimal, Decimal, Length, Length, Line, Count, Depth, Character];
+        rng.shuffle(&mut kinds);
+        let is_of = |kind| move |it: Quantity| it == kind || kind == Decimal && it.is_number();
+        knobs.extend(kinds.into_iter().filter_map(|kind| Self::pick(&all, is_of(kind), rng)));
         let mut moved = Vec::new();
         Vec::from_iter(knobs.into_iter().cloned()).into_iter().filter_map(move |knob| {
             let to = knob.value.saturating_add(knob.step(rng));

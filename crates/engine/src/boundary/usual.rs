@@ -112,6 +112,13 @@ pub(super) fn encoded(rng: &mut Rng) -> Vec<u8> {
     }
 }
 
+/// All of those.
+pub(super) fn all_encoded() -> impl Iterator<Item = Vec<u8>> {
+    let beyond = ENCODING_ENDS.into_iter().filter_map(char::from_u32);
+    let valid = CLASS_ENDS.iter().map(|&byte| char::from(byte)).chain(beyond);
+    valid.map(|it| it.to_string().into()).chain(MALFORMED.map(<[u8]>::to_vec))
+}
+
 /// Such a character as an escape. A digit may follow, which is one too many or outside the radix.
 pub(super) fn escaped(rng: &mut Rng) -> String {
     let code = character(rng);

@@ -218,7 +218,7 @@ impl Observer<'_> {
             let runs =
                 all(&|case| or_lacking(guide.run(case, &self.world, &mut Trace::default())))?;
             let (full, limits) = (self.guide_world.limits, &mut self.guide_world.limits);
-            tighten(limits, &runs);
+            self.guide_fuel = tighten(limits, &runs);
             limits.fuel = limits.fuel.saturating_mul(GUIDE_ROOM).min(full.fuel);
             limits.output = limits.output.saturating_mul(GUIDE_ROOM).min(full.output);
         }

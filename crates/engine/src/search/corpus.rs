@@ -197,13 +197,17 @@ impl Entry {
             Traits { success: true, .. } => 1.0,
             _ => 0.25,
         };
-        // Up to twice the typical fuel is free; at four times, the odds are halved.
-        let speed = ((typical_fuel + 1) as f64 * 2.0 / (self.traits.fuel + 1) as f64).min(1.0);
+        let speed = speed(self.traits.fuel + self.traits.guide_fuel, typical_fuel);
         // An edit is likelier to hit what matters in a short case: 100 bytes halve the odds.
         let brevity = 100.0 / (100.0 + f64::from(self.traits.cost.min(1000)));
         // Its rate of finds, as if it had made 2 in 10 picks before its first.
         merit * works * speed * brevity * f64::from(self.finds + 2) / (f64::from(self.picks) + 10.0)
     }
+}
+
+/// Up to twice the typical fuel is free; at four times, the odds are halved.
+pub(super) fn speed(fuel: u64, typical: u64) -> f64 {
+    ((typical + 1) as f64 * 2.0 / (fuel + 1) as f64).min(1.0)
 }
 
 /// An owner that costs more than this gives way, so 60 bytes replace 72 but not 70. Smaller savings

@@ -124,6 +124,7 @@ pub struct Search<'a> {
     /// What hints have brought in so far.
     hinted: FxHashSet<u64>,
     operand_logs: u64,
+    /// Of the oracle and the guide together.
     typical_fuel: u64,
     clock: Clock,
     watch: Watch,

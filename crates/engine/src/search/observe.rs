@@ -24,6 +24,8 @@ pub(super) struct Observer<'a> {
     pub world: World,
     /// The same for the guide, which may be far slower and start up at greater cost.
     pub guide_world: World,
+    /// What a typical run of the guide burns.
+    pub guide_fuel: u64,
     /// How often the oracle has been run, which with control runs is more than once for each case.
     pub oracle_runs: AtomicU64,
     pub errors_are_answers: bool,
@@ -43,7 +45,18 @@ pub struct Observation {
     pub points: Vec<Point>,
 }
 
+impl Observation {
+    pub(super) fn guide_fuel(&self) -> u64 {
+        self.guide_run.as_ref().map_or(0, |run| run.usage.fuel)
+    }
+}
+
 impl Search<'_> {
+    /// How often to go back to a case, from 0 to 1, so that a slow one gets no more time than a quick one.
+    pub fn speed(&self, seen: &Observation) -> f64 {
+        super::corpus::speed(seen.run.usage.fuel + seen.guide_fuel(), self.typical_fuel)
+    }
+
     /// The oracle with probes, if it can have any.
     pub fn probed(&self) -> Option<&Probes> {
         self.observer.probed()

@@ -52,6 +52,7 @@ impl<'a> Search<'a> {
         open.extend(on_samples.iter().cloned());
         let calibration = Calibration::run(&mut observer, [&open, &examples, &blind])?;
         let (mut quota, typical_fuel) = calibration.set_limits(&mut observer, &open);
+        let typical_fuel = typical_fuel + observer.guide_fuel;
 
         let interface = &mut observer.reference.interface;
         let mut origins = start.sources.origins.clone();
@@ -132,6 +133,7 @@ impl<'a> Observer<'a> {
             guide: guide.map(Program::probes).transpose()?.flatten(),
             world: reference.strict_world(),
             guide_world: reference.world().clone(),
+            guide_fuel: 0,
             oracle_runs: Default::default(),
             errors_are_answers: false,
             reference,

@@ -31,6 +31,7 @@ pub struct Traits {
     pub reads_stdin: bool,
     pub reads_clock: bool,
     pub fuel: u64,
+    pub guide_fuel: u64,
     /// Whether it is far larger or costlier than ordinary cases.
     pub heavy: bool,
     /// Whether it is, or stems from, a seed on which a native program was timed as slow.
@@ -63,6 +64,7 @@ impl Traits {
             reads_stdin: seen.trace.read_stdin,
             reads_clock: seen.run.usage.clock,
             fuel: seen.run.usage.fuel,
+            guide_fuel: seen.guide_fuel(),
             heavy: search.quota.is_heavy(case, &seen.run),
             slow: false,
         }
