@@ -1,11 +1,11 @@
 //! The rules by which two differences are taken to have one cause.
 
-use super::Kind;
 use super::known::Reading;
 use super::localize::{Element, Localizer, Spectrum, Suspect};
 use super::pair::Difference;
 use super::reproduce::Reproducer;
 use super::signature::first_line;
+use super::{Kind, sanitizer};
 use crate::Case;
 
 /// The scores from which a suspect is a hint, a likely cause, and a proven one.
@@ -36,6 +36,8 @@ pub(super) struct Symptoms<'a> {
 pub(super) enum Rule {
     /// A panic's message, or a change in a number's last digit, seldom has two causes.
     DecisiveSignature,
+    /// One overflow gives a wrong answer here, and an error there.
+    SameObjection,
     /// One fault in quoting gives missing output here, and other text there.
     StrongSuspect,
     /// Many faults make a number differ, but few of them pass through the same code.
@@ -64,6 +66,7 @@ impl Rule {
     pub fn reason(self) -> &'static str {
         match self {
             Self::DecisiveSignature => "both differ in a way that seldom has two causes",
+            Self::SameObjection => "the sanitizer objects to both at one place in the source",
             Self::StrongSuspect => "both reach code or a feature with which most runs differ",
             Self::SignatureAndSuspect => "they differ alike, and reach the same suspect code",
             Self::Conditions => "one has all that the other was found to need",
@@ -137,6 +140,10 @@ impl Reproducer {
         let is_needed = |suspect: Suspect| {
             same_features && suspect.score > 0.0 && other.spectrum.has(suspect.element)
         };
+        let places = [self, other].map(|it| it.undefined.as_deref().and_then(sanitizer::place));
+        if let [Some(own), Some(its)] = places {
+            return (own == its).then_some(Rule::SameObjection);
+        }
         // A crash is never listed under a finding in which the candidate ends in order.
         if its.kind.is_breakdown() && !own.kind.is_breakdown()
             || own.is_apart_from(its)
@@ -292,6 +299,16 @@ mod tests {
         (crash.cause.site, wrong.cause.site) = (Some(EDGE), Some(EDGE));
         assert_eq!(crash.shares_cause(&wrong, 0.2), Some(FaultSite));
         assert_eq!(wrong.shares_cause(&crash, 0.2), None);
+    }
+
+    #[test]
+    fn undefined_cases_are_joined_by_the_place_that_the_sanitizer_names() {
+        let [mut first, mut second] = [WrongAnswer, Rejected].map(|kind| reproducer(kind, "", 1));
+        first.undefined = Some("a.c:1:2: runtime error: 9 + 1 overflows".into());
+        second.undefined = Some("a.c:1:2: runtime error: 8 + 2 overflows".into());
+        assert_eq!(first.shares_cause(&second, 0.2), Some(SameObjection));
+        second.undefined = Some("a.c:7:2: runtime error: 9 + 1 overflows".into());
+        assert_eq!(first.shares_cause(&second, 0.2), None);
     }
 
     fn reproducer(kind: Kind, message: &str, element: Element) -> Reproducer {

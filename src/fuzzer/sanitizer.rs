@@ -29,6 +29,11 @@ fn complaint(outcome: &Outcome) -> Option<String> {
     REPORT.find(&outcome.stderr).map(|found| one_line(found.as_bytes()))
 }
 
+/// The file, line and column of an objection, if it has them.
+pub(super) fn place(objection: &str) -> Option<&str> {
+    Some(objection.split_once(": runtime error: ")?.0)
+}
+
 /// What the sanitizer says of a case, if it objects.
 pub(super) fn objection(
     build: &Program,
