@@ -47,7 +47,10 @@ fn on_oldest_kernel(line: &str, readable: &Path) -> String {
 fn without_scopes_a_signal_still_stays_in_its_group() {
     let mut other = std::process::Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
     let line = format!("kill -0 $$ && echo own; kill -0 {} || echo refused", other.id());
-    assert_eq!(on_oldest_kernel(&line, Path::new("/usr")), "own\nrefused\n");
+    // The shell's first calls race with the news that it has started.
+    for _ in 0..100 {
+        assert_eq!(on_oldest_kernel(&line, Path::new("/usr")), "own\nrefused\n");
+    }
     other.wait().unwrap();
 }
 

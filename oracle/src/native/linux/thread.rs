@@ -49,6 +49,8 @@ pub(super) struct Thread {
     socket: UnixStream,
     /// Where the calls that need our judgement arrive.
     pub listener: Option<OwnedFd>,
+    /// Only a case's child makes such calls before it executes the program, and says so by the last.
+    is_case: bool,
     /// Whether the plan of mounts was carried out.
     pub has_mounts: bool,
 }
@@ -85,7 +87,14 @@ impl Thread {
         let builder = thread::Builder::new().name("spawner".into());
         let Some(rules) = rules else {
             builder.spawn(move || serve(far_end.as_fd(), child::Settings::new()))?;
-            return Ok(Self { orders, replies, socket, listener: None, has_mounts: false });
+            return Ok(Self {
+                orders,
+                replies,
+                socket,
+                listener: None,
+                is_case,
+                has_mounts: false,
+            });
         };
 
         let (abi, nested) = (rules.abi, rules.shows_processes);
@@ -112,7 +121,7 @@ impl Thread {
         })?;
         let has_mounts = reported.recv().map_err(io::Error::other)??;
         let listener = receive(socket.as_fd())?.pop();
-        Ok(Self { orders, replies, socket, listener, has_mounts })
+        Ok(Self { orders, replies, socket, listener, is_case, has_mounts })
     }
 
     /// Has one call arrive at the listener of a thread whose calls are watched. False if it has ended.
@@ -132,7 +141,8 @@ impl Thread {
         let streams = start.streams.each_ref().map(AsFd::as_fd);
         send(self.socket.as_fd(), &streams).map_err(NotStarted::Failed)?;
         self.orders.send(Order::Start(Box::new(launch))).map_err(|_| gone())?;
-        while let Some(listener) = &self.listener {
+        // Any other call that arrives before the reply is already the program's, and must be judged.
+        while let Some(listener) = self.listener.as_ref().filter(|_| self.is_case) {
             let ends = [self.socket.as_fd(), listener.as_fd()];
             let mut ends = ends.map(|end| PollFd::from_borrowed_fd(end, PollFlags::IN));
             let _ = poll(&mut ends, None);
