@@ -158,8 +158,7 @@ impl Reproducer {
         if self.has_sketch_of(other) && !(has_code && own.words.is_empty()) {
             return Some(Rule::SameSketch);
         }
-        let explained =
-            || self.explains(other.symptoms()).or_else(|| other.explains(self.symptoms()));
+        let explained = || self.explains_shrunk(other).or_else(|| other.explains_shrunk(self));
         let same_message =
             !own.words.is_empty() && own.words == its.words && self.message() == other.message();
         if !has_code {
@@ -191,6 +190,13 @@ impl Reproducer {
             return Some(Rule::SimilarMessage);
         }
         same_message.then_some(Rule::SameMessage)
+    }
+
+    /// A difference that needs a further option is another, unless a message shows them to be one.
+    fn explains_shrunk(&self, other: &Self) -> Option<Rule> {
+        let needs_more = other.difference.signature.words.is_empty()
+            && !other.conditions.has_its_options_in(&self.reading);
+        self.explains(other.symptoms()).filter(|&rule| rule != Rule::Conditions || !needs_more)
     }
 
     /// A message says what is wrong with a value, whichever option has it. Where any value will do,
@@ -274,6 +280,8 @@ mod tests {
         assert_eq!(first.shares_cause(&second, 0.2), None);
         second.case = Case::with_args(["needed"]);
         assert_eq!(first.shares_cause(&second, 0.2), Some(Conditions));
+        second.conditions = toml::from_str("options = ['--wide']").unwrap();
+        assert_eq!(first.shares_cause(&second, 0.2), None);
     }
 
     #[test]

@@ -35,6 +35,10 @@ pub struct Entry {
     pub(super) values: BTreeMap<String, Pattern>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) operands: Vec<Pattern>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) least_operands: Option<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) option_after_operand: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) variables: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -128,6 +132,7 @@ impl Entry {
     pub(super) fn check(&self, unknown: &[&String]) -> Result<()> {
         let is_bare = (self.kind, self.shape) == (None, None)
             && self.is_about_any_case()
+            && (self.least_operands, self.option_after_operand) == (None, false)
             && self.output_patterns().iter().all(|it| it.is_none());
         let fault = if self.reason.trim().is_empty() {
             "the entry needs a `reason`".to_owned()
@@ -147,11 +152,20 @@ impl Entry {
         Err(Error::bad_input(fault))
     }
 
-    /// Whether it asks nothing of a case.
+    /// Whether it asks nothing of a case, unless how its arguments are laid out.
     pub(super) fn is_about_any_case(&self) -> bool {
         [&self.options, &self.words, &self.variables].iter().all(|list| list.is_empty())
             && (self.circumstances.is_empty() && !self.is_about_text())
             && (self.least_input, self.most_input) == (None, None)
+    }
+
+    pub(super) fn fits_layout(&self, reading: &Reading) -> bool {
+        self.least_operands.is_none_or(|least| reading.operands.len() >= least)
+            && (reading.has_option_after_operand || !self.option_after_operand)
+    }
+
+    pub(in crate::fuzzer) fn has_its_options_in(&self, reading: &Reading) -> bool {
+        self.options.iter().all(|option| reading.uses(option))
     }
 
     /// Whether it asks what a value, an operand or the input is like.
@@ -194,7 +208,8 @@ impl Entry {
         };
         let streams = [&expected.stdout, &expected.stderr, &actual.stdout, &actual.stderr];
         self.kind.is_none_or(|own| kinds.contains(&own))
-            && self.options.iter().all(|option| reading.uses(option))
+            && self.has_its_options_in(reading)
+            && self.fits_layout(reading)
             && (self.values.iter()).all(|(option, it)| {
                 reading.values_of(option).any(|value| it.regex().is_match(value))
             })

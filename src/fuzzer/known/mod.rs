@@ -3,6 +3,7 @@
 mod add;
 mod entry;
 mod json;
+mod layout;
 mod narrow;
 mod reading;
 mod suggest;

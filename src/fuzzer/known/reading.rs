@@ -12,6 +12,7 @@ pub(in crate::fuzzer) struct Reading {
     /// Each value, after every spelling of its option.
     values: Vec<(Vec<String>, Vec<u8>)>,
     pub operands: Vec<Vec<u8>>,
+    pub has_option_after_operand: bool,
 }
 
 impl Reading {
@@ -23,7 +24,10 @@ impl Reading {
             match part.role {
                 Role::Command(index) => reading.options.push(interface.commands[index].clone()),
                 Role::Operand => reading.operands.push(case.args[part.args.start].clone()),
-                _ => {}
+                Role::Option { .. } => {
+                    reading.has_option_after_operand = !reading.operands.is_empty();
+                }
+                Role::Separator => {}
             }
         }
         for field in Field::all(case, interface) {

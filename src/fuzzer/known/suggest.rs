@@ -7,7 +7,7 @@ use mirrorfuzz_suite::compare::Policy;
 
 use super::entry::{Example, Part};
 use super::json::Equality;
-use super::{Entry, Known, Narrower, Trial};
+use super::{Entry, Known, Narrower, Reading, Trial};
 use crate::fuzzer::Kind;
 use crate::fuzzer::features::features;
 use crate::fuzzer::pair::Difference;
@@ -57,7 +57,9 @@ impl Entry {
             let features = features(case, reference).into_iter();
             entry.words = features.filter(|feature| !entry.options.contains(feature)).collect();
             if entry.is_about_any_case() {
-                let longest = case.args.iter().max_by_key(|arg| arg.len());
+                // A file's name is seldom what matters, and is a part of many other words.
+                let is_file = |arg: &[u8]| case.files.keys().any(|path| path.as_bytes() == arg);
+                let longest = case.args.iter().filter(|it| !is_file(it)).max_by_key(|it| it.len());
                 (entry.args, entry.input) =
                     (longest.and_then(|it| outline(it)), outline(&case.stdin));
             }
@@ -75,6 +77,7 @@ impl Entry {
         let mut entry = Self::by_signature(narrower.case, difference, reference);
         if !signature.is_decisive() && !narrower.case.streams.stdout.refuses_writes() {
             narrower.options(&mut entry)?;
+            narrower.layout(&mut entry)?;
             // What the oracle objects to, its message says.
             if signature.kind != Kind::Accepted || signature.words.is_empty() {
                 narrower.texts(&mut entry)?;
@@ -83,6 +86,7 @@ impl Entry {
             if entry.is_about_any_case()
                 && signature.words.is_empty()
                 && let Some(plain) = narrower.plain.first()
+                && entry.fits_layout(&Reading::of(plain, narrower.interface))
                 && (narrower.trial)(plain)? != Trial::Shows
             {
                 return Ok(Self::describing(narrower.case, difference, reference));

@@ -146,6 +146,12 @@ pub fn checklist<'a>(case: &'a Case, interface: &Interface) -> Vec<Check<'a>> {
 
 impl Check<'_> {
     pub fn cases(&self, interface: &Interface, rng: &mut Rng) -> Vec<Case> {
+        let mut cases = self.as_spelled(interface, rng);
+        cases.extend(Vec::from_iter(cases.iter().filter_map(|case| attached(case, interface))));
+        cases
+    }
+
+    fn as_spelled(&self, interface: &Interface, rng: &mut Rng) -> Vec<Case> {
         let case = self.case;
         let with = |field: &Field, text: Vec<u8>| {
             let mut case = case.clone();
@@ -207,6 +213,19 @@ impl Check<'_> {
             }
         }
     }
+}
+
+/// The case with a value that starts with a hyphen joined to its option. Many parsers refuse it
+/// otherwise, which hides what the program would make of it.
+fn attached(case: &Case, interface: &Interface) -> Option<Case> {
+    let mut parts = interface.parse(&case.args).into_iter().map(|part| part.args);
+    let at =
+        parts.find(|args| args.len() == 2 && case.args[args.start + 1].starts_with(b"-"))?.start;
+    let mut case = case.clone();
+    let value = case.args.remove(at + 1);
+    let option = &mut case.args[at];
+    option.extend(option.starts_with(b"--").then_some(b'=').into_iter().chain(value));
+    Some(case)
 }
 
 fn awkward_values(case: &Case, field: &Field, interface: &Interface) -> Vec<Case> {
@@ -271,7 +290,7 @@ mod tests {
 
     fn tried(args: &[&str], stdin: &str) -> Vec<Case> {
         let (case, interface) =
-            (Case { stdin: stdin.into(), ..Case::with_args(args) }, interface());
+            (Case { stdin: stdin.into(), ..Case::with_args(args.iter().copied()) }, interface());
         let (checks, mut rng) = (checklist(&case, &interface), Rng::with_seed(1));
         checks.iter().flat_map(|check| check.cases(&interface, &mut rng)).collect()
     }
@@ -283,6 +302,14 @@ mod tests {
         assert!(
             all.iter().any(|it| it.args[2..] == [b"one.txt", b"two.txt"] && it.files.len() == 2)
         );
+    }
+
+    #[test]
+    fn a_value_with_a_hyphen_is_also_joined_to_its_option() {
+        let all = tried(&["-d", "5"], "");
+        for wanted in [&["-d", "-1"][..], &["-d-1"]] {
+            assert!(all.iter().any(|it| *it == Case::with_args(wanted.iter().copied())));
+        }
     }
 
     #[test]
@@ -304,7 +331,11 @@ mod tests {
     #[test]
     fn two_switches_are_one_check_whichever_came_first() {
         let [first, second] = ["-s", "-z"].map(|it| Case::with_args([it]));
-        let keys = |case| Vec::from_iter(checklist(case, &interface()).iter().map(|it| it.key));
+        let keys = |case| {
+            let checks = checklist(case, &interface()).into_iter();
+            let switches = checks.filter(|it| matches!(it.subject, Subject::Switch(_)));
+            Vec::from_iter(switches.map(|it| it.key))
+        };
         assert_eq!(keys(&first).iter().filter(|key| keys(&second).contains(key)).count(), 1);
     }
 }

@@ -149,9 +149,16 @@ pub(super) fn document(case: &Case, interface: &Interface, rng: &mut Rng) -> Opt
     Some(case)
 }
 
-/// The case with a term of the docs in a field, filled in thrice if it has blanks.
+/// The blanks of a term.
+static CAPITALS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b[A-Z]+[0-9]?\b").expect("the pattern is valid"));
+
+/// The case with a term of the docs in a field. If it has blanks, it is filled in with rising numbers, and twice by chance.
 pub(super) fn with_term(case: &Case, field: &Field, term: &[u8], rng: &mut Rng) -> Vec<Case> {
-    let mut pieces = Vec::from_iter((0..3).map(|_| filled(term, rng)));
+    let mut numbers = 2..;
+    let rising = |_: &Captures<'_>| numbers.next().unwrap_or(0).to_string();
+    let mut pieces = vec![CAPITALS.replace_all(term, rising).into_owned()];
+    pieces.extend((0..2).map(|_| filled(term, rng)));
     pieces.dedup();
     let with = |piece: Vec<u8>| match as_operands(case, field, &piece) {
         spread if !spread.is_empty() => spread,
@@ -181,8 +188,6 @@ fn as_operands(case: &Case, field: &Field, piece: &[u8]) -> Vec<Case> {
 /// A term with values in place of the words in capitals, as `2-5` is for `N-M`, and `f` or `f8` for `f[SIZE]`.
 /// Now and then they stay.
 fn filled(term: &[u8], rng: &mut Rng) -> Vec<u8> {
-    static CAPITALS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)\b[A-Z]+[0-9]?\b").expect("the pattern is valid"));
     static OPTIONAL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)\b\[([A-Z]+)\]").expect("the pattern is valid"));
     if rng.u8(..6) == 0 {
