@@ -20,7 +20,7 @@ pub fn list(known: &Known) -> Document {
 pub fn added(file: &Path, entries: &str) -> Document {
     let file = path_word(file);
     if entries.is_empty() {
-        let line = paragraph(format!("The campaign has no finding that {file} lacks."));
+        let line = paragraph(format!("The campaign has no new or open finding to add to {file}."));
         return Document::new("Known differences", [line]);
     }
     let next =

@@ -95,8 +95,6 @@ fn find_record(folder: &Path, id: &str) -> Result<Record> {
         )));
     }
     found.pop().ok_or_else(|| {
-        Error::bad_input(format!(
-            "{place} has no finding `{id}`; `mirrorfuzz suite list {place}` shows their ids"
-        ))
+        Error::bad_input(format!("{place} has no finding `{id}`; the ids are in its findings.json"))
     })
 }

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 use mirrorfuzz_engine::Reference;
+use mirrorfuzz_engine::wording::wording;
 use mirrorfuzz_suite::Pattern;
 use mirrorfuzz_suite::compare::Policy;
 
@@ -105,12 +106,17 @@ impl Entry {
             shape: signature.shape.filter(|it| it.is_of_attributes() || signature.is_decisive()),
             ..Self::default()
         };
-        let words = Vec::from_iter(signature.words.iter().map(|word| regex::escape(word)));
+        let is_the_oracles = signature.kind == Kind::Accepted
+            || signature.kind == Kind::Wording && !actual.stderr.starts_with(&expected.stderr);
+        let mut words = Vec::from_iter(signature.words.iter().map(|word| regex::escape(word)));
+        // Messages that differ only in a value are known by the rest, or this would cover all wording.
+        if signature.kind == Kind::Wording && words.is_empty() {
+            let fixed = wording(case, &if is_the_oracles { expected } else { actual }.stderr);
+            words.extend(fixed.iter().map(|word| regex::escape(&word.to_str_lossy())));
+        }
         let flags = if signature.kind == Kind::Crash { "(?s-u)" } else { "(?-u)" };
         let message = (!words.is_empty()).then(|| format!("{flags}{}", words.join(".*")));
         let message = pattern(message.into_iter());
-        let is_the_oracles = signature.kind == Kind::Accepted
-            || signature.kind == Kind::Wording && !actual.stderr.starts_with(&expected.stderr);
         *if is_the_oracles { &mut entry.oracle_stderr } else { &mut entry.candidate_stderr } =
             message;
         if signature.is_decisive() && matches!(signature.kind, Kind::Accepted | Kind::Rejected) {
@@ -179,4 +185,19 @@ fn outline(text: &[u8]) -> Option<Pattern> {
 fn pattern(pieces: impl Iterator<Item = String>) -> Option<Pattern> {
     let source = String::from_iter(pieces);
     (!source.is_empty()).then(|| source.try_into().ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzzer::features::tests::reference;
+
+    #[test]
+    fn messages_that_differ_only_in_a_value_do_not_cover_all_wording() {
+        let mut difference = Difference::bare(Kind::Wording);
+        difference.outcomes[0].stderr = "'': no such file\n".into();
+        difference.outcomes[1].stderr = "no such file\n".into();
+        let entry = Entry::describing(&Case::with_args([""]), &difference, &reference());
+        assert_eq!(entry.oracle_stderr.map(String::from).unwrap(), "(?-u)such.*file");
+    }
 }
