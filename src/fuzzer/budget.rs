@@ -6,6 +6,7 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use super::limits::FUEL_PER_MS;
 use crate::Watch;
 
 /// What the triage of one bucket is expected to cost, in runs.
@@ -29,6 +30,16 @@ pub(super) fn last_turn_bonus(compared: u64) -> i64 {
 /// findings, and many buckets share a cause, a batch holds only four.
 pub(super) fn batch_size(credit: u64, findings: usize) -> u64 {
     credit.div_ceil(USUAL_COST).clamp(2, MAX_BATCH).min(4 + findings as u64 / 4)
+}
+
+/// Whether a case burns so much more than a `typical` one that a count of its runs says little of their time.
+pub(super) fn is_heavy(fuel: u64, typical: u64) -> bool {
+    fuel > 8 * typical.max(FUEL_PER_MS)
+}
+
+/// The fuel that the triage of heavy cases may have burnt: 20 seconds' worth, and a sixteenth of the search's.
+pub(super) fn heavy_allowance(compared: u64, typical: u64) -> u64 {
+    20_000 * FUEL_PER_MS + compared * typical.max(FUEL_PER_MS) / 16
 }
 
 /// The runs that shrinking one case may take.

@@ -56,6 +56,7 @@ impl TriageTask<'_> {
         if !was_given(case, &actual.outcome) {
             return Ok(Triaged::SetAside(Screen::Unsupported));
         }
+        self.fuel += REPEATS * run.usage.fuel + actual.usage.fuel;
         let hit_limit = matches!(actual.outcome.end, End::Limit(_));
         self.runs += match actual.outcome.end {
             End::Limit(Limit::Fuel) => OUT_OF_FUEL_COST,

@@ -49,12 +49,8 @@ impl Feedback for Triage<'_> {
         if !was_given(case, actual) {
             return Ok(review);
         }
-        let mut comparison = self.pair.compare(
-            search,
-            case,
-            [expected, actual],
-            [&seen.trace, &seen.guide_trace],
-        )?;
+        let mut comparison =
+            self.pair.compare(search, case, [&seen.run, run], [&seen.trace, &seen.guide_trace])?;
         if comparison.difference.is_none() && comparison.known.is_empty() {
             comparison.difference = self.pair.slowness(search, [&seen.run, run]);
         }

@@ -47,6 +47,8 @@ pub(super) struct Comparison {
     pub agreement: Agreement,
     /// What the oracle's run says of whether it starts at all.
     pub oracle_life: Life,
+    /// What both runs burnt.
+    pub fuel: u64,
 }
 
 impl Difference {
@@ -142,8 +144,7 @@ impl<'a> Pair<'a> {
         if !was_given(case, &actual.outcome) {
             return Ok(None);
         }
-        let outcomes = [&expected.outcome, &actual.outcome];
-        let mut seen = self.compare(search, case, outcomes, [&oracle_trace, &trace])?;
+        let mut seen = self.compare(search, case, [&expected, &actual], [&oracle_trace, &trace])?;
         if is_timed && seen.difference.is_none() {
             seen.difference = self.slowness(search, [&expected, &actual]);
         }
@@ -183,9 +184,10 @@ impl<'a> Pair<'a> {
         &self,
         search: &Search<'_>,
         case: &Case,
-        outcomes: [&Outcome; 2],
+        runs: [&Run; 2],
         traces: [&Trace; 2],
     ) -> Result<Comparison> {
+        let outcomes = runs.map(|run| &run.outcome);
         let (difference, known) = self.difference(search, case, outcomes)?;
         let kind = difference.as_ref().map(Difference::kind);
         let features = features(case, search.reference());
@@ -193,6 +195,7 @@ impl<'a> Pair<'a> {
             agreement: Agreement::of(kind, outcomes[0].end.is_success()),
             spectrum: Spectrum::new(&features, traces, search.oracle_edges()),
             oracle_life: Life::of(outcomes[0]),
+            fuel: runs.iter().map(|run| run.usage.fuel).sum(),
             known,
             difference,
         })

@@ -27,6 +27,8 @@ pub(super) struct Bucket {
     /// The group that seemed to explain them when they were run, and that has counted them.
     pub group: Option<usize>,
     pub count: u64,
+    /// Whether each run of its case takes long.
+    pub is_heavy: bool,
 }
 
 impl Bucket {
@@ -43,6 +45,8 @@ pub(super) struct Queue {
     turns: FxHashMap<u64, u32>,
     /// The runs that each kind has used.
     spent: [u64; Kind::VARIANTS.len()],
+    /// Whether heavy buckets have to wait.
+    pub holds_heavy: bool,
 }
 
 /// A bucket's place among those of its kind. What no finding explains comes first, as it may be a
@@ -136,6 +140,7 @@ impl Queue {
     fn is_due(&self, bucket: &Bucket) -> bool {
         let Rank { is_explained, turns, .. } = self.rank(bucket);
         bucket.count >= 1 << (2 * (turns + u32::from(is_explained))).min(60)
+            && !(bucket.is_heavy && self.holds_heavy)
     }
 
     fn rank(&self, Bucket { key, case, group, .. }: &Bucket) -> Rank {
@@ -150,7 +155,7 @@ mod tests {
 
     fn bucket(key: u64, kind: Kind) -> Bucket {
         let ((case, reading, spectrum), difference) = (Default::default(), Difference::bare(kind));
-        Bucket { key, case, reading, difference, spectrum, group: None, count: 1 }
+        Bucket { key, case, reading, difference, spectrum, group: None, count: 1, is_heavy: false }
     }
 
     #[test]
@@ -160,6 +165,17 @@ mod tests {
         queue.add(Bucket { case: Case::with_args(["long"]), ..bucket(2, Kind::Crash) });
         queue.add(bucket(3, Kind::Crash));
         assert_eq!([(); 3].map(|()| queue.take(1).unwrap().key), [3, 2, 1]);
+    }
+
+    #[test]
+    fn a_heavy_bucket_that_is_held_back_is_served_later() {
+        let mut queue = Queue { holds_heavy: true, ..Queue::default() };
+        queue.add(Bucket { is_heavy: true, ..bucket(1, Kind::Crash) });
+        queue.add(bucket(2, Kind::Crash));
+        assert_eq!([(); 2].map(|()| queue.take(1).map(|it| it.key)), [Some(2), None]);
+        assert_eq!(queue.unexamined(), 1);
+        queue.holds_heavy = false;
+        assert_eq!(queue.take(1).unwrap().key, 1);
     }
 
     #[test]

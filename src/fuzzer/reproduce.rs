@@ -82,6 +82,7 @@ pub(super) struct TriageTask<'a> {
     pub pair: &'a Pair<'a>,
     deadline: &'a Deadline,
     pub runs: u64,
+    pub fuel: u64,
     pub spectra: Vec<(Spectrum, Agreement)>,
     /// The entries of the known differences that had an effect.
     pub known: Vec<usize>,
@@ -98,11 +99,20 @@ impl<'a> TriageTask<'a> {
             pair,
             deadline,
             runs: 0,
+            fuel: 0,
             spectra: Vec::new(),
             known: Vec::new(),
             strays: Vec::new(),
             steps: Vec::new(),
         }
+    }
+
+    /// Runs a case as the search does, if it may show a difference of this kind, and counts the cost.
+    fn run(&mut self, case: &Case, kind: Kind) -> Result<Option<Comparison>> {
+        let tried = self.pair.run(self.search, case, Some(kind))?;
+        self.runs += 1;
+        self.fuel += tried.as_ref().map_or(0, |it| it.fuel);
+        Ok(tried)
     }
 
     /// Confirms and shrinks a case on which `seen` was seen.
@@ -178,16 +188,14 @@ impl<'a> TriageTask<'a> {
 
     /// Finds out what a reproducer's difference needs, unless each trial would have to be waited out.
     pub fn narrow(&mut self, reproducer: &mut Reproducer) -> Result<()> {
-        let Self { search, pair, .. } = *self;
+        let search = self.search;
         let (difference, reference) = (&reproducer.difference, search.reference());
         let (kind, own) = (difference.kind(), &difference.signature);
         if kind == Kind::Flaky || difference.is_dear() {
             return Ok(());
         }
         let trial = &mut |case: &Case| {
-            let tried =
-                if search.admits(case) { pair.run(search, case, Some(kind))? } else { None };
-            self.runs += 1;
+            let tried = if search.admits(case) { self.run(case, kind)? } else { None };
             let Some(tried) = tried else { return Ok(Trial::Unclear) };
             let result = match &tried.difference {
                 Some(found) if own.survives_in(&found.signature, found.outcomes.each_ref()) => {
@@ -237,7 +245,7 @@ impl<'a> TriageTask<'a> {
         budget: ShrinkBudget,
         bounds: Bounds<'_>,
     ) -> Result<(Case, Difference)> {
-        let Self { search, pair, deadline, .. } = *self;
+        let Self { search, deadline, .. } = *self;
         let (kind, last_run) = (seen.kind(), self.runs + budget.total);
         let mut gives_up = last_run.min(self.runs + budget.without_gain);
         let (mut last_case, mut last_seen) = (case.clone(), seen.clone());
@@ -248,8 +256,7 @@ impl<'a> TriageTask<'a> {
                 if self.runs >= gives_up || deadline.is_past() || !search.admits(case) {
                     return Ok(false);
                 }
-                self.runs += 1;
-                let Some(tried) = pair.run(search, case, Some(kind))? else { return Ok(false) };
+                let Some(tried) = self.run(case, kind)? else { return Ok(false) };
                 let Some(found) = &tried.difference else {
                     near_misses.truncate(NEIGHBOURS - 1);
                     near_misses.push_front((tried.spectrum, tried.agreement));
@@ -299,7 +306,7 @@ impl<'a> TriageTask<'a> {
 
     /// Runs cases close to a reproducer, so that the scores of its elements do not rest on one run.
     fn run_neighbours(&mut self, reproducer: &Reproducer, budget: ShrinkBudget) -> Result<()> {
-        let Self { search, pair, deadline, .. } = *self;
+        let Self { search, deadline, .. } = *self;
         let (case, kind) = (&reproducer.case, reproducer.difference.kind());
         self.spectra.push((reproducer.spectrum.clone(), Agreement::of(Some(kind), true)));
         let count = match kind {
@@ -321,8 +328,7 @@ impl<'a> TriageTask<'a> {
                 neighbour = search.generator().mutate(parent, search.plain_case(), &mut rng).0;
             }
             if search.admits(&neighbour) {
-                self.runs += 1;
-                let tried = pair.run(search, &neighbour, Some(kind))?;
+                let tried = self.run(&neighbour, kind)?;
                 self.spectra.extend(tried.map(|tried| (tried.spectrum, tried.agreement)));
             }
         }

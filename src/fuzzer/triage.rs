@@ -41,6 +41,8 @@ pub(super) struct Triage<'a> {
     /// Runs that triage may spend. It earns one for each case that both programs ran, so that it
     /// takes about half of the candidate's runs, however many of the cases that is given.
     credit: i64,
+    /// What the triage of heavy buckets has burnt.
+    heavy_fuel: u64,
 }
 
 impl<'a> Triage<'a> {
@@ -61,6 +63,7 @@ impl<'a> Triage<'a> {
             differing: 0,
             screened: Screened::default(),
             credit: 0,
+            heavy_fuel: 0,
         }
     }
 
@@ -69,8 +72,18 @@ impl<'a> Triage<'a> {
         let bucket = seen.difference.take().map(|difference| {
             let (case, spectrum) = (case.clone(), seen.spectrum.clone());
             let reading = Reading::of(&case, search.reference().interface());
-            let mut bucket =
-                Bucket { key: 0, case, reading, difference, spectrum, group: None, count: 1 };
+            let is_heavy =
+                difference.is_dear() || budget::is_heavy(seen.fuel, search.typical_fuel());
+            let mut bucket = Bucket {
+                key: 0,
+                case,
+                reading,
+                difference,
+                spectrum,
+                group: None,
+                count: 1,
+                is_heavy,
+            };
             bucket.group = self.groups.explain(bucket.symptoms());
             let (signature, spectrum) = (&bucket.difference.signature, &bucket.spectrum);
             let suspects = match bucket.group.is_none() && !signature.is_decisive() {
@@ -120,6 +133,8 @@ impl<'a> Triage<'a> {
         loop {
             self.groups.regroup(&self.localizer, search.reference(), false);
             self.queue.settle(&mut self.groups);
+            let allowance = budget::heavy_allowance(self.compared, search.typical_fuel());
+            self.queue.holds_heavy = self.heavy_fuel > allowance && !self.groups.all.is_empty();
             let size = if self.credit > 0 && !self.deadline.is_past() {
                 budget::batch_size(self.credit as u64, self.groups.all.len())
             } else if last_tries > 0 && self.groups.all.is_empty() {
@@ -159,11 +174,12 @@ impl<'a> Triage<'a> {
                 Triaged::Differs(small) => task.missed_by(small, budget)?,
                 _ => None,
             };
-            Ok((triaged, missed, task.runs, task.spectra, task.strays))
+            Ok((triaged, missed, task.runs, task.fuel, task.spectra, task.strays))
         };
         let done: Vec<_> = batch.par_iter().with_max_len(1).map(triage).collect::<Result<_>>()?;
-        for (bucket, (triaged, missed, runs, spectra, strays)) in batch.iter().zip(done) {
+        for (bucket, (triaged, missed, runs, fuel, spectra, strays)) in batch.iter().zip(done) {
             self.credit -= runs as i64;
+            self.heavy_fuel += if bucket.is_heavy { fuel } else { 0 };
             self.queue.charge(bucket.difference.kind(), runs.saturating_sub(USUAL_COST));
             spectra.iter().for_each(|(it, agreement)| self.localizer.add(it, *agreement));
             let log = |result: &str, case| {

@@ -57,6 +57,11 @@ impl Search<'_> {
         super::corpus::speed(seen.run.usage.fuel + seen.guide_fuel(), self.typical_fuel)
     }
 
+    /// What an ordinary case burns, on the oracle and on the guide together.
+    pub fn typical_fuel(&self) -> u64 {
+        self.typical_fuel
+    }
+
     /// The oracle with probes, if it can have any.
     pub fn probed(&self) -> Option<&Probes> {
         self.observer.probed()
