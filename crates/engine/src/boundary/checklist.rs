@@ -298,10 +298,9 @@ mod tests {
     #[test]
     fn the_data_follows_a_separator_to_each_awkward_value() {
         let all = tried(&["-d", ";"], "a;b\n");
-        assert!(all.iter().any(|it| it.args[1] == b"\n" && it.stdin == b"a\nb\n"));
-        assert!(
-            all.iter().any(|it| it.args[2..] == [b"one.txt", b"two.txt"] && it.files.len() == 2)
-        );
+        assert!(all.iter().any(|it| it.args == [&b"-d"[..], b"\n"] && it.stdin == b"a\nb\n"));
+        let names = [b"one.txt".to_vec(), b"two.txt".to_vec()];
+        assert!(all.iter().any(|it| it.args.ends_with(&names) && it.files.len() == 2));
     }
 
     #[test]
