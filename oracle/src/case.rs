@@ -47,6 +47,11 @@ impl Case {
         self.stdin.len() + self.files.values().map(|entry| entry.bytes().len()).sum::<usize>()
     }
 
+    /// The path among its files that is spelled exactly as `text` is.
+    pub fn file_named(&self, text: &[u8]) -> Option<&crate::RelPath> {
+        self.files.keys().find(|path| path.as_bytes() == text)
+    }
+
     /// Gives a file a name that is still free, in the arguments too.
     pub fn rename_file(&mut self, path: &crate::RelPath, to: crate::RelPath) {
         if self.files.keys().any(|held| *held == to || held.is_inside(&to)) {

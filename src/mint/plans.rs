@@ -82,13 +82,7 @@ impl Minter<'_> {
             return None;
         }
         let mut next = Case { env: model.env.clone(), ..Case::default() };
-        next.args.extend(
-            model
-                .args
-                .iter()
-                .filter(|arg| !model.files.keys().any(|path| path.as_bytes() == *arg))
-                .cloned(),
-        );
+        next.args.extend(model.args.iter().filter(|arg| model.file_named(arg).is_none()).cloned());
         next.args.push(written(writer)?.to_vec());
         Some(next)
     }

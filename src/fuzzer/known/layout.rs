@@ -11,8 +11,7 @@ impl Narrower<'_> {
         let (reading, mut parts) = (Reading::of(case, interface), interface.parse(&case.args));
         let is_file = |part: &Part| {
             let arg = &case.args[part.args.start];
-            part.role == Role::Operand
-                && (arg == b"-" || case.files.keys().any(|path| path.as_bytes() == arg))
+            part.role == Role::Operand && (arg == b"-" || case.file_named(arg).is_some())
         };
         if let Some(last) = parts.iter().filter(|part| is_file(part)).skip(1).last() {
             let mut fewer = case.clone();

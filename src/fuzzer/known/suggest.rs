@@ -59,8 +59,8 @@ impl Entry {
             entry.words = features.filter(|feature| !entry.options.contains(feature)).collect();
             if entry.is_about_any_case() {
                 // A file's name is seldom what matters, and is a part of many other words.
-                let is_file = |arg: &[u8]| case.files.keys().any(|path| path.as_bytes() == arg);
-                let longest = case.args.iter().filter(|it| !is_file(it)).max_by_key(|it| it.len());
+                let others = case.args.iter().filter(|arg| case.file_named(arg).is_none());
+                let longest = others.max_by_key(|arg| arg.len());
                 (entry.args, entry.input) =
                     (longest.and_then(|it| outline(it)), outline(&case.stdin));
             }

@@ -153,10 +153,9 @@ fn slots<'a>(exam: &Examination<'a>, shown: &Shown) -> Vec<Slot<'a>> {
     for &test in &tests {
         let case = &test.steps[0].case;
         for (index, arg) in case.args.iter().enumerate() {
-            let is_file = case.files.keys().any(|path| path.as_bytes() == arg);
             if arg.len() >= 3
                 && arg.iter().all(u8::is_ascii_lowercase)
-                && !is_file
+                && case.file_named(arg).is_none()
                 && shown.has_phrase(arg)
             {
                 let option = case.args[..index].last().filter(|before| before.starts_with(b"-"));

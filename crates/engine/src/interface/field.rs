@@ -54,7 +54,7 @@ impl Field {
                 .map(|name| if let Name::Known(flag) = name { *flag } else { usize::MAX });
             for (position, (index, offset)) in values(&part).enumerate() {
                 let text = &case.args[index][offset..];
-                if let Some(path) = case.files.keys().find(|path| path.as_bytes() == text) {
+                if let Some(path) = case.file_named(text) {
                     named.push((path, flag.map_or(Slot::Data, |flag| Slot::File(Some(flag)))));
                     continue;
                 }
