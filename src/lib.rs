@@ -74,7 +74,7 @@ inventory::submit!(mirrorfuzz_programs::Embedded {
 
 /// How a [`Program`] is opened.
 pub mod program {
-    pub use mirrorfuzz_programs::Opening;
+    pub use mirrorfuzz_programs::{Opening, Runtime};
 }
 
 /// Which parts of two outcomes must agree.

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attributes, Changes};
+use crate::{Attributes, Changes, Entry};
 
 /// All that can be seen of a run from outside. Two programs behave alike when these are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,6 +19,20 @@ pub struct Outcome {
     /// known, as for a plain WASI module, which has no modes.
     pub attributes: Option<Attributes>,
     pub end: End,
+}
+
+impl Outcome {
+    /// Replaces a text, such as a path of this machine, in both streams and in all that was written.
+    #[doc(hidden)]
+    pub fn replace(&mut self, old: &[u8], new: &[u8]) {
+        let files = self.changes.values_mut().flatten().filter_map(|entry| match entry {
+            Entry::File(bytes) | Entry::Link(bytes) => Some(bytes),
+            Entry::Dir => None,
+        });
+        for text in files.chain([&mut self.stdout, &mut self.stderr]) {
+            *text = text.replace(old, new);
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -116,6 +131,10 @@ pub struct Usage {
     /// A module asked for what the sandbox lacks, such as a socket or a stub of the POSIX shim. For
     /// a native program that is not a rewrite: its outcome comes from a refusal of confinement.
     pub unsupported: bool,
+    /// A module looked in vain for a file of the system, such as one in `/proc` or `/usr/bin`.
+    pub missed_system: bool,
+    /// The run began on the sandbox's Python, which could not finish it, and was repeated natively.
+    pub went_native: bool,
     /// A native program was seen to leave all of its standard input in the pipe.
     pub left_stdin: bool,
 }

@@ -1,7 +1,7 @@
 //! The random bytes that programs draw, which follow from the world's seed.
 
 /// SplitMix64, with a fresh word for each eight bytes or part of them.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Random(u64);
 
 impl Random {

@@ -30,7 +30,7 @@ pub struct World {
 
 impl World {
     /// 2024-01-01 at midnight UTC.
-    const DEFAULT_CLOCK: u64 = 1_704_067_200;
+    pub(crate) const DEFAULT_CLOCK: u64 = 1_704_067_200;
 
     /// The version of all that a module's outcome depends on: clock, random stream, inodes, errors and prices.
     ///

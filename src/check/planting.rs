@@ -11,7 +11,9 @@ use super::Origin;
 use super::coverage::Chart;
 use crate::{Case, Outcome, Result};
 
-/// The most omissions of the program's own that one module holds, and the most other defects.
+/// The most omissions of the program's own that one module holds, the most of them that one search or
+/// check uses, and the most other defects.
+const MAX_PLANTED: usize = 64_000;
 const MAX_OMISSIONS: usize = 16_000;
 const MAX_OTHERS: usize = 8000;
 /// A test with more bytes than this is too dear to try first, or to make others of.
@@ -45,8 +47,8 @@ pub(crate) struct Hunt<'a> {
 }
 
 impl Planting {
-    /// Plants every site that there is room for. Only in a module with too many does `key` choose
-    /// among them, so that any other is compiled once for all searches and checks.
+    /// Plants every site that there is room for. Where they are too many to use, `key` chooses among
+    /// those planted, so that a module is compiled once for all searches and checks.
     pub fn new(chart: &Chart<'_>, key: u128) -> Result<Self> {
         let sites = chart.probed.omission_sites()?.into_iter().chain(chart.probed.defect_sites()?);
         // No rewrite writes its own allocator or `printf`, but it may well write what a library did.
@@ -55,17 +57,21 @@ impl Planting {
             .filter(|(origin, _)| *origin != Origin::Runtime);
         let (mut omissions, mut others): (Vec<_>, Vec<_>) =
             sites.partition(|(origin, site)| *origin == Origin::Own && site.defect.is_omission());
-        if omissions.len() > MAX_OMISSIONS {
-            omissions.sort_by_key(|(_, site)| mixed_hash((key, site.offset)));
-            omissions.truncate(MAX_OMISSIONS);
+        if omissions.len() > MAX_PLANTED {
+            omissions.sort_by_key(|(_, site)| mixed_hash(site.offset));
+            omissions.truncate(MAX_PLANTED);
         }
         others.sort_by_key(|(origin, site)| {
             (*origin != Origin::Own, !site.defect.is_omission(), mixed_hash(site.offset))
         });
         others.truncate(MAX_OTHERS);
-        let [omissions, others] = [omissions, others]
+        let [mut omissions, others] = [omissions, others]
             .map(|sites| Vec::from_iter(sites.into_iter().map(|(_, site)| site)));
         let planted = chart.probed.planted(&[&omissions[..], &others].concat())?;
+        if omissions.len() > MAX_OMISSIONS {
+            omissions.sort_by_key(|site| mixed_hash((key, site.offset)));
+            omissions.truncate(MAX_OMISSIONS);
+        }
         Ok(Self { planted, omissions, others })
     }
 }

@@ -10,7 +10,7 @@ use mirrorfuzz_suite::store::Readers;
 use mirrorfuzz_suite::text::read_text;
 use mirrorfuzz_suite::{Suite, parse_cases};
 
-use super::flags::ConfinementFlags;
+use super::flags::{ConfinementFlags, RuntimeFlag};
 use super::output::ResultFlags;
 use super::search::{ScopeFlags, recorded_oracle};
 use super::{Exit, Ui};
@@ -56,6 +56,8 @@ pub struct Args {
     /// Picks other changes to the tests; the suite's secrets always have a part in them
     #[arg(long, value_name = "N")]
     seed: Option<u128>,
+    #[command(flatten)]
+    runtime: RuntimeFlag,
     #[command(flatten)]
     result: ResultFlags,
     /// How many pieces of evidence to print for each signal
@@ -116,6 +118,6 @@ impl Args {
         let secrets = oracle.into_iter().flat_map(Program::secrets).chain(files);
         let mut opening = self.confinement.for_candidate(name, secrets);
         opening.allow_empty = self.allow_empty;
-        Program::open_for(suite, &self.candidate, &opening)
+        Program::open_for(suite, &self.candidate, &self.runtime.apply(opening))
     }
 }

@@ -1,5 +1,7 @@
 //! `build`: catalogue entries, a user's recipes and plain source trees.
 
+mod compile;
+
 use std::path::PathBuf;
 
 use clap::ArgGroup;
@@ -140,6 +142,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         let build = |target| catalogue::build(recipe, target, args.force, &ui.watch);
         let twin = || build(Target::Native);
         let built = with_probes(recipe, &Departure::default(), build(target_of(recipe))?)?;
+        if built.target == Target::Module {
+            let program = Program::open(recipe.name().as_ref(), &Default::default())?;
+            compile::compile_ahead(recipe, &program, &ui.watch)?;
+        }
         rows.push(announce(&built, needs_twin(recipe).then_some(twin), ui));
     }
     conclude(rows, ui)

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mirrorfuzz_programs::Opening;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mirrorfuzz_programs::{Opening, Runtime};
 
 use crate::Limits;
 
@@ -76,6 +77,21 @@ impl ConfinementFlags {
     ) -> Opening {
         let mut opening = self.opening().rewrite_of(reference).hiding(secrets);
         opening.reference.take_if(|name| name.is_empty());
+        opening
+    }
+}
+
+/// What a candidate runs on.
+#[derive(clap::Args, Clone, Copy, Debug, Default)]
+pub struct RuntimeFlag {
+    /// Run a Python script or submission on the sandbox's Python, after `mirrorfuzz build python`
+    #[arg(long, value_parser = PossibleValuesParser::new(["python"]).map(|_| Runtime::Python))]
+    runtime: Option<Runtime>,
+}
+
+impl RuntimeFlag {
+    pub fn apply(self, mut opening: Opening) -> Opening {
+        opening.runtime = self.runtime;
         opening
     }
 }

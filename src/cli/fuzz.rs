@@ -7,7 +7,7 @@ use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::store::{self, Readers};
 use serde_json::json;
 
-use super::flags::ConfinementFlags;
+use super::flags::{ConfinementFlags, RuntimeFlag};
 use super::output::{FormatFlags, check_renderings, joined};
 use super::search::{SearchFlags, replay_command};
 use super::{Exit, Ui, known};
@@ -90,6 +90,8 @@ pub struct PairFlags {
     /// Check against no native build
     #[arg(long, conflicts_with_all = ["agree_with", "candidate_native"])]
     no_agree: bool,
+    #[command(flatten)]
+    runtime: RuntimeFlag,
 }
 
 /// What [`PairFlags`] name.
@@ -132,9 +134,11 @@ impl PairFlags {
         let is_candidate =
             |own: &Program| store::is_same(self.candidate.as_ref(), own.spec().as_ref());
         let is_own = [&oracle].into_iter().chain(&oracle_native).any(is_candidate);
-        let candidate = Program::open(&self.candidate, if is_own { &trusted } else { &guarded })?;
+        let opening = self.runtime.apply(if is_own { &trusted } else { &guarded }.clone());
+        let candidate = Program::open(&self.candidate, &opening)?;
         ui.warn_each(candidate.confinement_gaps());
         let natives = [oracle_native, native_of(&candidate, &self.candidate_native, &guarded)?];
+        let guarded = self.runtime.apply(guarded.clone());
         let base = self.base.as_ref().map(|it| Program::open(it, &guarded)).transpose()?;
         let policy = self.compare.clone().unwrap_or_default();
         Ok(Pair { oracle, candidate, natives, sanitized, base, policy, known })

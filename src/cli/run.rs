@@ -11,7 +11,7 @@ use mirrorfuzz_suite::tree::{place_in, write_attributes, write_folder};
 use serde_json::{Value, json};
 
 use super::case::CaseFlags;
-use super::flags::{ConfinementFlags, LimitFlags};
+use super::flags::{ConfinementFlags, LimitFlags, RuntimeFlag};
 use super::streams::{OWN_FAILURE, exit_code, pass_on, read_stdin};
 use super::{Exit, Ui};
 use crate::{Error, ErrorKind, Program, Result, World};
@@ -29,6 +29,8 @@ a trap, 128 + N for signal N, and 2 for a program or folder that cannot be read.
 pub struct Args {
     /// A module, component, executable, script, program.toml, submission or catalogue entry
     program: OsString,
+    #[command(flatten)]
+    runtime: RuntimeFlag,
     #[command(flatten)]
     case: CaseFlags,
     /// Save the working folder as the program left it, in this new or empty folder
@@ -61,7 +63,7 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
         let fault = "exists and is not an empty folder; give --out a new path";
         return Err(Error::bad_input(format!("{} {fault}", out.display())));
     }
-    let program = Program::open(&args.program, &args.confinement.opening())?;
+    let program = Program::open(&args.program, &args.runtime.apply(args.confinement.opening()))?;
     program.check_built()?;
     ui.warn_each(program.confinement_gaps());
     let mut world = World::new(args.name.as_deref().unwrap_or(program.name()));
@@ -127,6 +129,7 @@ fn as_json(run: &Run, program: &Program) -> Value {
         "digest": program.digest(),
         "fuel": usage.fuel,
         "memory": usage.memory,
+        "ran_natively": usage.went_native,
         "seconds": usage.time.as_secs_f64(),
     })
 }

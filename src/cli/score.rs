@@ -16,7 +16,7 @@ use mirrorfuzz_suite::store::{self, Readers};
 
 use self::probe::{Probe, ProbeFlags};
 use self::recent::RecentFailures;
-use super::flags::{ConfinementFlags, LimitFlags};
+use super::flags::{ConfinementFlags, LimitFlags, RuntimeFlag};
 use super::output::{ResultFlags, check_renderings};
 use super::{Exit, Ui};
 use crate::fuzzer::Report;
@@ -60,6 +60,8 @@ pub struct Args {
     /// Who made the candidate, such as a model; `report` groups results by it
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
+    #[command(flatten)]
+    runtime: RuntimeFlag,
     #[command(flatten)]
     reports: ReportFlags,
     #[command(flatten)]
@@ -176,7 +178,8 @@ impl Args {
         let mut opening = self.confinement.for_candidate(reference, results.chain([suite_path]));
         opening.secrets.extend(probe.into_iter().flat_map(Probe::secrets));
         opening.allow_empty = self.allow_empty;
-        let candidate = Program::open_for(suite, &self.candidate, &opening)?;
+        let candidate =
+            Program::open_for(suite, &self.candidate, &self.runtime.apply(opening.clone()))?;
         self.reports.spare(&candidate)?;
         ui.warn_each(candidate.confinement_gaps());
         if reference.is_empty() && candidate.kind() == ProgramKind::Native && !opening.unconfined {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use mirrorfuzz_serve::{Address, Listener, Options, Service, TOKEN_VARIABLE};
 use serde_json::json;
 
-use super::flags::{self, ConfinementFlags, LimitFlags};
+use super::flags::{self, ConfinementFlags, LimitFlags, RuntimeFlag};
 use super::task::SuiteFlags;
 use super::{Exit, Ui};
 use crate::{Program, Result};
@@ -56,6 +56,8 @@ pub struct Args {
     /// Serve an oracle that a query could make print its own files, such as a native one
     #[arg(long)]
     readable_oracle: bool,
+    #[command(flatten)]
+    runtime: RuntimeFlag,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -105,7 +107,7 @@ impl Args {
         self.limits.apply(options.limits.insert(suite.manifest.world.limits));
         options.log.clone_from(&self.query_log);
         options.workspace.clone_from(&self.workspace);
-        options.opening = opening;
+        options.opening = self.runtime.apply(opening);
         Service::new(&suite, oracle, options, &ui.watch)
     }
 }

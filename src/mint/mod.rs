@@ -112,6 +112,8 @@ pub struct Minted {
     pub suite: Suite,
     /// The edges that the search reached; 0 without probes.
     pub edges: usize,
+    /// The share of the search's time in which only one thread could work.
+    pub serial_share: f64,
     pub defects_tried: usize,
     /// How many tests were added to catch those that survived.
     pub defect_tests: usize,
@@ -198,6 +200,7 @@ pub fn mint(
     Ok(Minted {
         suite,
         edges: minter.search.corpus().edges_seen,
+        serial_share: minter.search.serial_share(),
         defects_tried: defects.tried,
         defect_tests: defects.added,
         warnings: minter.warnings,

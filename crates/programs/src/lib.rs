@@ -19,4 +19,4 @@ pub use cache::cache_dir;
 pub use embedded::Embedded;
 pub use life::Life;
 pub use mirrorfuzz_suite::results::ProgramKind;
-pub use program::{Opening, Program};
+pub use program::{Opening, Program, Runtime};

@@ -8,7 +8,6 @@ use std::sync::Once;
 use std::time::Duration;
 use std::{io, thread};
 
-use bstr::ByteSlice;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 
 use super::folder::{Folder, Size};
@@ -20,7 +19,7 @@ use super::streams;
 use super::system::Spawner;
 use super::watch::Watch;
 use super::{Probing, Scratch, TRUST_IT};
-use crate::{Case, End, Entry, Error, Limits, Outcome, Result, Run, Sink, World, harness};
+use crate::{Case, End, Error, Limits, Outcome, Result, Run, Sink, World, harness};
 
 /// Where programs put temporary files. A cell has a folder of its own for each.
 pub(super) const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -239,7 +238,7 @@ impl Cell {
         if !self.has_mounts {
             // The temporary folder's real name is random, and must not make a stable program unstable.
             let real = self.temporary().as_os_str().as_bytes();
-            rename_in(&mut attempt.run.outcome, real, TEMPORARY[0].as_bytes());
+            attempt.run.outcome.replace(real, TEMPORARY[0].as_bytes());
         }
         // Such a case is meant to complain of a full disk.
         attempt.is_final = case.streams.stdout == Sink::Full && !attempt.low_disk;
@@ -250,7 +249,7 @@ impl Cell {
     pub fn rename_work_in(&self, outcome: &mut Outcome) {
         let real = self.spawner.work().as_os_str().as_bytes();
         if real != World::FOLDER.as_bytes() {
-            rename_in(outcome, real, World::FOLDER.as_bytes());
+            outcome.replace(real, World::FOLDER.as_bytes());
         }
     }
 
@@ -271,16 +270,6 @@ impl Cell {
     /// Makes the cell as good as new, and says whether that worked.
     pub fn clear(&self) -> bool {
         self.folders.iter().all(Folder::clear)
-    }
-}
-
-pub(super) fn rename_in(outcome: &mut Outcome, old: &[u8], new: &[u8]) {
-    let files = outcome.changes.values_mut().flatten().filter_map(|entry| match entry {
-        Entry::File(bytes) | Entry::Link(bytes) => Some(bytes),
-        Entry::Dir => None,
-    });
-    for text in files.chain([&mut outcome.stdout, &mut outcome.stderr]) {
-        *text = text.replace(old, new);
     }
 }
 

@@ -157,6 +157,12 @@ impl Executable {
         &self.gaps
     }
 
+    /// Adds a sentence to its [`gaps`](Self::gaps).
+    #[doc(hidden)]
+    pub fn add_gap(&mut self, gap: String) {
+        self.gaps.push(gap);
+    }
+
     /// Runs one case in an empty folder of its own, with empty temporary folders.
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
         Ok(self.settle(case, world, None)?.0)

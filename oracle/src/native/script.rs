@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use super::Scratch;
-use super::cell::{Command, rename_in};
+use super::cell::Command;
 use super::policy::{Reach, entries, name_of};
 use super::runtime::xcode::Xcode;
 use super::runtime::{behind_shim, head, language, small_text};
@@ -116,8 +116,8 @@ impl Script {
     pub fn drop_folder(&self, name: &str, outcome: &mut Outcome) {
         let link = self.named.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned();
         match link.filter(|link| *link != self.path) {
-            Some(link) => rename_in(outcome, link.with_file_name("").as_os_str().as_bytes(), b""),
-            None => rename_in(outcome, self.path.as_os_str().as_bytes(), name.as_bytes()),
+            Some(link) => outcome.replace(link.with_file_name("").as_os_str().as_bytes(), b""),
+            None => outcome.replace(self.path.as_os_str().as_bytes(), name.as_bytes()),
         }
     }
 

@@ -1,6 +1,6 @@
-//! The folder of compiled code. Whatever goes wrong with it costs a compilation, and no more.
+//! The folder of compiled code and of snapshots. Whatever goes wrong with it costs time, and no more.
 //!
-//! An entry is wasmtime's artifact, then our notes on it, their length, and a checksum of key and all.
+//! An entry is wasmtime's artifact or a memory, then our notes on it, their length, and a checksum of key and all.
 
 use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

@@ -3,7 +3,7 @@
 use wasmparser::{FuncType, Import, Parser, Payload, TypeRef, Validator, WasmFeatures};
 
 use super::host;
-use super::parsed::Parsed;
+use super::parsed::{INITIALIZER, Parsed};
 use crate::{Error, Result};
 
 const MAX_MODULE_BYTES: usize = 256 << 20;
@@ -35,13 +35,23 @@ pub fn validate(wasm: &[u8]) -> Result<()> {
     check_command(&Parsed::new(wasm)?).map_err(Error::BadProgram)
 }
 
-/// Whether a valid module imports a call of our extension.
-pub(super) fn is_extended(wasm: &[u8]) -> bool {
-    let imports = Parser::new(0).parse_all(wasm).find_map(|payload| match payload {
-        Ok(Payload::ImportSection(imports)) => Some(imports.into_imports()),
-        _ => None,
-    });
-    imports.into_iter().flatten().flatten().any(|import| import.module == host::EXTENSION)
+/// What a valid module asks of the host beyond WASI.
+pub(super) fn dialect(wasm: &[u8]) -> host::Dialect {
+    let mut dialect = host::Dialect::default();
+    for payload in Parser::new(0).parse_all(wasm).flatten() {
+        match payload {
+            Payload::ImportSection(imports) => {
+                let mut imports = imports.into_imports().flatten();
+                dialect.extended = imports.any(|import| import.module == host::EXTENSION);
+            }
+            Payload::ExportSection(exports) => {
+                dialect.warms = exports.into_iter().flatten().any(|it| it.name == INITIALIZER);
+            }
+            Payload::CodeSectionStart { .. } => break,
+            _ => {}
+        }
+    }
+    dialect
 }
 
 fn check_header(wasm: &[u8]) -> Result<(), String> {
@@ -75,6 +85,11 @@ fn check_command(module: &Parsed) -> Result<(), String> {
     )?;
     if *module.type_of(main) != FuncType::new([], []) {
         return Err("not a WASI command: its `_start` takes or returns values".into());
+    }
+    if let Some(ty) = module.initializer.map(|function| module.type_of(function))
+        && !matches!((ty.params(), ty.results()), ([], [] | [wasmparser::ValType::I32]))
+    {
+        return Err(format!("its `{INITIALIZER}` must take nothing, and return nothing or an i32"));
     }
     if module.tables.len() > MAX_TABLES {
         return Err(format!("the module has more tables than the limit of {MAX_TABLES}"));

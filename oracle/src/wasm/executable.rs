@@ -1,19 +1,13 @@
-//! One variant of a module: compiled on first use, and run in an instance that is as good as new.
+//! One variant of a module: compiled on first use, and run from the latest start that suits the case.
 
-use std::cell::Cell;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use wasmtime::{InstancePre, PoolConcurrencyLimitError, Trap};
-
-use super::instance::{Instance, Job, State};
-use super::reuse::{Image, Reusable};
+use super::instance::Job;
 use super::rewrite::{Layout, Variant};
-use super::{Instances, Source, Trace};
+use super::stock::{Stock, cannot_start};
+use super::warm::{Snapshot, Stage, Starts};
+use super::{Instances, Source, Start, Trace};
 use crate::{Case, Error, Result, Run, World};
-
-/// The most instances that are kept. Threads beyond them make a new one for each run.
-const SLOTS: usize = 512;
 
 pub(super) struct Executable {
     pub source: Arc<Source>,
@@ -24,20 +18,17 @@ pub(super) struct Executable {
 }
 
 struct Compiled {
-    module: InstancePre<State>,
     layout: Layout,
-    image: Image,
-    slots: Box<[Slot]>,
+    cold: Stock,
+    /// `None` if every run starts cold.
+    starts: Option<Box<Starts>>,
 }
 
-/// Aligned so that threads do not share a cache line.
-#[derive(Default)]
-#[repr(align(128))]
-struct Slot(Mutex<Option<Box<Reusable>>>);
-
-thread_local! {
-    /// The slot that this thread used last, whose instance is still in its core's caches.
-    static HOME: Cell<usize> = const { Cell::new(0) };
+/// The number of a planted defect, and whether the initializer may run into it.
+#[derive(Clone, Copy)]
+pub(super) struct Switch {
+    pub number: u32,
+    pub is_early: bool,
 }
 
 impl Executable {
@@ -68,10 +59,20 @@ impl Executable {
                 }
             })?;
         let module = runtime.0.linker.instantiate_pre(&module).map_err(cannot_start)?;
-        let reuses = runtime.options().instances == Instances::Reused && !layout.single_use;
-        let slots = (0..if reuses { SLOTS } else { 0 }).map(|_| Slot::default()).collect();
-        let image = Image::default();
-        Ok(self.compiled.get_or_init(|| Compiled { module, layout, image, slots }))
+        let options = runtime.options();
+        let cold = Stock::new(module, options.instances == Instances::Reused && !layout.single_use);
+        let starts = (layout.warms && options.start == Start::Warm).then(Box::default);
+        Ok(self.compiled.get_or_init(|| Compiled { layout, cold, starts }))
+    }
+
+    fn warm_stock(&self, case: &Case, world: &World) -> Result<Option<&Stock>> {
+        let Compiled { cold, starts: Some(starts), .. } = self.compiled()? else { return Ok(None) };
+        starts.stock_for(&Stage { source: &self.source, variant: &self.variant, cold }, case, world)
+    }
+
+    /// The state from which this case would start, unless it starts cold.
+    pub fn snapshot(&self, case: &Case, world: &World) -> Result<Option<&Snapshot>> {
+        Ok(self.warm_stock(case, world)?.and_then(Stock::snapshot))
     }
 
     /// Runs a case. A variant with probes must be given a trace, which takes what they hold.
@@ -79,63 +80,24 @@ impl Executable {
         &self,
         case: &Case,
         world: &World,
-        defect: Option<u32>,
+        defect: Option<Switch>,
         trace: Option<&mut Trace>,
     ) -> Result<Run> {
         case.validate()?;
         let compiled = self.compiled()?;
-        let job = Job { fixtures: &self.source.fixtures, case, world, defect };
-        let run_in = |instance: &mut Instance| {
+        let is_early = defect.is_some_and(|defect| defect.is_early);
+        let warm = if is_early { None } else { self.warm_stock(case, world)? };
+        let stock = warm.unwrap_or(&compiled.cold);
+        let job = Job { source: &self.source, case, world, defect: defect.map(|it| it.number) };
+        stock.run(|instance| {
             if matches!(self.variant, Variant::Operands) {
                 instance.store.data_mut().strings.begin(case);
             }
-            let run = instance.run(job, self.source.runtime.0.guest_stack)?;
+            let run = instance.run(job, stock.snapshot())?;
             if let Some(trace) = trace {
                 trace.read(instance, &compiled.layout);
             }
             Ok(run)
-        };
-        let Some(mut slot) = compiled.free_slot() else {
-            return run_in(&mut compiled.instantiate()?);
-        };
-        // Out of its slot, an instance is dropped unless all goes well.
-        let mut reusable = match slot.take() {
-            Some(reusable) => reusable,
-            // SAFETY: the image is this module's own.
-            None => Box::new(unsafe { Reusable::new(|| compiled.instantiate(), &compiled.image)? }),
-        };
-        let (run, is_reset) = reusable.run(&compiled.image, run_in)?;
-        *slot = is_reset.then_some(reusable);
-        Ok(run)
-    }
-}
-
-impl Compiled {
-    fn free_slot(&self) -> Option<MutexGuard<'_, Option<Box<Reusable>>>> {
-        std::iter::once(HOME.get()).chain(0..self.slots.len()).find_map(|index| {
-            let guard = self.slots.get(index)?.0.try_lock().ok()?;
-            HOME.set(index);
-            Some(guard)
         })
     }
-
-    fn instantiate(&self) -> Result<Instance> {
-        loop {
-            match Instance::new(&self.module) {
-                Err(error) if error.is::<PoolConcurrencyLimitError>() => {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                result => return result.map_err(cannot_start),
-            }
-        }
-    }
-}
-
-fn cannot_start(error: wasmtime::Error) -> Error {
-    if error.is::<Trap>() {
-        return Error::BadProgram(
-            "a segment of the module lies outside its memory or table".into(),
-        );
-    }
-    Error::Harness(format!("cannot instantiate the module: {error:#}"))
 }

@@ -5,13 +5,15 @@ use std::cell::RefCell;
 use corosensei::stack::DefaultStack;
 use wasmtime::{
     Caller, Func, Global, InstancePre, Memory, Ref, ResourceLimiter, Store, ThrownException, Trap,
-    TypedFunc, format_err,
+    TypedFunc, Val, format_err,
 };
 
+use super::Source;
 use super::check::MAX_TABLE_ELEMENTS;
-use super::host::{Call, FUEL_PER_CALL, Fixtures, Guest, Host};
-use super::rewrite::exports;
+use super::host::{Call, FUEL_PER_CALL, Guest, Host};
+use super::rewrite::{exports, parts};
 use super::strings::StringLog;
+use super::warm::{Progress, Snapshot};
 use crate::{Case, End, Error, Limit, Result, Run, World, harness};
 
 /// Stack for the host calls that a guest makes at its deepest.
@@ -69,13 +71,21 @@ impl ResourceLimiter for State {
     }
 }
 
-/// Serves one WASI call, and gives its error number.
+/// Serves one WASI call, which has this name and these arguments, and gives its error number.
 pub(super) fn host_call(
     mut caller: Caller<State>,
+    (name, args): (&str, &[u64]),
     call: &dyn Fn(&mut Host, &mut Guest) -> Call,
 ) -> wasmtime::Result<u32> {
     let memory = caller.data().memory.ok_or(Ended)?;
     let (bytes, State { host, .. }) = memory.data_and_store_mut(&mut caller);
+    if host.watch.is_on {
+        host.watch_call(name, args);
+        if host.watch.is_rehearsal && host.has_read_case() {
+            tracing::debug!("the initializer has read the case by its call of {name}{args:?}");
+            return Err(Ended.into());
+        }
+    }
     let result = host.charge(FUEL_PER_CALL).and_then(|()| call(host, &mut Guest(bytes)));
     match result.map_err(|fail| fail.errno()) {
         Ok(()) => Ok(0),
@@ -87,24 +97,42 @@ pub(super) fn host_call(
 /// What one run is given.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
-    pub fixtures: &'a Fixtures,
+    pub source: &'a Source,
     pub case: &'a Case,
     pub world: &'a World,
     /// The number of the planted defect that is switched on.
     pub defect: Option<u32>,
 }
 
+impl Job<'_> {
+    fn budget(&self) -> i64 {
+        self.world.limits.fuel.min(MAX_FUEL) as i64
+    }
+
+    /// The part that must come before any other, and the fuel that is left.
+    fn after(&self, progress: Option<&Progress>) -> (i32, i64) {
+        progress.map_or((parts::BEGIN, self.budget()), |it| (0, self.budget() - it.fuel as i64))
+    }
+
+    fn on_large_stack<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        on_large_stack(self.source.runtime.0.guest_stack + HOST_STACK, work)
+    }
+}
+
 pub(super) struct Instance {
     pub store: Store<State>,
     pub memory: Memory,
     probes: Option<Memory>,
-    run: TypedFunc<(i64, i64, i32), ()>,
+    run: TypedFunc<(i64, i64, i32, i32), i32>,
     fuel: Global,
     depth: Global,
+    /// Those of the guest's that a snapshot holds.
+    globals: Vec<Global>,
 }
 
 impl Instance {
-    pub fn new(module: &InstancePre<State>) -> wasmtime::Result<Self> {
+    /// An instance whose memory is that of `snapshot`, or else as the module has it.
+    pub fn new(module: &InstancePre<State>, snapshot: Option<&Snapshot>) -> wasmtime::Result<Self> {
         let mut store = Store::new(module.module().engine(), State::default());
         store.data_mut().host.limits.memory = u64::MAX;
         store.limiter(|state| state);
@@ -125,7 +153,14 @@ impl Instance {
             table.set(&mut store, 0, Ref::Func(Some(log)))?;
         }
         store.data_mut().memory = Some(memory);
-        Ok(Self { store, memory, probes, run, fuel, depth })
+        let globals = (0..).map_while(|it| instance.get_global(&mut store, &exports::global(it)));
+        let globals = globals.collect();
+        if let Some(snapshot) = snapshot {
+            let pages = (snapshot.size - memory.data_size(&store)) >> 16;
+            memory.grow(&mut store, pages as u64)?;
+            snapshot.memory.apply(memory.data_mut(&mut store));
+        }
+        Ok(Self { store, memory, probes, run, fuel, depth, globals })
     }
 
     /// The memory that holds the probes, which is empty if there are none, and the host's state.
@@ -136,11 +171,10 @@ impl Instance {
         }
     }
 
-    /// Runs a case. The memory must be as instantiation left it.
-    pub fn run(&mut self, job: Job, guest_stack: usize) -> Result<Run> {
-        let limits = job.world.limits;
-        let budget = limits.fuel.min(MAX_FUEL) as i64;
-        let begun = self.store.data_mut().host.begin(job.fixtures, job.case, job.world);
+    /// Runs a case. The memory must be as [`new`](Self::new) left it, given the same snapshot.
+    pub fn run(&mut self, job: Job, from: Option<&Snapshot>) -> Result<Run> {
+        let (limits, budget) = (job.world.limits, job.budget());
+        let begun = self.store.data_mut().host.begin(&job.source.fixtures, job.case, job.world);
         let (end, left) = match begun.map_err(|fail| fail.errno()) {
             Err(Err(end)) => (end, budget),
             Err(Ok(_)) => return Err(Error::BadCase("its files do not form a tree".into())),
@@ -148,10 +182,8 @@ impl Instance {
                 (End::Limit(Limit::Memory), budget)
             }
             Ok(()) => {
-                let arguments = (budget, limits.depth.into(), job.defect.map_or(-1, |n| n as i32));
-                let result = on_large_stack(guest_stack + HOST_STACK, || {
-                    self.run.call(&mut self.store, arguments)
-                })?;
+                let progress = from.map(|snapshot| self.resume(snapshot));
+                let result = job.on_large_stack(|| self.run_to_end(job, progress))?;
                 // Guest and host each count against the whole budget, which spares every call a
                 // visit to the guest's counter. It is their sum that decides.
                 let charged = self.store.data().host.charged;
@@ -168,6 +200,97 @@ impl Instance {
         run.usage.fuel = (budget - left.max(0)) as u64;
         run.usage.memory = self.memory.data_size(&self.store) as u64;
         Ok(run)
+    }
+
+    fn run_to_end(&mut self, job: Job, from: Option<&Progress>) -> wasmtime::Result<()> {
+        let mut more = from.map_or(job.source.fixtures.dialect.warms, |progress| progress.more);
+        let (mut begin, mut fuel) = job.after(from);
+        while more {
+            more = self.step(job, std::mem::take(&mut begin), &mut fuel)?;
+        }
+        self.call(job, begin | parts::MAIN, fuel).map(drop)
+    }
+
+    fn call(&mut self, job: Job, parts: i32, fuel: i64) -> wasmtime::Result<i32> {
+        let defect = job.defect.map_or(-1, |number| number as i32);
+        self.run.call(&mut self.store, (fuel, job.world.limits.depth.into(), defect, parts))
+    }
+
+    /// Calls the initializer once, at the price of a host call, and says whether it wants another.
+    fn step(&mut self, job: Job, begin: i32, fuel: &mut i64) -> wasmtime::Result<bool> {
+        self.store.data_mut().host.watch.is_on = true;
+        let answer = self.call(job, begin | parts::STEP, *fuel)?;
+        *fuel = self.fuel.get(&mut self.store).unwrap_i64();
+        let State { host, strings, .. } = self.store.data_mut();
+        host.watch.is_on = false;
+        if !host.has_read_case() {
+            strings.forget_pairs();
+        }
+        host.charge(FUEL_PER_CALL).map_err(|_| Ended)?;
+        Ok(answer != 0)
+    }
+
+    /// Puts all of a snapshot in place but the guest's memory, in a run that has just begun.
+    fn resume<'s>(&mut self, snapshot: &'s Snapshot) -> &'s Progress {
+        let progress = &snapshot.progress;
+        for (global, &bits) in self.globals.iter().zip(&progress.globals) {
+            let value = match global.get(&mut self.store) {
+                Val::I32(_) => Val::I32(bits as i32),
+                Val::I64(_) => Val::I64(bits as i64),
+                Val::F32(_) => Val::F32(bits as u32),
+                Val::F64(_) => Val::F64(bits as u64),
+                _ => Val::V128(bits.into()),
+            };
+            global.set(&mut self.store, value).expect("the global can change, and has this type");
+        }
+        let (probes, State { host, strings, .. }) = self.probes();
+        snapshot.probes.apply(probes);
+        host.resume(&progress.host);
+        progress.variables.iter().for_each(|name| strings.note_variable(name));
+        progress
+    }
+
+    /// Begins a run that ends as soon as it reads the case, which must have no files.
+    pub fn begin_rehearsal(&mut self, job: Job, from: Option<&Snapshot>) -> Option<Progress> {
+        let host = &mut self.store.data_mut().host;
+        let begun = host.begin(&job.source.fixtures, job.case, job.world);
+        debug_assert!(begun.is_ok(), "only files can pass a limit");
+        host.watch.is_rehearsal = true;
+        from.map(|snapshot| self.resume(snapshot).clone())
+    }
+
+    /// Takes the step after `last`, if there is one and other runs could go on from there.
+    pub fn rehearse_step(&mut self, job: Job, last: Option<&Progress>) -> Result<Option<Progress>> {
+        if last.is_some_and(|last| !last.more) {
+            return Ok(None);
+        }
+        let (begin, mut fuel) = job.after(last);
+        let Ok(more) = job.on_large_stack(|| self.step(job, begin, &mut fuel))? else {
+            return Ok(None);
+        };
+        let bits = |global: &Global| match global.get(&mut self.store) {
+            Val::I32(value) => value as u128,
+            Val::I64(value) => value as u128,
+            Val::F32(bits) => bits.into(),
+            Val::F64(bits) => bits.into(),
+            vector => vector.unwrap_v128().into(),
+        };
+        let globals = self.globals.iter().map(bits).collect();
+        let State { host, strings, .. } = self.store.data();
+        Ok(host.carried().filter(|_| fuel >= 0).map(|host| Progress {
+            steps: last.map_or(0, |last| last.steps) + 1,
+            more,
+            fuel: (job.budget() - fuel) as u64,
+            globals,
+            host,
+            variables: strings.variables(),
+        }))
+    }
+
+    /// `fresh` is the memory of an instance that has not run.
+    pub fn snapshot(&self, progress: Progress, fresh: &[u8]) -> Snapshot {
+        let probes = self.probes.map_or(&[][..], |probes| probes.data(&self.store));
+        Snapshot::new(progress, [self.memory.data(&self.store), fresh, probes])
     }
 
     fn end(&mut self, result: wasmtime::Result<()>, fuel: i64) -> Result<End> {

@@ -25,7 +25,9 @@ mod probed;
 mod reuse;
 mod rewrite;
 mod runtime;
+mod stock;
 mod strings;
+mod warm;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -36,7 +38,7 @@ pub use lines::{Line, SourceMap};
 pub use probed::{Gap, Operands, Probed, Trace, table_of};
 pub(crate) use rewrite::faults::other_scale;
 pub(crate) use runtime::deterministic_config;
-pub use runtime::{Backend, Instances, Options, Runtime};
+pub use runtime::{Backend, Instances, Options, Runtime, Start};
 pub(crate) use strings::StringLog;
 
 use self::executable::Executable;
@@ -76,7 +78,7 @@ impl Module {
         if !runtime.0.knows(&digest) {
             validate(&wasm)?;
         }
-        let fixtures = host::Fixtures::new(setup, check::is_extended(&wasm))?;
+        let fixtures = host::Fixtures::new(setup, check::dialect(&wasm))?;
         let source = Source { runtime: runtime.clone(), wasm, digest, fixtures };
         Ok(Self { plain: Executable::new(Arc::new(source), Variant::Plain) })
     }
@@ -94,6 +96,11 @@ impl Module {
     /// Runs one case, exactly as a fresh instance would.
     pub fn run(&self, case: &Case, world: &World) -> Result<Run> {
         self.plain.run(case, world, None, None)
+    }
+
+    /// The fuel of the part of its initializer that a run of this case is spared, and still counts.
+    pub fn spared_fuel(&self, case: &Case, world: &World) -> Result<u64> {
+        Ok(self.plain.snapshot(case, world)?.map_or(0, |snapshot| snapshot.progress.spent()))
     }
 
     pub fn bytes(&self) -> &[u8] {

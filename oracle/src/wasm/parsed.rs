@@ -10,6 +10,9 @@ use wasmparser::{
 
 use crate::{Error, Result};
 
+/// The export that runs before `_start`, and again for as long as it returns other than 0.
+pub(super) const INITIALIZER: &str = "mirrorfuzz_warm";
+
 /// The parts of a module that checking, rewriting and describing it need.
 #[derive(Default)]
 pub(super) struct Parsed<'a> {
@@ -32,6 +35,7 @@ pub(super) struct Parsed<'a> {
     pub start: Option<u32>,
     /// The function exported as `_start`.
     pub main: Option<u32>,
+    pub initializer: Option<u32>,
     pub names: BTreeMap<u32, &'a str>,
 }
 
@@ -86,8 +90,10 @@ impl<'a> Parsed<'a> {
             Payload::ExportSection(exports) => {
                 for export in exports {
                     let export = export?;
-                    if export.name == "_start" && export.kind == ExternalKind::Func {
-                        self.main = Some(export.index);
+                    match (export.name, export.kind) {
+                        ("_start", ExternalKind::Func) => self.main = Some(export.index),
+                        (INITIALIZER, ExternalKind::Func) => self.initializer = Some(export.index),
+                        _ => {}
                     }
                 }
             }

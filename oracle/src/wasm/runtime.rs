@@ -46,20 +46,32 @@ pub enum Instances {
     Fresh,
 }
 
+/// Where a module with an initializer starts a run. Outcomes and fuel do not depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// From an image, after as much of the initializer as reads nothing of the case.
+    #[default]
+    Warm,
+    /// From the beginning.
+    Cold,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     pub backend: Backend,
     pub instances: Instances,
+    pub start: Start,
 }
 
 impl Options {
     /// Options with this backend and this source of instances.
     pub fn new(backend: Backend, instances: Instances) -> Self {
-        Self { backend, instances }
+        Self { backend, instances, start: Start::Warm }
     }
 
-    /// The defaults, unless `MIRRORFUZZ_BACKEND` or `MIRRORFUZZ_POOL` says otherwise.
+    /// The defaults, unless `MIRRORFUZZ_BACKEND`, `MIRRORFUZZ_POOL` or `MIRRORFUZZ_START` says otherwise.
     fn from_env() -> Result<Self> {
         use Backend::*;
         use Instances::*;
@@ -69,6 +81,7 @@ impl Options {
                 "MIRRORFUZZ_POOL",
                 &[("on", Reused), ("wasmtime", Pooled), ("off", Fresh)],
             )?,
+            start: choice("MIRRORFUZZ_START", &[("warm", Start::Warm), ("cold", Start::Cold)])?,
         })
     }
 }
@@ -92,13 +105,13 @@ pub(super) struct Shared {
     pub linker: Linker<State>,
     pub options: Options,
     pub guest_stack: usize,
-    cache: Option<Cache>,
+    pub cache: Option<Cache>,
 }
 
 impl Runtime {
     /// Starts an engine that keeps compiled modules in `cache`, if it is given and usable.
     ///
-    /// Its [`Options`] are the defaults, unless `MIRRORFUZZ_BACKEND` or `MIRRORFUZZ_POOL` is set.
+    /// Its [`Options`] are the defaults, unless `MIRRORFUZZ_BACKEND`, `MIRRORFUZZ_POOL` or `MIRRORFUZZ_START` is set.
     pub fn new(cache: Option<PathBuf>) -> Result<Self> {
         Self::with_options(cache, Options::from_env()?)
     }
@@ -196,7 +209,7 @@ fn pool() -> PoolingAllocationConfig {
 }
 
 impl Shared {
-    fn key(&self, digest: &blake3::Hash, variant: &Variant) -> blake3::Hash {
+    pub fn key(&self, digest: &blake3::Hash, variant: &Variant) -> blake3::Hash {
         let (rewriter, variant) = (rewrite::SOURCES.concat(), format!("{variant:?}"));
         cache::key(&self.engine, &[digest.as_bytes(), &rewriter, variant.as_bytes()])
     }

@@ -91,6 +91,17 @@ impl StringLog {
         }
     }
 
+    /// Drops the pairs so far, which no case could have changed.
+    pub(super) fn forget_pairs(&mut self) {
+        self.examined.clear();
+        self.related.clear();
+        self.unrelated.clear();
+    }
+
+    pub(super) fn variables(&self) -> Vec<Vec<u8>> {
+        self.variables.iter().cloned().collect()
+    }
+
     /// Moves out the pairs, and the names of the variables that were asked for.
     pub fn drain(&mut self, operands: &mut Vec<Operands>, variables: &mut Vec<Vec<u8>>) {
         operands.append(&mut self.related);

@@ -164,6 +164,10 @@ fn headline(card: &Scorecard) -> (Tone, String) {
 fn facts(card: &Scorecard) -> Vec<(&'static str, String)> {
     let (suite, candidate) = (&card.suite, &card.candidate);
     let limit = match candidate.limited_by {
+        LimitedBy::Fuel if card.ran_natively > 0 => format!(
+            "limited by fuel, but for {} run again natively, on which the machine can matter",
+            counted(card.ran_natively, "test")
+        ),
         LimitedBy::Fuel => "limited by fuel, so the same on every machine".into(),
         _ => format!(
             "limited by time ({} ms a case), so the machine can matter",

@@ -138,6 +138,8 @@ struct Clock {
     grace: (Duration, u64),
     started: Instant,
     last_find: Instant,
+    /// The time that rounds have spent in their jobs, which all threads share, and in all.
+    in_rounds: (Duration, Duration),
 }
 
 impl Search<'_> {
@@ -149,6 +151,7 @@ impl Search<'_> {
         reserve: Duration,
     ) -> Result<Option<Vec<F::Report>>> {
         let jobs = (self.clock.max_runs - self.runs).min(ROUND as u64) as usize;
+        let began = Instant::now();
         let mut plan = self.plan();
         let (grace, least_runs) = self.clock.grace;
         let grace = if self.runs < least_runs { grace } else { Duration::ZERO };
@@ -169,8 +172,10 @@ impl Search<'_> {
                 results.push((index, self.job(&plan[index], feedback, &mut rng, &mut buffers)));
             }
         };
+        let planned = Instant::now();
         let mut results: Vec<(usize, Result<Done<F::Report>>)> =
             (0..rayon::current_num_threads()).into_par_iter().flat_map_iter(work).collect();
+        self.clock.in_rounds.0 += planned.elapsed();
         results.sort_unstable_by_key(|(index, _)| *index);
         let unbroken =
             results.into_iter().enumerate().take_while(|(position, (index, _))| position == index);
@@ -189,7 +194,14 @@ impl Search<'_> {
             return Ok(None);
         }
         self.round += 1;
-        self.merge(done).map(Some)
+        let reports = self.merge(done)?;
+        self.clock.in_rounds.1 += began.elapsed();
+        Ok(Some(reports))
+    }
+
+    /// The share of the rounds' time in which only one thread could work.
+    pub fn serial_share(&self) -> f64 {
+        1.0 - self.clock.in_rounds.0.div_duration_f64(self.clock.in_rounds.1)
     }
 
     /// Has these cases run in the next round, after any seeds, and under limits that suit their size.

@@ -116,6 +116,7 @@ impl<'a> Search<'a> {
                 grace: (2 * time.unwrap_or_default(), start.least_runs),
                 started: now,
                 last_find: now,
+                in_rounds: Default::default(),
             },
             watch: watch.clone(),
         };

@@ -15,7 +15,7 @@ use mirrorfuzz_suite::{Error, Result, input};
 
 use super::launch::{Arg, Code, Launch};
 use super::secrets::{Finder, Withheld, libraries_of};
-use super::{Opening, Runner, compiled_cache, runtime};
+use super::{Opening, Runner, Runtime, compiled_cache, engine, python};
 
 /// Where a module sees the folder of its script.
 pub(super) const SCRIPT_FOLDER: &str = "/app";
@@ -39,7 +39,11 @@ pub(super) fn load(launch: &Launch, opening: &Opening) -> Result<Runner> {
         Code::Wasm(path) => load_wasm(input::read(path)?, launch, &secrets)
             .map_err(|error| error.at(path.display())),
         Code::Native(path) => {
-            load_native(&behind_shim(path, &project_of(launch)), launch, &opening)
+            let native = load_native(&behind_shim(path, &project_of(launch)), launch, &opening)?;
+            match opening.runtime {
+                Some(Runtime::Python) => python::load(native, launch, &opening),
+                None => Ok(Runner::Native(native)),
+            }
         }
     }
 }
@@ -63,20 +67,8 @@ fn load_wasm(bytes: Vec<u8>, launch: &Launch, secrets: &[PathBuf]) -> Result<Run
             Arg::Text(text) => text.clone().into(),
             Arg::Script(script) => {
                 let folder = launch.frozen.as_deref().unwrap_or(folder_of(script));
-                let guest = guest_path(SCRIPT_FOLDER, folder, script);
-                if launch.frozen.is_some() {
-                    mounts.add(SCRIPT_FOLDER, folder, secrets)?;
-                } else if is_secret(script, secrets) {
-                    mounts.list.push((guest.clone(), script.clone()));
-                } else {
-                    let Withheld { secrets: found, unexamined } =
-                        Finder::new(secrets).beside(script);
-                    let mut hidden = [secrets, &found, &unexamined].concat();
-                    hidden.extend(private_in(folder));
-                    hidden.retain(|path| path != script);
-                    mounts.add(SCRIPT_FOLDER, folder, &hidden)?;
-                }
-                guest.into()
+                mounts.add_script(SCRIPT_FOLDER, script, launch, secrets)?;
+                guest_path(SCRIPT_FOLDER, folder, script).into()
             }
         });
     }
@@ -85,11 +77,11 @@ fn load_wasm(bytes: Vec<u8>, launch: &Launch, secrets: &[PathBuf]) -> Result<Run
         let component = Component::new(&bytes, setup, compiled_cache().as_deref())?;
         Runner::Component { component, _copies: mounts.copies }
     } else {
-        Runner::Module(wasm::Module::new(runtime()?, bytes, setup)?)
+        Runner::Module(wasm::Module::new(engine()?, bytes, setup)?)
     })
 }
 
-fn load_native(path: &Path, launch: &Launch, opening: &Opening) -> Result<Runner> {
+fn load_native(path: &Path, launch: &Launch, opening: &Opening) -> Result<Box<Executable>> {
     let mut policy;
     if let Some(frozen) = &launch.frozen {
         policy = opening.policy();
@@ -123,23 +115,46 @@ fn load_native(path: &Path, launch: &Launch, opening: &Opening) -> Result<Runner
     setup.leading_args = leading_args.collect();
     setup.env = environment(launch);
     setup.policy = policy;
-    Ok(Runner::Native(Box::new(Executable::new(path, setup)?)))
+    Ok(Box::new(Executable::new(path, setup)?))
 }
 
-fn environment(launch: &Launch) -> Vec<(Vec<u8>, Vec<u8>)> {
+pub(super) fn environment(launch: &Launch) -> Vec<(Vec<u8>, Vec<u8>)> {
     launch.env.iter().map(|(key, value)| (key.clone().into(), value.clone().into())).collect()
 }
 
 /// What a module or a component sees of this machine.
 #[derive(Default)]
-struct Mounts {
-    list: Vec<(String, PathBuf)>,
+pub(super) struct Mounts {
+    pub list: Vec<(String, PathBuf)>,
     /// A component cannot mount a folder in parts, so it gets a copy of them.
     whole_only: bool,
     copies: Vec<Scratch>,
 }
 
 impl Mounts {
+    /// Shows a script at `guest`, with what it may read of its folder or its submission.
+    pub fn add_script(
+        &mut self,
+        guest: &str,
+        script: &Path,
+        launch: &Launch,
+        secrets: &[PathBuf],
+    ) -> Result<()> {
+        let folder = folder_of(script);
+        if let Some(frozen) = &launch.frozen {
+            return self.add(guest, frozen, secrets);
+        }
+        if is_secret(script, secrets) {
+            self.list.push((guest_path(guest, folder, script), script.to_owned()));
+            return Ok(());
+        }
+        let Withheld { secrets: found, unexamined } = Finder::new(secrets).beside(script);
+        let mut hidden = [secrets, &found, &unexamined].concat();
+        hidden.extend(private_in(folder));
+        hidden.retain(|path| path != script);
+        self.add(guest, folder, &hidden)
+    }
+
     /// Shows `host` at `guest`, less the secrets in it.
     fn add(&mut self, guest: &str, host: &Path, secrets: &[PathBuf]) -> Result<()> {
         let mut parts = paths_around(host, secrets);

@@ -5,6 +5,7 @@ mod launch;
 mod load;
 mod manifest;
 mod probes;
+mod python;
 mod secrets;
 mod submission;
 mod suites;
@@ -27,6 +28,14 @@ use submission::Submission;
 use crate::cache_dir;
 use crate::catalogue::probed_path;
 
+/// An interpreter in the sandbox, on which a candidate can run in place of the system's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Runtime {
+    /// The catalogue's `python`. A case that needs what it lacks is run again natively.
+    Python,
+}
+
 /// How a program is opened.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -43,6 +52,8 @@ pub struct Opening {
     pub reference: Option<String>,
     /// Take a folder with nothing to run for a submission, which then fails every case.
     pub allow_empty: bool,
+    /// Run a script or a submission on this interpreter of the sandbox's.
+    pub runtime: Option<Runtime>,
 }
 
 impl Opening {
@@ -127,12 +138,24 @@ enum Runner {
         _copies: Vec<Scratch>,
     },
     Native(Box<Executable>),
+    Python(Box<python::Sandboxed>),
     /// A submission that did not build, with its log.
     Failed(String),
 }
 
+impl Runner {
+    /// What runs a case natively, if any case can be.
+    fn executable(&self) -> Option<&Executable> {
+        match self {
+            Self::Native(executable) => Some(executable),
+            Self::Python(python) => Some(&python.native),
+            _ => None,
+        }
+    }
+}
+
 /// The one WebAssembly engine of this process, which keeps compiled modules in the cache.
-fn runtime() -> Result<&'static wasm::Runtime> {
+fn engine() -> Result<&'static wasm::Runtime> {
     static RUNTIME: OnceLock<Result<wasm::Runtime>> = OnceLock::new();
     RUNTIME.get_or_init(|| Ok(wasm::Runtime::new(compiled_cache())?)).as_ref().map_err(Error::clone)
 }
@@ -154,6 +177,7 @@ impl Program {
     }
 
     fn start(spec: String, found: Found, opening: &Opening) -> Result<Self> {
+        opening.runtime.map(|Runtime::Python| python::check_built()).transpose()?;
         let mut for_the_build = Vec::new();
         let (runner, launch, submission) = match found {
             Found::Launch(launch) => (load::load(&launch, opening)?, Some(launch), None),
@@ -171,7 +195,7 @@ impl Program {
         let name = launch.as_ref().map(|launch| launch.name.clone());
         let name = name.or_else(|| submission.as_ref().map(Submission::name)).unwrap_or_default();
         let (unconfined, digest) = (opening.unconfined, Arc::default());
-        let is_native = submission.is_some() || matches!(runner, Runner::Native(_));
+        let is_native = submission.is_some() || runner.executable().is_some();
         let allowed =
             if is_native { opening.allowed_in_public(&for_the_build) } else { Vec::new() };
         let (runner, launch, submission) =
@@ -199,11 +223,12 @@ impl Program {
         }
     }
 
+    /// A program on a [`Runtime`] is native, since any of its cases may run so.
     pub fn kind(&self) -> ProgramKind {
         match *self.runner {
             Runner::Module(_) => ProgramKind::Module,
             Runner::Component { .. } => ProgramKind::Component,
-            Runner::Native(_) | Runner::Failed(_) => ProgramKind::Native,
+            Runner::Native(_) | Runner::Python(_) | Runner::Failed(_) => ProgramKind::Native,
         }
     }
 
@@ -211,6 +236,7 @@ impl Program {
         match &*self.runner {
             Runner::Module(_) | Runner::Component { .. } => Confinement::Wasm,
             Runner::Native(executable) => executable.confinement(),
+            Runner::Python(python) => python.native.confinement(),
             Runner::Failed(_) if self.unconfined => Confinement::None,
             Runner::Failed(_) => native::confinement().unwrap_or(Confinement::None),
         }
@@ -222,10 +248,7 @@ impl Program {
 
     /// Where that confinement falls short of the usual on this machine, a sentence each.
     pub fn confinement_gaps(&self) -> &[String] {
-        match &*self.runner {
-            Runner::Native(executable) => executable.gaps(),
-            _ => &[],
-        }
+        self.runner.executable().map_or(&[], Executable::gaps)
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -246,6 +269,7 @@ impl Program {
             Runner::Module(module) => module.run(case, world)?,
             Runner::Component { component, .. } => component.run(case, world)?,
             Runner::Native(executable) => executable.run(case, world)?,
+            Runner::Python(python) => python.run(case, world)?,
             Runner::Failed(_) => {
                 // No test expects a trap, whereas some expect any given exit code.
                 let end = End::Trap("the build failed".into());
@@ -352,6 +376,14 @@ impl Program {
         match &*self.runner {
             Runner::Module(module) => Some(module),
             _ => None,
+        }
+    }
+
+    /// The module that runs its cases under fuel: its own, or that of its [`Runtime`].
+    pub fn fuelled(&self) -> Option<&wasm::Module> {
+        match &*self.runner {
+            Runner::Python(python) => Some(&python.module),
+            _ => self.module(),
         }
     }
 

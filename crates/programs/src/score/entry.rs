@@ -60,6 +60,7 @@ impl<'a> Entries<'a> {
             verdict,
             preference: preference.filter(|_| !test.tier.is_hard()),
             status: None,
+            ran_natively: false,
             hidden: test.hidden,
             name: match &test.name {
                 _ if !open => String::new(),

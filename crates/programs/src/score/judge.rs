@@ -1,6 +1,7 @@
 //! The verdict on one test.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use mirrorfuzz_oracle::{Limit, Run};
 use mirrorfuzz_suite::compare::{Diff, Mismatch, Policy};
@@ -78,21 +79,32 @@ impl<'a> Judge<'a> {
 
     /// Runs a test, and compares each step with what it expects.
     pub fn judge(&self, test: &Test) -> Judgement {
+        self.judge_noting_fallback(test).0
+    }
+
+    /// The same, and whether a step had to leave the program's [`Runtime`](crate::Runtime).
+    pub(super) fn judge_noting_fallback(&self, test: &Test) -> (Judgement, bool) {
+        let went_native = Cell::new(false);
+        (self.verdict(test, &went_native), went_native.get())
+    }
+
+    fn verdict(&self, test: &Test, went_native: &Cell<bool>) -> Judgement {
         if self.program.build_failure().is_some() {
             let (mismatch, actual) = (Mismatch { end: true, ..Mismatch::default() }, not_built());
             return Judgement::Fail(Difference { step: 0, mismatch, actual, stopped_early: false });
         }
-        self.run(&test.steps, test.tier).unwrap_or_else(|error| {
+        self.run(&test.steps, test.tier, went_native).unwrap_or_else(|error| {
             // What a wrong step left behind may be why a later one could not start.
             (1..test.steps.len())
-                .map_while(|steps| self.run(&test.steps[..steps], test.tier).ok())
+                .map_while(|steps| self.run(&test.steps[..steps], test.tier, went_native).ok())
                 .find(|judgement| !judgement.passed())
                 .unwrap_or(Judgement::Invalid(error))
         })
     }
 
-    fn run(&self, steps: &[Step], tier: Tier) -> Result<Judgement> {
-        let run_in = |world| self.program.run_steps(steps, world);
+    fn run(&self, steps: &[Step], tier: Tier, went_native: &Cell<bool>) -> Result<Judgement> {
+        let note = |runs: &Vec<Run>| went_native.set(runs.iter().any(|run| run.usage.went_native));
+        let run_in = |world| self.program.run_steps(steps, world).inspect(note);
         let Some(tight) = self.tight_world(steps) else {
             return Ok(self.compare(steps, run_in(&self.world)?, tier));
         };

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::Judge;
 use super::entry::Entries;
-use crate::Program;
+use crate::{Program, ProgramKind};
 
 /// Tests between two decisions on which details to keep. It does not depend on the threads, so
 /// neither does a result.
@@ -59,7 +59,7 @@ pub fn score(
     if let Some(shard) = shard {
         tests = shard.take(&tests);
     }
-    if let Some(module) = candidate.module() {
+    if let Some(module) = candidate.fuelled() {
         watch.step("compiling", 0, 0);
         module.prepare().map_err(|error| Error::from(error).at(candidate.spec()))?;
     }
@@ -92,6 +92,7 @@ pub fn score(
         passed: 0,
         failed: 0,
         invalid: 0,
+        ran_natively: 0,
         solved: false,
         digest: String::new(),
         label: None,
@@ -134,9 +135,10 @@ impl Scoring<'_> {
                     if watch.stopped() || start + offset > first_failure.load(Relaxed) {
                         return None;
                     }
-                    let judgement = self.judge.judge(test);
+                    let (judgement, ran_natively) = self.judge.judge_noting_fallback(test);
                     let with_detail = || budgets[usize::from(judgement.passed())].allows(test);
                     let result = self.entries.entry(test, &judgement, with_detail);
+                    let result = TestResult { ran_natively, ..result };
                     if self.stops_at(&result) {
                         first_failure.fetch_min(start + offset, Relaxed);
                     }
@@ -211,11 +213,11 @@ fn describe(candidate: &Program) -> CandidateInfo {
     CandidateInfo {
         name: candidate.spec().into(),
         digest: candidate.digest().into(),
-        kind: candidate.kind(),
+        kind: candidate.fuelled().map_or(candidate.kind(), |_| ProgramKind::Module),
         confinement: candidate.confinement().to_string(),
         confinement_gaps: candidate.confinement_gaps().to_vec(),
         allowed: candidate.allowed().to_vec(),
-        limited_by: if candidate.module().is_some() { LimitedBy::Fuel } else { LimitedBy::Time },
+        limited_by: if candidate.fuelled().is_some() { LimitedBy::Fuel } else { LimitedBy::Time },
         build_failure: candidate.build_failure().map(tail),
     }
 }

@@ -24,6 +24,9 @@ pub struct Scorecard {
     pub failed: usize,
     /// Tests that the harness could not judge.
     pub invalid: usize,
+    /// Tests that the sandbox's Python could not finish, and that were run again natively.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub ran_natively: usize,
     /// Whether every test of the suite was run, and passes.
     pub solved: bool,
     /// The blake3 digest, in hex, of the ids and verdicts in `tests`.
@@ -161,6 +164,9 @@ pub struct TestResult {
     /// Whether that is for want of something that the test asks for, so that no second try would help.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub lacking: bool,
+    /// Whether the sandbox's Python could not finish it, so that the verdict is from a native run.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub ran_natively: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -295,6 +301,7 @@ impl Scorecard {
         self.features = features.into_iter().map(|(label, tally)| (label.into(), tally)).collect();
         (self.total, self.passed, self.invalid) = (all.total, all.passed, all.invalid);
         self.failed = all.failed();
+        self.ran_natively = self.tests.iter().filter(|test| test.ran_natively).count();
         self.preferences = preferences;
         self.solved = all.total > 0 && all.passed == all.total && self.is_whole();
         self.digest = blake3::hash(lines.as_bytes()).to_string();

@@ -6,7 +6,7 @@ mod plumbing;
 use std::fmt;
 use std::sync::Arc;
 
-use super::executable::Executable;
+use super::executable::{Executable, Switch};
 use super::parsed::Parsed;
 use super::probed::table_of;
 use super::rewrite::Variant;
@@ -120,6 +120,8 @@ pub struct Planted {
     executable: Executable,
     /// In order. The module knows each by its index.
     places: Vec<Place>,
+    /// The module with probes, whose snapshots show what code the initializer runs. `None` if it has none.
+    probed: Option<Executable>,
 }
 
 impl Planted {
@@ -131,8 +133,9 @@ impl Planted {
             return Err(Error::Harness(format!("{} defects are too many to plant", places.len())));
         }
         let executable = Executable::new(source.clone(), Variant::Planted(places.clone()));
-        executable.prepare()?;
-        Ok(Self { executable, places })
+        let warms = executable.prepare()?.warms;
+        let probed = warms.then(|| Executable::new(source.clone(), Variant::Probed));
+        Ok(Self { executable, places, probed })
     }
 
     /// Runs one case with the defect of one of the sites that were planted.
@@ -146,7 +149,17 @@ impl Planted {
             Defect::WrongEntry(entry) => entry % STRIDE,
             _ => 0,
         };
-        self.executable.run(case, world, Some(detail << PLACE_BITS | number), None)
+        let is_early = self.may_be_early(case, world, site)?;
+        let switch = Switch { number: detail << PLACE_BITS | number, is_early };
+        self.executable.run(case, world, Some(switch), None)
+    }
+
+    fn may_be_early(&self, case: &Case, world: &World, site: &DefectSite) -> Result<bool> {
+        let Some(probed) = &self.probed else { return Ok(true) };
+        let Some(snapshot) = probed.snapshot(case, world)? else { return Ok(true) };
+        let counters = probed.prepare()?.counters().start;
+        let was_taken = |&edge: &u32| snapshot.probes.has_word(counters + edge as usize * 4);
+        Ok(site.edges.is_empty() || site.edges.iter().any(was_taken))
     }
 
     /// Runs one case with every defect off, as a control: the run is that of the plain module.

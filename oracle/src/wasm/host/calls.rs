@@ -49,18 +49,23 @@ macro_rules! calls {
 
         pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             linker.func_wrap(WASI, "proc_exit", |caller: Caller<State>, code: u32| {
-                host_call(caller, &|_, _| Err(Fail::Exit(code as u8))).map(drop)
+                host_call(caller, ("proc_exit", &[]), &|_, _| Err(Fail::Exit(code as u8))).map(drop)
             })?;
             $($(
                 let call: fn(Caller<State>, $($ty, $($more_ty,)*)*) -> _ =
                     |caller, $($arg, $($more,)*)*| {
-                        host_call(caller, &|host, guest| host.$name(guest, $(($arg $(, $more)*)),*))
+                        let seen = (stringify!($name), &[$(u64::from($arg)),*][..]);
+                        host_call(caller, seen, &|host, guest| {
+                            host.$name(guest, $(($arg $(, $more)*)),*)
+                        })
                     };
                 linker.func_wrap($module, stringify!($name), call)?;
             )*)*
             $(
                 let call: fn(Caller<State>, u32, $($ignored),*) -> _ =
-                    |caller, fd, $(_: $ignored),*| host_call(caller, &|host, _| host.no_socket(fd));
+                    |caller, fd, $(_: $ignored),*| {
+                        host_call(caller, (stringify!($socket), &[]), &|host, _| host.no_socket(fd))
+                    };
                 linker.func_wrap(WASI, stringify!($socket), call)?;
             )*
             Ok(())

@@ -25,7 +25,7 @@ pub(super) struct Descriptor {
     pub position: u64,
     /// The cookie and name at which a listing stopped, so that it survives changes to the folder.
     pub listed: Option<(u64, Vec<u8>)>,
-    flags: u16,
+    pub flags: u16,
     pub preopened: bool,
 }
 

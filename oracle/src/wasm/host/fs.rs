@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+use super::Dialect;
 use super::abi::{Call, Fail, errno, filetype};
 use super::devices::Device;
 use super::mounts::{Mounted, MountedKind};
@@ -127,14 +128,19 @@ pub(super) struct Fs {
     limits: Limits,
     /// When the run began, in nanoseconds: the time of every file that it was given.
     began: u64,
+    /// Whether mounted entries have a fixed time and use up no inode, so that looking at one neither
+    /// shows the case's clock nor leaves a trace. An initializer needs that.
+    is_steady: bool,
     /// Whether anything may differ from the case's tree.
     pub touched: bool,
 }
 
 impl Fs {
     /// Starts again with an empty working folder.
-    pub fn begin(&mut self, mounted: &Arc<Mounted>, extended: bool, limits: Limits, now: u64) {
+    pub fn begin(&mut self, mounted: &Arc<Mounted>, dialect: Dialect, limits: Limits, now: u64) {
+        let extended = dialect.extended;
         self.clear();
+        self.is_steady = dialect.warms;
         (self.last_inode, self.bytes, self.names) = (0, 0, 0);
         (self.limits, self.began, self.touched) = (limits, now, false);
         self.top = extended.then(|| mounted.clone());
@@ -285,7 +291,10 @@ impl Fs {
         if let Some(&id) = self.borrowed.get(&mounted.inode) {
             return id;
         }
-        let id = self.add(NodeKind::of_mounted(mounted, parent), self.began);
+        let is_timeless = self.is_steady && !matches!(mounted.kind, MountedKind::Temporary(_));
+        let time = if is_timeless { World::DEFAULT_CLOCK * 1_000_000_000 } else { self.began };
+        let id = self.add(NodeKind::of_mounted(mounted, parent), time);
+        self.last_inode -= u64::from(self.is_steady);
         (self[id].inode, self[id].links, self[id].mounted) = (mounted.inode, 1, true);
         if let MountedKind::Temporary(children) = &mounted.kind {
             (self[id].mounted, self[id].temporary, self[id].mode) = (false, true, 0o1777);

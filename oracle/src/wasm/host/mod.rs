@@ -13,6 +13,7 @@ mod mounts;
 mod paths;
 mod process;
 mod resolve;
+mod start_up;
 mod time;
 
 use std::mem::take;
@@ -20,6 +21,8 @@ use std::sync::Arc;
 
 pub(super) use abi::{Call, Fail, Guest};
 pub(super) use calls::{EXTENSION, link, signature};
+pub(super) use mounts::Examined;
+pub(super) use start_up::{Carried, Reads};
 
 use self::mounts::{Mounted, View};
 use super::Setup;
@@ -29,22 +32,46 @@ use crate::{Case, End, Limit, Limits, Outcome, Result, Run, Streams, Usage, Worl
 /// What any host call costs, before its work.
 pub(super) const FUEL_PER_CALL: u64 = 200;
 
+/// What a module asks of the host beyond WASI.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Dialect {
+    /// It imports our extension.
+    pub extended: bool,
+    /// It exports an initializer.
+    pub warms: bool,
+}
+
 /// A module's [`Setup`], with its mounts opened.
 pub(super) struct Fixtures {
     setup: Setup,
-    /// Whether the module imports our extension.
-    extended: bool,
+    pub dialect: Dialect,
     mounted: Arc<Mounted>,
     /// What it sees instead in a world of host version 1.
     mounted_in_version_1: Arc<Mounted>,
 }
 
 impl Fixtures {
-    pub fn new(setup: Setup, extended: bool) -> Result<Self> {
+    pub fn new(setup: Setup, dialect: Dialect) -> Result<Self> {
+        let extended = dialect.extended;
         let root = |view| Mounted::root(&setup.mounts, view);
         let mounted = root(if extended { View::Linux } else { View::Wasi })?;
         let mounted_in_version_1 = if extended { mounted.clone() } else { root(View::Version1)? };
-        Ok(Self { setup, extended, mounted, mounted_in_version_1 })
+        Ok(Self { setup, dialect, mounted, mounted_in_version_1 })
+    }
+
+    /// The read-only tree in a world of this host version.
+    pub fn mounted(&self, host: u32) -> &Arc<Mounted> {
+        if host < 2 { &self.mounted_in_version_1 } else { &self.mounted }
+    }
+
+    /// A digest of its variables and of the top of its mounts, which tells most setups apart.
+    pub fn outline(&self) -> blake3::Hash {
+        let tops = self
+            .setup
+            .mounts
+            .iter()
+            .map(|(guest, _)| (guest, self.mounted.at(guest.as_bytes()).map(Mounted::digest)));
+        blake3::hash(format!("{:?}", (&self.setup.env, Vec::from_iter(tops))).as_bytes())
     }
 }
 
@@ -77,6 +104,7 @@ pub(super) struct Host {
     pub limits: Limits,
     /// The fuel that host calls have cost.
     pub charged: u64,
+    pub watch: start_up::Watch,
     pub read_stdin: bool,
     pub missing_paths: Vec<Vec<u8>>,
 }
@@ -105,9 +133,9 @@ impl Host {
         self.random_bytes = devices::RandomBytes::new(world.random);
         (self.umask, self.next_mode) = (World::UMASK, None);
         (self.limits, self.charged) = (world.limits, 0);
-        let mounted =
-            if world.host < 2 { &fixtures.mounted_in_version_1 } else { &fixtures.mounted };
-        self.fs.begin(mounted, fixtures.extended, world.limits, self.now);
+        self.watch = Default::default();
+        self.watch.own = (!case.env.is_empty(), case.clock.is_some());
+        self.fs.begin(fixtures.mounted(world.host), fixtures.dialect, world.limits, self.now);
         self.fs.load(case)?;
         self.open_standard();
         Ok(())

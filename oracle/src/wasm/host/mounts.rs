@@ -27,6 +27,9 @@ pub(super) enum View {
 
 type Children = BTreeMap<Vec<u8>, Arc<Mounted>>;
 
+/// The paths of some entries, each with its [digest](Mounted::digest).
+pub(crate) type Examined = Vec<(Vec<u8>, [u8; 32])>;
+
 /// One entry of the read-only tree.
 pub(crate) struct Mounted {
     pub(super) inode: u64,
@@ -154,6 +157,47 @@ impl Mounted {
             MountedKind::Text(text) => Ok(text.as_bytes()),
             _ => Err(errno::ISDIR),
         }
+    }
+
+    pub(super) fn at(&self, path: &[u8]) -> Option<&Self> {
+        let mut names = path.split(|&byte| byte == b'/').filter(|name| !name.is_empty());
+        names.try_fold(self, |at, name| at.children()?.get(name).map(Arc::as_ref))
+    }
+
+    /// A digest of a file's contents, or of the names, kinds and sizes in a folder.
+    pub(super) fn digest(&self) -> [u8; 32] {
+        let mut digest = blake3::Hasher::new();
+        digest.update(self.contents().unwrap_or(b"\0"));
+        for (name, child) in self.children().into_iter().flatten() {
+            let size =
+                if let MountedKind::File { size, .. } = child.kind { size } else { u64::MAX };
+            digest.update(name).update(b"\0").update(&size.to_le_bytes());
+        }
+        digest.finalize().into()
+    }
+
+    /// Every entry that any run has read or listed so far.
+    pub(crate) fn examined(&self) -> Examined {
+        let (mut found, mut pending) = (Examined::new(), vec![(Vec::new(), self)]);
+        while let Some((path, entry)) = pending.pop() {
+            let is_unseen = match &entry.kind {
+                MountedKind::File { contents, .. } => contents.get().is_none(),
+                MountedKind::Folder { children, .. } => children.get().is_none(),
+                _ => false,
+            };
+            if !is_unseen {
+                let children = entry.children().into_iter().flatten();
+                pending
+                    .extend(children.map(|(name, it)| ([&path, &b"/"[..], name].concat(), &**it)));
+                found.push((path, entry.digest()));
+            }
+        }
+        found
+    }
+
+    /// Whether all of these entries are here, and the same.
+    pub(crate) fn is_still(&self, examined: &Examined) -> bool {
+        examined.iter().all(|(path, digest)| self.at(path).is_some_and(|it| it.digest() == *digest))
     }
 }
 

@@ -45,6 +45,14 @@ impl Last {
     }
 }
 
+/// Whether a native program would look for this among the system's files. Programs try `/etc` and
+/// `/usr/local` on the off chance, and seldom find anything.
+fn is_of_system(path: &[u8]) -> bool {
+    let folders = ["/bin/", "/dev/", "/proc/", "/sbin/", "/sys/", "/usr/"];
+    folders.iter().any(|folder| path.starts_with(folder.as_bytes()))
+        && !path.starts_with(b"/usr/local/")
+}
+
 impl Host {
     /// Refuses what can be neither a path nor the target of a new link.
     pub(super) fn check_path(&self, path: &[u8]) -> Call {
@@ -64,6 +72,9 @@ impl Host {
         let is_absolute = !is_plain && path.starts_with(b"/");
         let base = if is_absolute { self.fs.top() } else { self.descriptor(fd)?.node };
         let mut at = base;
+        if self.watch.is_on {
+            self.watch_node(base);
+        }
         self.fs.folder(at)?;
         self.check_path(path)?;
         let mut rest = path.to_vec();
@@ -88,6 +99,9 @@ impl Host {
                 }
                 _ => self.fs.child(at, name)?,
             };
+            if let Some(id) = node.filter(|_| self.watch.is_on) {
+                self.watch_node(id);
+            }
             let follow = match last {
                 _ if !is_last => true,
                 Last::Follow => true,
@@ -129,6 +143,7 @@ impl Host {
             Some(id) if place.slash && !self.fs[id].is_folder() => Err(errno::NOTDIR),
             Some(id) => Ok((place, id)),
         });
+        self.usage.missed_system |= matches!(found, Err(errno::NOENT)) && is_of_system(path);
         if matches!(found, Err(errno::NOENT))
             && self.missing_paths.len() < MAX_MISSING_PATHS
             && let Some(path) = self.within_working_folder(fd, path)

@@ -1,4 +1,4 @@
-//! A module's memory as instantiation leaves it, in a file that all its instances share.
+//! A memory as runs find it, in a file that all instances of a stock share.
 
 use std::fs::File;
 use std::io;

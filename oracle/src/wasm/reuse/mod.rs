@@ -3,9 +3,8 @@
 //! The rewritten module sets its own globals afresh, and one that can change a table is never
 //! kept. That leaves the memory: its size, and its contents.
 //!
-//! Two faster ways are not taken. A snapshot past the program's start-up could serve only cases with
-//! equal arguments, since the slow starters read their arguments first, and wasmtime cannot resume a
-//! call stack. Leaving grown memory open between runs would let a guest read past its end without a trap.
+//! Leaving grown memory open between runs would be faster, but would let a guest read past its end
+//! without a trap.
 
 mod faults;
 mod image;
@@ -51,7 +50,7 @@ pub(super) struct Reusable {
 impl Reusable {
     /// # Safety
     ///
-    /// `image` must serve only instances of the module that `instantiate` makes.
+    /// `image` must serve only instances that begin as those of `instantiate` do.
     pub unsafe fn new(
         instantiate: impl FnOnce() -> Result<Instance>,
         image: &Image,
@@ -60,7 +59,7 @@ impl Reusable {
         let mut instance = instance?;
         let memory = instance.memory.data_mut(&mut instance.store);
         let region = regions.into_iter().find(|region| region.base() == memory.as_mut_ptr());
-        // SAFETY: the memory is that region's, and all instances of a module begin alike.
+        // SAFETY: the memory is that region's, and all of these instances begin alike.
         let region = region.filter(|_| unsafe { image.adopt(memory) });
         let initial_size = memory.len();
         Ok(Self { instance, region, initial_size, private: Vec::new(), since_trim: (0, 0) })

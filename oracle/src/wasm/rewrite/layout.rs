@@ -9,6 +9,8 @@ use super::tables::STRIDE;
 pub(in crate::wasm) struct Layout {
     /// Whether a run can change a table or a segment, which no reset undoes.
     pub single_use: bool,
+    /// Whether it has an initializer, and nothing that a snapshot could not hold.
+    pub warms: bool,
     pub edges: u32,
     /// The number of comparisons that log their operands.
     pub sites: u32,
@@ -56,8 +58,8 @@ impl Layout {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let head =
-            [self.single_use.into(), self.edges, self.sites, self.tables, self.first_function];
+        let Self { single_use, warms, edges, sites, tables, first_function, .. } = *self;
+        let head = [single_use.into(), warms.into(), edges, sites, tables, first_function];
         let words = head.iter().chain(&self.first_edges).chain(&self.first_sites);
         words.flat_map(|word| word.to_le_bytes()).collect()
     }
@@ -66,6 +68,7 @@ impl Layout {
         let mut words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
         Some(Self {
             single_use: words.next()? != 0,
+            warms: words.next()? != 0,
             edges: words.next()?,
             sites: words.next()?,
             tables: words.next()?,

@@ -18,11 +18,11 @@ use std::collections::BTreeMap;
 
 pub(super) use layout::Layout;
 use wasm_encoder::{
-    CodeSection, ConstExpr, Encode, ExportKind, ExportSection, Function, FunctionSection,
-    GlobalSection, GlobalType, MemorySection, MemoryType, RawSection, RefType, Section, SectionId,
-    TableSection, TableType, TypeSection, ValType,
+    BlockType, CodeSection, ConstExpr, Encode, ExportKind, ExportSection, Function,
+    FunctionSection, GlobalSection, GlobalType, MemorySection, MemoryType, RawSection, RefType,
+    Section, SectionId, TableSection, TableType, TypeSection, ValType,
 };
-use wasmparser::{BinaryReader, Operator};
+use wasmparser::{BinaryReader, Global, Operator};
 
 use super::parsed::Parsed;
 use crate::Result;
@@ -45,7 +45,8 @@ pub(super) const SOURCES: [&[u8]; 12] = [
 
 /// The names under which the host finds what was added.
 pub(super) mod exports {
-    /// `fn(fuel: i64, depth: i64, defect: i32)`, which sets every global afresh and runs the guest.
+    /// `fn(fuel: i64, depth: i64, defect: i32, parts: i32) -> i32`, which runs these
+    /// [parts](super::parts) of the guest, and gives what its initializer returned.
     pub const RUN: &str = "mirrorfuzz:run";
     pub const FUEL: &str = "mirrorfuzz:fuel";
     pub const DEPTH: &str = "mirrorfuzz:depth";
@@ -53,6 +54,21 @@ pub(super) mod exports {
     pub const PROBES: &str = "mirrorfuzz:probes";
     /// A table of one function, `fn(hook: i32, a: i32, b: i32, c: i32, d: i32)`, for the host to set.
     pub const HOOK: &str = "mirrorfuzz:hook";
+
+    /// One of the globals that a snapshot must hold, which are numbered from 0.
+    pub fn global(number: usize) -> String {
+        format!("mirrorfuzz:global:{number}")
+    }
+}
+
+/// The parts of a run, as bits, in the order in which they happen.
+pub(super) mod parts {
+    /// Sets every global afresh, and runs the start section.
+    pub const BEGIN: i32 = 1;
+    /// Calls the initializer once.
+    pub const STEP: i32 = 2;
+    /// Calls `_start`.
+    pub const MAIN: i32 = 4;
 }
 
 /// The memory that holds the probes. A guest has at most one, and is given one if it has none.
@@ -161,6 +177,9 @@ impl<'a> Rewriter<'a> {
                 }
             }
         }
+        layout.warms = module.initializer.is_some()
+            && !layout.single_use
+            && !variables(module).any(|(_, global)| global.ty.content_type.is_reference_type());
         Ok(Self { module, variant, own, leaves, tables, layout })
     }
 
@@ -169,20 +188,30 @@ impl<'a> Rewriter<'a> {
     }
 
     fn run_function(&self) -> Function {
+        const ANSWER: u32 = 4;
         let Own { fuel, depth, switch, .. } = self.own;
-        let mut run = Function::new([]);
-        for (index, global) in (0..).zip(&self.module.globals).filter(|(_, it)| it.ty.mutable) {
-            let with_end = global.init_expr.get_binary_reader().range();
-            run.raw(self.module.wasm[with_end.start..with_end.end - 1].iter().copied());
-            run.instructions().global_set(index);
-        }
-        let mut code = run.instructions();
-        code.local_get(0).global_set(fuel).local_get(2).global_set(switch);
+        let mut run = Function::new([(1, ValType::I32)]);
+        run.instructions().local_get(0).global_set(fuel).local_get(2).global_set(switch);
+        let Parsed { start, initializer, main, .. } = *self.module;
         // The start section runs here, under the limits, and not at instantiation.
-        for function in self.module.start.into_iter().chain(self.module.main) {
-            code.local_get(1).global_set(depth).call(function);
+        for (part, function) in
+            [(parts::BEGIN, start), (parts::STEP, initializer), (parts::MAIN, main)]
+        {
+            run.instructions().local_get(3).i32_const(part).i32_and().if_(BlockType::Empty);
+            for (index, global) in variables(self.module).filter(|_| part == parts::BEGIN) {
+                let with_end = global.init_expr.get_binary_reader().range();
+                run.raw(self.module.wasm[with_end.start..with_end.end - 1].iter().copied());
+                run.instructions().global_set(index);
+            }
+            if let Some(function) = function {
+                run.instructions().local_get(1).global_set(depth).call(function);
+                if !self.module.type_of(function).results().is_empty() {
+                    run.instructions().local_set(ANSWER);
+                }
+            }
+            run.instructions().end();
         }
-        code.end();
+        run.instructions().local_get(ANSWER).end();
         run
     }
 
@@ -191,7 +220,7 @@ impl<'a> Rewriter<'a> {
         use ValType::{I32, I64};
         let own = self.own;
         let mut types = TypeSection::new();
-        types.ty().function([I64, I64, I32], []);
+        types.ty().function([I64, I64, I32, I32], [I32]);
         types.ty().function([I64, I64, I32, I32], []);
         types.ty().function([I32; 5], []);
         let mut functions = FunctionSection::new();
@@ -206,6 +235,10 @@ impl<'a> Rewriter<'a> {
         names.export(exports::FUEL, ExportKind::Global, own.fuel);
         names.export(exports::DEPTH, ExportKind::Global, own.depth);
         names.export(exports::MEMORY, ExportKind::Memory, 0);
+        for (number, (index, _)) in variables(self.module).enumerate().filter(|_| self.layout.warms)
+        {
+            names.export(&exports::global(number), ExportKind::Global, index);
+        }
         let (mut memories, mut tables) = (MemorySection::new(), TableSection::new());
         if self.module.memory.is_none() {
             memories.memory(fixed_memory(0));
@@ -258,6 +291,11 @@ impl<'a> Rewriter<'a> {
         }
         Ok(module.finish())
     }
+}
+
+/// The guest's globals that can change, with their indices.
+fn variables<'m, 'a>(module: &'m Parsed<'a>) -> impl Iterator<Item = (u32, &'m Global<'a>)> {
+    (0..).zip(&module.globals).filter(|(_, global)| global.ty.mutable)
 }
 
 fn fixed_memory(bytes: usize) -> MemoryType {

@@ -1,6 +1,6 @@
 //! Go: the installed one if it knows WASI, or else a private one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -115,7 +115,19 @@ impl Go {
     /// Writes what shows the compiler the shim's edits, and leaves Go's own files alone.
     fn overlay(&self, bench: &Path) -> Result<Option<PathBuf>> {
         let library = self.root.join("src");
-        let edited = library::edited(&Part::Go.text("edits.toml"), &library);
+        let [edits, warm] = ["edits.toml", "warm.toml"].map(|name| Part::Go.text(name));
+        let mut warmed = library::edited(&[&*edits, &warm].join("\n"), &library);
+        if let Some(files) = &mut warmed {
+            let tops = folders::files(&library)?;
+            let tops = tops.iter().filter_map(|file| file.parent()?.iter().next()?.to_str());
+            let tops = BTreeSet::from_iter(tops.filter(|top| *top != "cmd"));
+            let tops = Vec::from_iter(tops).join(" ");
+            files.insert(
+                "runtime/warm_wasip1.go".into(),
+                Part::Go.text("warm.go").replace("LIBRARY_FOLDERS", &tops),
+            );
+        }
+        let edited = warmed.or_else(|| library::edited(&edits, &library));
         // Go refuses an overlay on a toolchain that it downloaded as a module.
         let is_download = self.root.to_string_lossy().contains("golang.org/toolchain@");
         let Some(mut files) = edited.filter(|_| !is_download) else { return Ok(None) };

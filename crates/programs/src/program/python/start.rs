@@ -1,0 +1,138 @@
+//! Works out how a program starts Python: as its interpreter, or from a shell script that does no more.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+use mirrorfuzz_suite::input::{files_below, has_extension, read_start};
+use mirrorfuzz_suite::store::folder_of;
+use mirrorfuzz_suite::text::{pattern, read_text};
+
+use super::wrapper::Wrapper;
+use crate::program::launch::{Arg, Code, Launch};
+
+/// Where the guest sees the program's folder. No case would hold such a path, so it can be cut from output.
+pub(super) const FOLDER: &str = "/mirrorfuzz/submission";
+
+/// Where Python is told that it lies. Given a bare name, it would look in the case's folder.
+const INTERPRETER: &str = "/usr/local/bin/python3";
+
+/// The variable that tells the guest that its script goes by the program's name.
+const NAMED: &str = "MIRRORFUZZ_NAMED";
+
+/// A command for Python, with its paths as the guest has them.
+#[derive(Debug)]
+pub(super) struct Start {
+    /// The folder that the guest sees as [`FOLDER`], and the file in it that is started.
+    pub folder: PathBuf,
+    pub file: PathBuf,
+    env: BTreeMap<String, String>,
+    /// What comes between the interpreter's name and the case's arguments.
+    args: Vec<String>,
+    is_named: bool,
+}
+
+impl Start {
+    /// The error says what else the program is.
+    pub fn of(launch: &Launch) -> Result<Self, String> {
+        let Code::Native(program) = &launch.code else { return Err("it is a module".into()) };
+        let file = launch.scripts().next().unwrap_or(program);
+        let file = file.canonicalize().map_err(|cause| cause.to_string())?;
+        let folder = launch.frozen.clone().unwrap_or_else(|| folder_of(&file).to_owned());
+        let inside = |path: &Path| Some(Path::new(FOLDER).join(path.strip_prefix(&folder).ok()?));
+        let in_guest = |path: &Path| inside(path).and_then(|it| it.to_str().map(String::from));
+        let own = in_guest(&file).ok_or("its program lies outside it")?;
+        let given = launch.args.iter().map(|arg| match arg {
+            Arg::Text(text) => Some(text.clone()),
+            Arg::Script(script) => in_guest(script),
+        });
+        let given: Vec<String> = given.collect::<Option<_>>().ok_or("a script lies outside it")?;
+
+        let (mut env, mut is_named) = (BTreeMap::new(), false);
+        let mut command = vec![program.to_string_lossy().into_owned()];
+        if !is_python(&command[0]) {
+            command = interpreter_of(program).ok_or("it is neither a Python nor a shell script")?;
+            is_named = is_python(&command[0]);
+            if is_named {
+                command.push(own);
+            } else {
+                let text = read_text(program).map_err(|error| error.to_string())?;
+                let text = text.replace(&*folder.to_string_lossy(), FOLDER);
+                Wrapper { env, command } = Wrapper::read(&text, &own)?;
+            }
+        }
+        let mut args = command.split_off(1);
+        if !is_python(&command[0]) {
+            return Err("its shell script starts another program than Python".into());
+        }
+        args.extend(given);
+        for path in args.iter_mut().filter(|arg| arg.starts_with(FOLDER)) {
+            // Python follows links to find a script's own folder.
+            let real = folder.join(tidy(path).strip_prefix(FOLDER).unwrap_or(Path::new("")));
+            let real = real.canonicalize().ok().and_then(|real| in_guest(&real));
+            *path = real.ok_or("it starts Python on a file that it does not hold")?;
+        }
+        if !args.iter().any(|arg| arg.starts_with(FOLDER) || arg == "-m" || arg == "-c") {
+            return Err("it starts Python on none of its own files".into());
+        }
+        env.extend(launch.env.iter().filter(|it| it.0.starts_with("PYTHON")).map(
+            |(name, value)| (name.clone(), value.replace(&*folder.to_string_lossy(), FOLDER)),
+        ));
+        Ok(Self { folder, file, env, args, is_named })
+    }
+
+    /// The script's path, if it is the program itself and so goes by the program's name.
+    pub fn named(&self) -> Option<String> {
+        self.args.iter().find(|arg| arg.starts_with(FOLDER)).filter(|_| self.is_named).cloned()
+    }
+
+    /// Whether its Python names the folder by its real path, as a build may have written.
+    pub fn is_mentioned(&self) -> bool {
+        let is_source = |file: &PathBuf| *file == self.file || has_extension(file, &["py"]);
+        let mentions = |text: Vec<u8>| text.contains_str(self.folder.as_os_str().as_bytes());
+        files_below(&self.folder).filter(is_source).flat_map(fs::read).any(mentions)
+    }
+
+    /// What the guest starts from: its variables over `usual`, an empty string, and its arguments.
+    pub fn launch_file(&self, usual: &BTreeMap<String, String>) -> Vec<u8> {
+        let mut env = self.env.clone();
+        env.extend(usual.clone());
+        env.extend(self.is_named.then(|| (NAMED.into(), "1".into())));
+        let env = env.iter().map(|(name, value)| format!("{name}={value}"));
+        let strings = env.chain([String::new(), INTERPRETER.into()]).chain(self.args.clone());
+        strings.flat_map(|string| string.into_bytes().into_iter().chain([0])).collect()
+    }
+}
+
+fn is_python(command: &str) -> bool {
+    pattern(r"(^|/)python(3[.\d]*)?$").is_match(command)
+}
+
+/// The Python or the shell that runs a script, with its options.
+fn interpreter_of(script: &Path) -> Option<Vec<String>> {
+    let head = read_start(script, 256).ok()?;
+    let line = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).lines().next()?;
+    let Some(line) = line.strip_prefix(b"#!") else {
+        let usual = if has_extension(script, &["py"]) { "python3" } else { "sh" };
+        return (!head.contains(&0)).then(|| vec![usual.into()]);
+    };
+    let words = line.to_str().ok()?.split_whitespace();
+    let words = words.skip_while(|word| word.ends_with("/env") || *word == "-S");
+    let words = Vec::from_iter(words.map(String::from));
+    let is_known =
+        |first: &String| is_python(first) || pattern(r"(^|/)(ba|da)?sh$").is_match(first);
+    words.first().is_some_and(is_known).then_some(words)
+}
+
+/// An absolute path without `.` and `..`.
+pub(super) fn tidy(path: &str) -> PathBuf {
+    Path::new(path).components().fold(PathBuf::new(), |mut tidied, part| {
+        match part {
+            Component::ParentDir => drop(tidied.pop()),
+            _ => tidied.push(part),
+        }
+        tidied
+    })
+}

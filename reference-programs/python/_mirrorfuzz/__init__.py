@@ -1,0 +1,1 @@
+"""Runs a submission on the sandbox's Python as it would run on Linux. See ../main.c."""

@@ -1,0 +1,33 @@
+//! Compiles a built entry to machine code ahead of time, so that no command's budget goes into that.
+
+use mirrorfuzz_engine::Reference;
+use mirrorfuzz_programs::catalogue::{Recipe, Role};
+
+use crate::check::Chart;
+use crate::check::planting::Planting;
+use crate::{Program, Result, Watch, World};
+
+/// Puts in the cache each copy of an entry's module that its role calls for.
+pub fn compile_ahead(recipe: &Recipe, program: &Program, watch: &Watch) -> Result<()> {
+    let Some(module) = program.module() else { return Ok(()) };
+    let copies: [(&str, &dyn Fn() -> Result<()>); 4] = [
+        ("as it is", &|| Ok(module.prepare()?)),
+        ("with coverage probes", &|| Ok(module.probed().map(drop)?)),
+        ("with a log of comparisons", &|| Ok(module.probed()?.prepare_operands()?)),
+        ("with planted defects", &|| {
+            let reference = Reference::new(program, World::new(program.name()))?;
+            let chart = Chart::of(&reference, Default::default())?;
+            chart.map(|chart| Planting::new(&chart, 0)).transpose().map(drop)
+        }),
+    ];
+    let count = match recipe.about().role {
+        Role::Runtime => 1,
+        Role::Rewrite => 3,
+        Role::Reference => 4,
+    };
+    for (index, (how, compile)) in copies.iter().take(count).enumerate() {
+        watch.step(&format!("{}: compiling the module {how}", recipe.name()), index, count);
+        compile()?;
+    }
+    Ok(())
+}
