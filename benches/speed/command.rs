@@ -39,8 +39,9 @@ pub fn compare() {
     println!("Ten times the tests: {tenfold:.2} s, which is {:.1} times\n", tenfold / ours);
 }
 
-fn seconds(command: &mut Command) -> f64 {
+pub fn seconds(command: &mut Command) -> f64 {
     let started = Instant::now();
-    assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?}");
+    let code = command.stdout(Stdio::null()).status().unwrap().code();
+    assert!(matches!(code, Some(0 | 1)), "{command:?}");
     started.elapsed().as_secs_f64()
 }

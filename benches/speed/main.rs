@@ -1,18 +1,19 @@
 //! How fast cases run, beside every other way of running them.
 //!
 //! `cargo bench --bench speed [-- PART… PROGRAM…]`, after `mirrorfuzz build` of the programs and of
-//! their twins. The parts are `scoring`, `command` and `search`; all run by default. `scoring` uses
+//! their twins. The parts are `scoring`, `command`, `python` and `search`; all run by default. `scoring` uses
 //! `bwrap` and `search` uses AFL++; a figure whose tool is missing is shown as not run.
 
 mod cases;
 mod command;
 mod floor;
+mod python;
 mod rivals;
 mod scoring;
 mod search;
 mod subject;
 
-const PARTS: [&str; 3] = ["scoring", "command", "search"];
+const PARTS: [&str; 4] = ["scoring", "command", "python", "search"];
 const PROGRAMS: [&str; 6] = ["numfmt", "cal", "sed", "hexyl", "gron", "jq"];
 
 fn main() {
@@ -30,6 +31,7 @@ fn main() {
         match part {
             "scoring" => scoring::compare(&programs),
             "command" => command::compare(),
+            "python" => python::compare(),
             _ => search::compare(&programs),
         }
     }

@@ -35,14 +35,15 @@ fn afl_setup(program: &str) -> Option<(&'static str, &'static str)> {
 }
 
 pub fn compare(programs: &[&str]) {
-    let mut table = Table::new(["program", "ours", "AFL++", "÷ AFL++", "ours, probed twin"]);
+    let mut table =
+        Table::new(["program", "ours", "AFL++", "÷ AFL++", "ours, probed twin", "serial %"]);
     let mut ratios = Vec::new();
     for &name in programs {
         let twin = format!("{name}:native");
         let has_probes = Program::open(twin.as_ref(), &Default::default())
             .is_ok_and(|twin| twin.path().is_some_and(has_probed_copy));
-        let native = if has_probes { ours(&twin) } else { f64::NAN };
-        let (theirs, ours) = (afl(name).unwrap_or(f64::NAN), ours(name));
+        let native = if has_probes { ours(&twin).0 } else { f64::NAN };
+        let (theirs, (ours, serial_share)) = (afl(name).unwrap_or(f64::NAN), ours(name));
         ratios.extend(afl_setup(name).map(|_| ours / theirs));
         table.row([
             name.into(),
@@ -50,15 +51,17 @@ pub fn compare(programs: &[&str]) {
             shown(theirs, 0),
             shown(ours / theirs, 2),
             shown(native, 0),
+            shown(100.0 * serial_share, 1),
         ]);
     }
-    table.row(["geometric mean", "", "", &shown(geometric_mean(&ratios), 2), ""]);
+    table.row(["geometric mean", "", "", &shown(geometric_mean(&ratios), 2), "", ""]);
     println!("Search runs a second on one core, over the first {SECONDS} s");
     anstream::println!("{table}\n");
 }
 
-/// Cases tried a second, with mutation, screens, operand runs and the merge between rounds.
-fn ours(spec: &str) -> f64 {
+/// Cases tried a second, with mutation, screens, operand runs and the merge between rounds,
+/// and the share of that time which more threads could not shorten.
+fn ours(spec: &str) -> (f64, f64) {
     let program = Program::open(spec.as_ref(), &Default::default()).unwrap();
     program.probes().unwrap().unwrap().prepare_operands().unwrap();
     let mut start = Start::new(&program).unwrap();
@@ -80,7 +83,7 @@ fn ours(spec: &str) -> f64 {
     options.tests = 3;
     let minted = pool(1).install(|| mint(&program, &start, &options, &watch)).unwrap();
     let time = rounds.try_iter().last().unwrap() - started;
-    minted.suite.manifest.minting.unwrap().runs as f64 / time.as_secs_f64()
+    (minted.suite.manifest.minting.unwrap().runs as f64 / time.as_secs_f64(), minted.serial_share)
 }
 
 fn afl(name: &str) -> Option<f64> {

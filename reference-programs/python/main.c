@@ -70,9 +70,13 @@ static void need_local_time(void) {
     }
 }
 
+time_t __real_time(time_t *);
 struct tm *__real_localtime_r(const time_t *, struct tm *);
 time_t __real_mktime(struct tm *);
 size_t __real_wcsftime(wchar_t *, size_t, const wchar_t *, const struct tm *);
+
+/* The module `time` asks for the year as it starts, to learn the zone, which no year changes. */
+time_t __wrap_time(time_t *out) { return is_launched && !steps && !out ? 0 : __real_time(out); }
 
 struct tm *__wrap_localtime_r(const time_t *time, struct tm *parts) {
     need_local_time();
@@ -104,15 +108,6 @@ int __wrap__Py_fstat_noraise(int fd, struct stat *status) {
     return -1;
 }
 
-static int is_standard_stream(PyObject *object) {
-    PyObject *streams = PyObject_GetAttrString(driver, "STREAMS");
-    int found = 0;
-    for (Py_ssize_t at = 0; streams && at < PyList_GET_SIZE(streams); at++)
-        found |= PyList_GET_ITEM(streams, at) == object;
-    Py_XDECREF(streams);
-    return found;
-}
-
 /* Notes whether any new object would do something as it is freed, and then puts them all out of the
    collector's sight, which would otherwise write to each of their pages in every run. */
 static void settle(int freeze) {
@@ -121,8 +116,8 @@ static void settle(int freeze) {
     PyObject *young = has_finalizers ? NULL : PyObject_CallMethod(gc, "get_objects", NULL);
     for (Py_ssize_t at = 0; young && at < PyList_GET_SIZE(young) && !has_finalizers; at++) {
         PyObject *object = PyList_GET_ITEM(young, at);
-        has_finalizers =
-            Py_TYPE(object)->tp_finalize && object != steps && !is_standard_stream(object);
+        if (Py_TYPE(object)->tp_finalize)
+            has_finalizers = PyObject_CallMethod(driver, "is_inert", "(O)", object) != Py_True;
     }
     Py_XDECREF(young);
     PyErr_Clear();

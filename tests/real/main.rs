@@ -8,10 +8,12 @@ mod mint;
 mod onboard;
 #[cfg(target_os = "linux")]
 mod probes;
+mod python;
 mod sample;
 #[path = "../commands/sample_cases.rs"]
 mod sample_cases;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../commands/support.rs"]
 mod support;
+mod warm;
 mod world;

@@ -13,3 +13,4 @@ mod wasm_loading;
 mod wasm_probes;
 mod wasm_reuse;
 mod wasm_rewriting;
+mod wasm_warm;

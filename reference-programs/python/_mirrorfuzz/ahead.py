@@ -1,10 +1,9 @@
-"""Does ahead of time what a submission would do in each run: compiles its modules, imports the library's."""
+"""Compiles a submission's modules, and imports the library's, before any run needs them."""
 
 from __future__ import annotations
 
 import os
 import sys
-
 from _frozen_importlib_external import SourceFileLoader
 
 from . import lacking
@@ -54,7 +53,9 @@ def prepare(main: str | bytes) -> Iterator[None]:
     unseen = dict(own)
     while sources:
         source = sources.pop()
-        library += [name for word, names in LATE_IMPORTS.items() if word in source for name in names]
+        library += [
+            name for word, names in LATE_IMPORTS.items() if word in source for name in names
+        ]
         for name in imported_by(source):
             library.append(name)
             for path in (path for part in name.split(".") for path in unseen.pop(part, ())):

@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from _mirrorfuzz_host import arguments, variables  # type: ignore[import-not-found]
+from _mirrorfuzz_host import arguments, variables
 
 from .lacking import is_library
 
@@ -40,9 +40,9 @@ def open_streams(encoding: str, errors: str, is_buffered: int) -> list[object]:
         buffering = -1 if is_buffered or number == 0 else 0
         buffer = open(number, "wb" if number else "rb", buffering, closefd=False)
         raw = getattr(buffer, "raw", buffer)
-        raw.name = f"<{name}>"  # type: ignore[misc, union-attr]
+        raw.name = f"<{name}>"  # type: ignore[misc]
         stream = io.TextIOWrapper(
-            buffer,  # type: ignore[type-var]
+            buffer,
             encoding,
             "backslashreplace" if name == "stderr" else errors,
             newline="\n",

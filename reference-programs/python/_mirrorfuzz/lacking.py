@@ -5,15 +5,16 @@ Importing and naming such a thing works. Using it ends the run, which the host t
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
+import _signal
 import _thread
+import errno
 import os
 import sys
 import time
 import warnings
-
 from _frozen_importlib import ModuleSpec
-from _mirrorfuzz_host import go_native  # type: ignore[import-not-found]
+
+from _mirrorfuzz_host import go_native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +26,14 @@ Module = type(sys)
 
 MODULES = frozenset(
     # These need processes, threads, a network, a terminal or a library.
-    "asyncio ctypes curses dbm fcntl grp mmap multiprocessing pty pwd readline resource select"
-    " selectors socket socketserver sqlite3 ssl subprocess syslog termios tkinter tty zoneinfo"
+    "asyncio ctypes curses dbm fcntl mmap multiprocessing pty readline resource socket socketserver"
+    " ssl subprocess syslog termios tkinter tty zoneinfo"
     # Python has dropped these since 3.10, for which most submissions were written.
     " aifc audioop cgi chunk crypt distutils imghdr imp pipes sndhdr sunau telnetlib uu xdrlib".split()
 )
+
+#: These are here, but not whole.
+PARTIAL = ("hashlib", "locale", "select", "signal")
 
 #: Names that programs look for, and that are missing on Linux too.
 NOT_ON_LINUX = frozenset(
@@ -52,18 +56,61 @@ class UsedEarlyError(BaseException):
     """A stand-in was used by a module that the submission may never import."""
 
 
-def use(*_: object, **__: object) -> NoReturn:
-    """Ends the run."""
+def use(what: object = None, *_: object, **__: object) -> NoReturn:
+    """Ends the run, with a last line that says why."""
     if not is_early:
+        name = what.__qualname__ if type(what) is StandIn else sys._getframe(1).f_code.co_qualname
+        os.write(2, f"\nuses {name}".encode())
         go_native()
     raise UsedEarlyError
+
+
+class TerminalError(Exception):
+    """`termios.error`."""
+
+
+def use_terminal(file: Any, *_: object, **__: object) -> NoReturn:
+    """Programs find out whether they have a terminal by asking for its settings."""
+    if os.isatty(file if isinstance(file, int) else file.fileno()):
+        use()
+    raise TerminalError(errno.ENOTTY, os.strerror(errno.ENOTTY))
+
+
+def pbkdf2_hmac(
+    hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None
+) -> bytes:
+    """RFC 8018's PBKDF2, which Python takes from OpenSSL."""
+    import hmac
+
+    keyed, key = hmac.new(password, None, hash_name), b""
+    length = keyed.digest_size if dklen is None else dklen
+    if min(iterations, length) < 1:
+        use()
+    while len(key) < length:
+        last, block = bytes(salt) + (len(key) // keyed.digest_size + 1).to_bytes(4), 0
+        for _ in range(iterations):
+            step = keyed.copy()
+            step.update(last)
+            last = step.digest()
+            block ^= int.from_bytes(last)
+        key += block.to_bytes(keyed.digest_size)
+    return key[:length]
+
+
+#: What needs nothing native after all.
+ANSWERS: dict[str, dict[str, object]] = {
+    "hashlib": {"pbkdf2_hmac": pbkdf2_hmac},
+    "socket": {"error": OSError, "timeout": TimeoutError},
+    "termios": {"error": TerminalError, "tcgetattr": use_terminal, "tcsetattr": use_terminal},
+    "tty": {"setcbreak": use_terminal, "setraw": use_terminal},
+}
 
 
 class StandIn(type):
     """The type of stand-ins, which are exceptions so that `except` can name them."""
 
     def __getattr__(cls, name: str) -> StandIn:
-        return stand_in_for(name)
+        return stand_in_for(cls.__qualname__, name)
 
     __hash__ = type.__hash__
 
@@ -72,11 +119,11 @@ for _use in USES.split():
     setattr(StandIn, f"__{_use}__", use)
 
 
-def stand_in_for(name: str) -> StandIn:
+def stand_in_for(owner: str, name: str) -> StandIn:
     """A new stand-in, unless the name is one for which Python itself looks."""
     if name.startswith("__"):
         raise AttributeError(name)
-    return StandIn(name, (BaseException,), {})
+    return StandIn(name, (BaseException,), {"__qualname__": f"{owner}.{name}"})
 
 
 def is_library(frame: FrameType) -> bool:
@@ -90,9 +137,24 @@ def complete(module: Any) -> None:
     def missing(name: str) -> StandIn:
         if name in NOT_ON_LINUX or name.startswith("_") or is_library(sys._getframe(1)):
             raise AttributeError(f"module '{module.__name__}' has no attribute '{name}'")
-        return stand_in_for(name)
+        return stand_in_for(module.__name__, name)
 
     module.__getattr__ = missing
+    vars(module).update(ANSWERS.get(module.__name__, {}))
+
+
+class Completing:
+    """A loader that completes its module."""
+
+    def __init__(self, loader: Any) -> None:
+        self.loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        self.loader.exec_module(module)
+        complete(module)
 
 
 class Importer:
@@ -101,17 +163,16 @@ class Importer:
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> Any:
         top = name.partition(".")[0]
-        if top not in MODULES and name not in ("signal", "hashlib", "locale"):
+        if top not in MODULES and name not in PARTIAL:
             return None
-        finders = (it for it in sys.meta_path if it is not cls)  # type: ignore[comparison-overlap]
+        finders = (it for it in sys.meta_path if it is not cls)
         specs = (finder.find_spec(top, None) for finder in finders)
         found: Any = next(filter(None, specs), None)
         if found and found.has_location and not found.origin.startswith(LIBRARY):
             return None
         if top in MODULES:
             return ModuleSpec(name, cls, is_package=True)  # type: ignore[arg-type]
-        run = found.loader.exec_module
-        found.loader.exec_module = lambda module: (run(module), complete(module))
+        found.loader = Completing(found.loader)
         return found
 
     @staticmethod
@@ -120,10 +181,9 @@ class Importer:
 
     @staticmethod
     def exec_module(module: Any) -> None:
-        module.__getattr__ = lambda name: use() if name == "__all__" else stand_in_for(name)
-        if module.__name__ == "socket":
-            # Programs name these to catch the errors of files too.
-            module.error, module.timeout = OSError, TimeoutError
+        own = module.__name__
+        module.__getattr__ = lambda name: use() if name == "__all__" else stand_in_for(own, name)
+        vars(module).update(ANSWERS.get(module.__name__, {}))
 
 
 def stand_in() -> None:

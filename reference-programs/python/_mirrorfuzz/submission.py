@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import _ast
 import atexit
+import io
 import os
 import sys
 
-from _mirrorfuzz_host import go_native  # type: ignore[import-not-found]
+from _mirrorfuzz_host import go_native
 
 from . import ahead, case, lacking
 
@@ -78,7 +79,9 @@ def split(source: str | bytes, path: str) -> Iterator[CodeType]:
     groups: list[list[Any]] = []
     for statement in tree.body:
         # Alone, a string would be taken for the docstring.
-        is_constant = isinstance(statement, _ast.Expr) and isinstance(statement.value, _ast.Constant)
+        is_constant = isinstance(statement, _ast.Expr) and isinstance(
+            statement.value, _ast.Constant
+        )
         if not groups or not (is_constant or isinstance(statement, _ast.FunctionDef)):
             groups.append([])
         groups[-1].append(statement)
@@ -112,6 +115,15 @@ def conclude(error: BaseException | None) -> int:
         status = 1
     atexit._run_exitfuncs()
     return status
+
+
+def is_inert(thing: Any) -> bool:
+    """Whether nobody could tell if the finalizer of this object were never run."""
+    if isinstance(thing, io.IOBase) and type(thing).__module__ == "_io":
+        is_standard = any(thing is layer for layer in STREAMS)
+        return is_standard or thing.closed or isinstance(thing, io.BytesIO | io.StringIO)
+    frame = getattr(thing, "gi_frame", False)
+    return frame is None or (frame is not False and frame.f_globals.get("__package__") == __package__)
 
 
 def flush() -> bool:

@@ -14,6 +14,9 @@ const PREOPEN_NAME: &[u8] = b"/";
 /// Its number. An extended module can put another folder there.
 pub(super) const CURRENT_FOLDER: u32 = 3;
 
+/// Above the inodes of the working folder, and below those of mounts.
+const STEADY_INODES: u64 = 1 << 47;
+
 const APPEND: u16 = 1;
 const NONBLOCK: u16 = 4;
 const ALL_FLAGS: u16 = 31;
@@ -53,6 +56,9 @@ impl Host {
         for (fd, device) in (0..).zip([Device::Stdin, Device::Stdout, Device::Stderr]) {
             let node = self.fs.add(NodeKind::Device(device), self.now);
             self.fs[node].links = 1;
+            if self.fs.is_steady {
+                self.fs[node].inode = STEADY_INODES + u64::from(fd);
+            }
             self.install(fd, Descriptor::new(node, fd == 0, fd != 0, 0));
         }
         let folder = Descriptor { preopened: true, ..Descriptor::new(ROOT, true, false, 0) };

@@ -128,9 +128,9 @@ pub(super) struct Fs {
     limits: Limits,
     /// When the run began, in nanoseconds: the time of every file that it was given.
     began: u64,
-    /// Whether mounted entries have a fixed time and use up no inode, so that looking at one neither
-    /// shows the case's clock nor leaves a trace. An initializer needs that.
-    is_steady: bool,
+    /// Whether mounted entries have a fixed time and use up no inode, and the streams have fixed inodes.
+    /// Looking at those then shows nothing of the case and leaves no trace, as an initializer needs.
+    pub is_steady: bool,
     /// Whether anything may differ from the case's tree.
     pub touched: bool,
 }

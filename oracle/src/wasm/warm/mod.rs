@@ -24,6 +24,9 @@ use crate::{Case, Limits, Result, Sink, World};
 /// The most snapshots of one module. Runs under yet other circumstances start cold.
 const MAX_STARTS: usize = 32;
 
+/// The most steps that one snapshot covers, which bounds the rehearsal of an endless initializer.
+const MAX_STEPS: u64 = 100_000;
+
 /// A rehearsal keeps its state each time that it has burnt this much more fuel, which takes several
 /// times as long as keeping it does.
 const FUEL_PER_CHECKPOINT: u64 = 100_000_000;
@@ -164,7 +167,9 @@ impl Stage<'_> {
         let mut from = fitting.map(|it| it.1.clone()).max_by_key(|it| it.progress.steps);
         let mut instance = self.cold.instantiate(from.as_deref())?;
         let mut last = instance.begin_rehearsal(job, from.as_deref());
-        while let Some(progress) = instance.rehearse_step(job, last.as_ref())? {
+        while let Some(progress) = instance.rehearse_step(job, last.as_ref())?
+            && progress.steps <= MAX_STEPS
+        {
             let kept = from.as_ref().map_or(0, |it| it.progress.spent());
             if !progress.more || progress.spent() >= kept + FUEL_PER_CHECKPOINT {
                 let (reads, snapshot) = (progress.host.reads, keep(&instance, progress.clone()));

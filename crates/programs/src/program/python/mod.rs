@@ -10,18 +10,20 @@ use std::path::Path;
 
 use mirrorfuzz_oracle::native::{Executable, Scratch};
 use mirrorfuzz_oracle::{Limit, Run, wasm};
+use mirrorfuzz_suite::text::one_line;
 use mirrorfuzz_suite::{Case, End, Error, Result, World, input, store};
 
 use self::start::{FOLDER, Start};
 use super::launch::Launch;
 use super::{Opening, Runner, engine, load};
-use crate::catalogue;
+use crate::catalogue::{self, Recipe, State, Target};
 
 const ENTRY: &str = "python";
 const LAUNCH_FILE: &str = "/mirrorfuzz/launch";
 
-/// The fuel for each millisecond of the time limit, which is about what the sandbox burns in one.
-const FUEL_PER_MS: u64 = 3_000_000;
+/// The least fuel for each millisecond of the time limit, as in the default limits. A case that needs
+/// more gets its time natively, so more fuel would only make each endless loop dearer.
+const FUEL_PER_MS: u64 = 1_000_000;
 
 /// Fuel on top of that, for the interpreter's start and for compiling some 10,000 lines.
 const FUEL_TO_START: u64 = 4_000_000_000;
@@ -36,9 +38,14 @@ pub(super) struct Sandboxed {
     _launch_file: Scratch,
 }
 
-/// Fails unless the sandbox's Python is built. That is the user's to mend, and no candidate's fault.
+/// Fails unless the sandbox's Python is built, by this version's recipe, since the two share the
+/// launch file. That is the user's to mend, and no candidate's fault.
 pub(super) fn check_built() -> Result<()> {
-    catalogue::find(ENTRY).map(drop)
+    catalogue::find(ENTRY)?;
+    match catalogue::state(&Recipe::open(ENTRY.as_ref())?, Target::Module)? {
+        State::Built => Ok(()),
+        _ => Err(Error::bad_input("python is out of date; run `mirrorfuzz build python`")),
+    }
 }
 
 /// A submission that does more than start a Python stays native, since a score is owed to it.
@@ -104,10 +111,9 @@ impl Sandboxed {
         let fuel = world.limits.fuel.max(world.limits.time_ms.saturating_mul(FUEL_PER_MS));
         roomy.limits.fuel = fuel.saturating_add(FUEL_TO_START);
         let mut run = self.module.run(case, &roomy)?;
-        let is_cut_short = matches!(
-            run.outcome.end,
-            End::Trap(_) | End::Limit(Limit::Fuel | Limit::Depth | Limit::Memory)
-        );
+        // With its longer pointers, a native Python would run out of memory too.
+        let is_cut_short =
+            matches!(run.outcome.end, End::Trap(_) | End::Limit(Limit::Fuel | Limit::Depth));
         if !(is_cut_short || run.usage.unsupported || run.usage.missed_system) {
             if let Some(script) = &self.named {
                 let name = Path::new(&world.name).file_name().unwrap_or_default();
@@ -116,6 +122,9 @@ impl Sandboxed {
             self.shortened.iter().for_each(|folder| run.outcome.replace(folder.as_bytes(), b""));
             return Ok(run);
         }
+        let said = one_line(run.outcome.stderr.rsplit(|&byte| byte == b'\n').next().unwrap_or(&[]));
+        let sought = if run.usage.missed_system { ", after seeking a system file" } else { "" };
+        tracing::debug!("a case is run again natively{sought}; {}: {said}", run.outcome.end);
         // The candidate chose to leave the sandbox, so that must not spare it a verdict.
         let mut run = self.native.run(case, world).unwrap_or_else(|error| {
             tracing::debug!("a case could not be run again natively: {error}");
