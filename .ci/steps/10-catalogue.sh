@@ -9,5 +9,5 @@ if ! command -v clang-19 >/dev/null || ! command -v wasm-ld-19 >/dev/null || ! c
 fi
 
 "$MIRRORFUZZ" build hexyl jq gron gojq
-cargo test --release --test real -- --ignored catalogue::
+cargo test --release --test real -- --ignored catalogue:: warm::
 RUNS=3000 reference-programs/check.sh hexyl jq

@@ -13,5 +13,4 @@ if ((${#missing[@]})); then
 fi
 
 cargo test --release --test real -- --ignored languages::
-# The sandbox's Python takes too long to build here.
 cargo test --release --test real -- --ignored world:: --skip the_sandboxs_python

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 
 use mirrorfuzz::{Case, World};
 use tempfile::TempDir;
-use wasmtime::{Config, Engine, InstancePre, Linker, Module, Store};
+use wasmtime::{Caller, Config, Engine, InstancePre, Linker, Module, Store, Val};
 use wasmtime_wasi::p1::WasiP1Ctx;
 use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
@@ -57,6 +57,9 @@ fn spawn(command: &mut Command, case: &Case, world: &World) -> Vec<u8> {
     child.wait_with_output().unwrap().stdout
 }
 
+/// WASI's `ENOTTY`.
+const NOT_A_TERMINAL: i32 = 59;
+
 /// wasmtime-wasi as it comes, with fuel as the limit, compiled and linked once.
 pub struct Stock(InstancePre<WasiP1Ctx>);
 
@@ -73,12 +76,16 @@ impl Stock {
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p1::add_to_linker_sync(&mut linker, |context| context).unwrap();
         // The calls of our extension do nothing here.
-        linker
-            .define_unknown_imports_as_default_values(
-                &mut Store::new(&engine, WasiCtxBuilder::new().build_p1()),
-                &module,
-            )
-            .unwrap();
+        for import in module.imports().filter(|import| import.module() == "mirrorfuzz") {
+            let ty = import.ty().unwrap_func().clone();
+            let errno = if import.name() == "fd_terminal_size" { NOT_A_TERMINAL } else { 0 };
+            let answer = move |_: Caller<_>, _: &[Val], results: &mut [Val]| {
+                results.fill(Val::I32(errno));
+                Ok(())
+            };
+            // A module may import one call twice.
+            linker.allow_shadowing(true).func_new("mirrorfuzz", import.name(), ty, answer).unwrap();
+        }
         Self(linker.instantiate_pre(&module).unwrap())
     }
 

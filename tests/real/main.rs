@@ -8,7 +8,7 @@ mod mint;
 mod onboard;
 #[cfg(target_os = "linux")]
 mod probes;
-mod python;
+mod runtime;
 mod sample;
 #[path = "../commands/sample_cases.rs"]
 mod sample_cases;

@@ -135,10 +135,10 @@ fn work_beyond_the_fuel_gets_the_time_limit_and_an_endless_loop_fails() {
     let scratch = Scratch::new();
     scratch.write("sub/main.py", "import sys\nn = int(sys.argv[1])\nwhile n: n -= 1\nprint(n)\n");
     let row = |n: &str| json!({"name": n, "args": [n], "expect": {"stdout": "0\n"}}).to_string();
-    scratch.write("rows.jsonl", ["9", "30000000", "-1"].map(row).join("\n"));
-    let args = "score rows.jsonl sub --name x --runtime python --json --fuel 1 --timeout 3s";
+    scratch.write("rows.jsonl", ["9", "60000000", "-1"].map(row).join("\n"));
+    let args = "score rows.jsonl sub --name x --runtime python --json --fuel 1 --timeout 8s";
     let result = mirrorfuzz(&scratch, args).exits(1).json();
-    assert_eq!((&result["passed"], natively(&result)), (&json!(2), vec!["30000000", "-1"]));
+    assert_eq!((&result["passed"], natively(&result)), (&json!(2), vec!["60000000", "-1"]));
 }
 
 #[test]
