@@ -8,8 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from mirrorfuzz import executable
+
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = os.environ.setdefault("MIRRORFUZZ", str(ROOT / "target/release/mirrorfuzz"))
+if executable.bundled() is None:
+    os.environ.setdefault("MIRRORFUZZ", str(ROOT / "target/release/mirrorfuzz"))
+BINARY = str(executable.find())
 
 # Ray then keeps to loopback, and reports to nobody.
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
@@ -25,9 +29,11 @@ def mirrorfuzz(*args, cwd=None):
 
 
 def module_of(entry):
-    """The file of a built catalogue entry."""
-    path = Path(mirrorfuzz("build", entry)["built"][0]["path"])
-    return path if path.suffix == ".wasm" else next(path.parent.glob("*.wasm"))
+    """The file of a built catalogue entry. `build` could want a compiler, and CI hides Rust."""
+    # This imports Ray, which must come after the variables above.
+    from mirrorfuzz.cluster.node import cache_folder
+
+    return cache_folder() / "catalogue" / entry / "module" / f"{entry}.wasm"
 
 
 def write(path, text, mode=0o644):

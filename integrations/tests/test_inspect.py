@@ -12,8 +12,9 @@ from inspect_ai import eval as run_eval
 from inspect_ai._eval.loader import resolve_task_sandbox
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
-from mirrorfuzz import MirrorfuzzError
-from mirrorfuzz.inspect import rewrite, scorer, session, tools, workspace
+from mirrorfuzz import MirrorfuzzError, judging, workspace
+from mirrorfuzz.inspect import rewrite, session, tools
+from mirrorfuzz.replies import fitted
 
 MODEL = "mockllm/model"
 
@@ -136,13 +137,14 @@ def test_plans_and_long_replies_pass_through_inspect(jq_suite, tmp_path):
     assert [step["stdout"] for step in plan["steps"]] == ["1\n", "2\n"]
     assert long == {"stdout": "x" * 50000 + "\n", "stderr": "", "exit": 0}
     assert huge["exit"] == 0 and huge["stdout"].startswith("xxx") and "cut" in huge
-    many = json.loads(tools.fitted({"files": {str(it): "" for it in range(99999)}, "exit": 1}))
+    files = {str(it): "" for it in range(99999)}
+    many = json.loads(fitted({"files": files, "exit": 1}, tools.REPLY_BYTES))
     assert many["exit"] == 1 and "cut" in many
 
 
 def test_a_sample_that_is_kept_again_replaces_nothing(tmp_path):
     write(tmp_path / "scores/id-2.json", "mine")
-    assert [scorer._claim(tmp_path / "submissions", "id") for _ in "ab"] == ["id", "id-3"]
+    assert [judging._claim(tmp_path / "submissions", "id") for _ in "ab"] == ["id", "id-3"]
 
 
 def test_each_epoch_has_a_budget_of_its_own(jq_suite, tmp_path):

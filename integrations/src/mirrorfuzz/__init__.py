@@ -1,4 +1,4 @@
-"""Runs the mirrorfuzz executable from other harnesses: see `inspect` and `cluster`."""
+"""Runs the mirrorfuzz executable from other harnesses: see `inspect`, `verifiers` and `cluster`."""
 
 from .executable import MirrorfuzzError
 

@@ -1,5 +1,6 @@
 """Finds the mirrorfuzz executable, and names what its exit codes mean."""
 
+import importlib.metadata
 import os
 import shutil
 from pathlib import Path
@@ -17,8 +18,8 @@ class MirrorfuzzError(Exception):
 
 
 def find(given: str | None = None) -> Path:
-    """The executable that is given, else the one that `MIRRORFUZZ` names, else that on `PATH`."""
-    name = given or os.environ.get("MIRRORFUZZ") or "mirrorfuzz"
+    """The executable that is given, else `MIRRORFUZZ`, else the wheel's own, else that on `PATH`."""
+    name = given or os.environ.get("MIRRORFUZZ") or bundled() or "mirrorfuzz"
     found = shutil.which(name)
     if found is None:
         raise MirrorfuzzError(
@@ -26,6 +27,16 @@ def find(given: str | None = None) -> Path:
             "or set MIRRORFUZZ to its path"
         )
     return Path(found).resolve()
+
+
+def bundled() -> str | None:
+    """The executable that was installed with this package, whose folder need not be on `PATH`."""
+    try:
+        files = importlib.metadata.files("mirrorfuzz") or []
+    except importlib.metadata.PackageNotFoundError:
+        return None
+    paths = (str(file.locate()) for file in files if file.name == "mirrorfuzz")
+    return next(filter(os.path.isfile, paths), None)
 
 
 def complaint(stderr: bytes, code: int) -> str:

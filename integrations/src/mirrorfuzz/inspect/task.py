@@ -1,7 +1,6 @@
 """The task that joins the session, the tools and the scorer."""
 
 import os
-import tomllib
 
 from inspect_ai import Task, task
 from inspect_ai.agent import react
@@ -9,9 +8,10 @@ from inspect_ai.dataset import Sample
 from inspect_ai.tool import bash
 
 from ..executable import MirrorfuzzError
+from ..session import Target
 from .sandbox import SANDBOX
 from .scorer import suite_scorer
-from .session import Target, close_session, open_session
+from .session import close_session, open_session
 from .tools import reference_tools
 
 TOOLS_NOTE = """
@@ -29,6 +29,7 @@ def rewrite(
     evaluations: int | None = None,
     audit: bool = False,
     results: str | None = None,
+    runtime: str | None = None,
 ) -> Task:
     """An agent with a shell rewrites the oracle, and is scored on the suite.
 
@@ -39,18 +40,14 @@ def rewrite(
         evaluations: The scorings on the visible tests that it gets.
         audit: Also audit each submission.
         results: A folder in which to keep each sample's submission, queries, result and audit.
+        runtime: With `python`, a submission in Python runs on the sandbox's Python.
     """
     # Inspect reads `-T` as YAML, so a name may arrive as a number, and a switch as text.
     if not isinstance(audit, bool):
         raise MirrorfuzzError(f"`audit` must be true or false, and is {audit!r}")
-    target = Target(str(suite), str(oracle), queries, evaluations)
-    files = target.task_files
-    name = tomllib.loads(files["tests/suite.toml"].decode())["name"]
-    prompt = files["INSTRUCTIONS.md"].decode() + TOOLS_NOTE
-    for tool, budget in (("run_reference", queries), ("evaluate_testcases", evaluations)):
-        prompt += "" if budget is None else f"Calls of `{tool}` are limited to {budget}.\n"
+    target = Target(str(suite), str(oracle), queries, evaluations, runtime=runtime)
     return Task(
-        dataset=[Sample(id=name, input=prompt)],
+        dataset=[Sample(id=target.name, input=target.prompt(TOOLS_NOTE))],
         setup=open_session(target),
         solver=react(tools=[bash(timeout=COMMAND_SECONDS), reference_tools()]),
         scorer=suite_scorer(audit, None if results is None else os.path.abspath(str(results))),
