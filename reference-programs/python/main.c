@@ -70,6 +70,7 @@ static void need_local_time(void) {
     }
 }
 
+int __real_clock_gettime(clockid_t, struct timespec *);
 time_t __real_time(time_t *);
 struct tm *__real_localtime_r(const time_t *, struct tm *);
 time_t __real_mktime(struct tm *);
@@ -77,6 +78,16 @@ size_t __real_wcsftime(wchar_t *, size_t, const wchar_t *, const struct tm *);
 
 /* The module `time` asks for the year as it starts, to learn the zone, which no year changes. */
 time_t __wrap_time(time_t *out) { return is_launched && !steps && !out ? 0 : __real_time(out); }
+
+/* Natively that reading moves the clock on, so a program never sees the very start of a second. */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *out) {
+    static int has_moved;
+    if (is_launched && clock == CLOCK_REALTIME && !has_moved) {
+        has_moved = 1;
+        __real_clock_gettime(clock, out);
+    }
+    return __real_clock_gettime(clock, out);
+}
 
 struct tm *__wrap_localtime_r(const time_t *time, struct tm *parts) {
     need_local_time();

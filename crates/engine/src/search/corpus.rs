@@ -45,8 +45,10 @@ pub struct Corpus {
     costs: Vec<u16>,
     owners: Vec<u32>,
     holders: Vec<u8>,
+    /// Each entry's odds, which are 0 once it owns nothing, and the entries for which they are out of date.
+    weights: Vec<f64>,
+    changed: Vec<usize>,
     /// The entries that own something.
-    live: Vec<usize>,
     light: Parents,
     heavy: Parents,
     pub edges_seen: usize,
@@ -72,7 +74,8 @@ impl Corpus {
             costs: vec![UNSEEN; points],
             owners: vec![0; points],
             holders: vec![0; points],
-            live: Vec::new(),
+            weights: Vec::new(),
+            changed: Vec::new(),
             light: Parents::default(),
             heavy: Parents::default(),
             edges_seen: 0,
@@ -92,7 +95,7 @@ impl Corpus {
 
     /// How many cases own a point.
     pub fn live(&self) -> usize {
-        self.live.len()
+        self.light.entries.len() + self.heavy.entries.len()
     }
 
     /// The best that a case of this cost adds with these points.
@@ -108,6 +111,11 @@ impl Corpus {
             .min()
     }
 
+    /// Whether a case of this cost could take a point over or be listed with it, now or later.
+    pub(super) fn has_use_for(&self, point: Point, cost: u16) -> bool {
+        self.costs[point.index()] > bar(cost) || self.holders[point.index()] < MAX_HOLDERS
+    }
+
     /// Keeps a case, which takes over each point that it shows first or more simply.
     pub fn add(&mut self, case: Case, mut points: Vec<Point>, traits: Traits, hints: Vec<Hint>) {
         let (index, bar) = (self.entries.len(), bar(traits.cost));
@@ -121,6 +129,7 @@ impl Corpus {
                     is_new |= point.rank() <= Rank::Word;
                 } else if let Some(owner) = self.entries.get_mut(self.owners[slot] as usize) {
                     owner.merit -= point.worth();
+                    self.changed.push(self.owners[slot] as usize);
                     inherited_picks = Some(owner.picks.min(inherited_picks.unwrap_or(u32::MAX)));
                 }
                 // An entry of a table stays with its first case, which may show many others with it.
@@ -136,8 +145,11 @@ impl Corpus {
         // Fresh entries are mutated most. One that only shortens a case which has been mutated a
         // thousand times would find the same again, so it starts with half of that count.
         let picks = inherited_picks.filter(|_| !is_new).map_or(0, |picks| picks / 2);
+        let parents = if traits.heavy { &mut self.heavy } else { &mut self.light };
+        parents.entries.push(index);
         self.entries.push(Entry { case, points, traits, hints, merit, picks, finds: 0 });
-        self.live.push(index);
+        self.weights.push(0.0);
+        self.changed.push(index);
     }
 
     /// Notes that an entry was mutated, and whether that found something.
@@ -145,25 +157,27 @@ impl Corpus {
         let entry = &mut self.entries[index];
         entry.picks = entry.picks.saturating_add(1);
         entry.finds += u32::from(found);
+        self.changed.push(index);
     }
 
-    /// Sets the odds of each entry for the next round. `typical_fuel` is what an ordinary run burns.
+    /// Sets the odds of each entry for the next round. `typical_fuel` is what an ordinary run
+    /// burns, and must be the same each time.
     pub fn reweigh(&mut self, typical_fuel: u64) {
-        let entries = &mut self.entries;
-        self.live.retain(|&index| {
-            let entry = &mut entries[index];
+        for index in self.changed.drain(..) {
+            let entry = &mut self.entries[index];
+            self.weights[index] = entry.weight(typical_fuel);
             if entry.merit == 0 {
                 entry.hints = Vec::new();
             }
-            entry.merit > 0
-        });
-        (self.light, self.heavy) = Default::default();
-        for &index in &self.live {
-            let entry = &entries[index];
-            let parents = if entry.traits.heavy { &mut self.heavy } else { &mut self.light };
-            let total = parents.weights.last().copied().unwrap_or_default();
-            parents.entries.push(index);
-            parents.weights.push(total + entry.weight(typical_fuel));
+        }
+        for Parents { entries, weights } in [&mut self.light, &mut self.heavy] {
+            entries.retain(|&index| self.weights[index] > 0.0);
+            let mut total = 0.0;
+            weights.clear();
+            weights.extend(entries.iter().map(|&index| {
+                total += self.weights[index];
+                total
+            }));
         }
     }
 

@@ -248,13 +248,11 @@ impl Search<'_> {
                 && self.operand_logs < FIRST_LOGS + self.runs / RUNS_PER_LOG
                 && self.observer.repays_a_compile(self.runs);
             let hints = self.hints(&case, seen, logs, spare)?;
-            done.find = Some(Box::new(Find {
-                case,
-                points: [&seen.points[..], &classes].concat(),
-                traits,
-                hints,
-                logs,
-            }));
+            // The merge runs on one thread, so it is spared the points that it would only pass over.
+            let points = seen.points.iter().chain(&classes).copied();
+            let points = points.filter(|&point| self.corpus.has_use_for(point, traits.cost));
+            done.find =
+                Some(Box::new(Find { case, points: points.collect(), traits, hints, logs }));
         }
         Ok(done)
     }
