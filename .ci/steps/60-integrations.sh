@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks the Python package, and the server and the export against the harnesses' own clients.
+# Builds the wheel and installs it outside the checkout. There, with no Rust, it runs the demo and the
+# Python package's tests, which use the harnesses' own clients.
 set -euo pipefail
 
 # Harbor needs a newer Python than Debian 12 has.
@@ -15,13 +16,63 @@ if [[ -z $python ]]; then
     python=target/conda/bin/python
 fi
 
-tools=target/python-integrations
-[[ -x $tools/bin/pytest ]] || "$python" -m venv --clear "$tools"
-"$tools/bin/pip" install --quiet --no-compile --disable-pip-version-check --editable './integrations[inspect,ray]' \
-    'inspect-ai==0.3.298' 'ray==2.61.0' 'mcp==2.4.1' 'harbor==0.26.0' 'mypy>=1.18,<3' pytest
-"$tools/bin/mypy" --strict --cache-dir "$tools/cache" integrations/src
+project=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+bin=$work/env/bin
+"$python" -m venv "$work/env"
+"$bin/pip" install --quiet --disable-pip-version-check 'maturin==1.17.3' uv
+
+# With no --target and no --strip, maturin asks Cargo for just what `cargo test --release` has built.
+"$bin/maturin" build --release --compression-method stored --out "$work" 2>&1 | tee "$work/log"
+if grep -E 'Compiling.* v[0-9]' "$work/log" | grep -v 'mirrorfuzz'; then
+    echo "the wheel's build compiled these dependencies again" >&2
+    exit 1
+fi
+wheel=$(echo "$work"/mirrorfuzz-*.whl)
+
+cd "$work"
+unset MIRRORFUZZ
+path=
+IFS=: read -ra folders <<<"$PATH"
+for folder in "${folders[@]}"; do
+    if [[ -x $folder/cargo || -x $folder/rustc ]]; then
+        # A distribution's Rust shares its folder with programs that the tests need.
+        copy=$(mktemp -d "$work/path.XXXXXX")
+        ln -s "$folder"/* "$copy"
+        rm -f "$copy"/cargo* "$copy"/rust*
+        folder=$copy
+    fi
+    path+=${path:+:}$folder
+done
+PATH=$path
+
+"$bin/pip" install --quiet --disable-pip-version-check "$wheel"
+"$bin/mirrorfuzz" --quiet demo >/dev/null
+test -x "$bin/mirrorfuzz-stand-in"
+"$bin/uvx" --quiet --no-cache --python "$bin/python" --from "$wheel" mirrorfuzz --version
+
+install=("$bin/uv" pip install --quiet --python "$bin/python")
+"${install[@]}" "${wheel}[inspect,ray,verifiers]" \
+    'inspect-ai==0.3.298' 'ray==2.61.0' 'verifiers==0.4.0' 'mypy>=1.18,<3' pytest toml
+# Harbor and verifiers need different releases of mcp. Harbor's models, which are all that we use, need only toml.
+"${install[@]}" --no-deps 'harbor==0.26.0'
+
+# The package that is built without Rust must hold the same modules.
+"${install[@]}" --no-deps --target plain "$project/integrations"
+for package in mirrorfuzz mirrorfuzz_rewrite; do
+    diff -r -x __pycache__ "plain/$package" env/lib/python*/site-packages/"$package"
+done
+
+(cd "$project" && "$bin/mypy" --strict --config-file integrations/pyproject.toml \
+    --cache-dir target/python-integrations-cache integrations/src)
 
 # Where it can be had, the tests get a network of their own with only loopback.
-apart=(unshare --net .ci/loopback.py)
+apart=(unshare --net "$project/.ci/loopback.py")
 "${apart[@]}" true 2>/dev/null || apart=()
-"${apart[@]}" "$tools/bin/pytest" --quiet -p no:cacheprovider integrations/tests
+tests=$project/integrations/tests
+pytest=("${apart[@]}" "$bin/pytest" --quiet -p no:cacheprovider)
+"${pytest[@]}" "$tests" --ignore "$tests/test_mcp.py"
+# verifiers pins an older client than the server is tested with, so this comes last.
+"${install[@]}" 'mcp==2.4.1'
+"${pytest[@]}" "$tests/test_mcp.py"
