@@ -80,7 +80,8 @@ class Target:
     def check_runtime(self) -> None:
         """A runtime that is not built would otherwise show only once there is work to run on it."""
         if self.runtime is not None:
-            with tempfile.NamedTemporaryFile(suffix=".py") as script:
+            with tempfile.NamedTemporaryFile(suffix=".py", buffering=0) as script:
+                script.write(b"pass\n")
                 _run("run", "--quiet", *self.submission_flags(), script.name)
 
     def flags(self) -> list[str]:
