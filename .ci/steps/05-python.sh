@@ -3,13 +3,13 @@
 set -euo pipefail
 
 tools=target/python-tools
-if [[ ! -x $tools/bin/mypy ]]; then
+if [[ ! -x $tools/bin/pytest ]]; then
     if ! python3 -m venv "$tools" 2>/dev/null; then
         apt-get update -qq
         DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends python3-venv >/dev/null
         python3 -m venv --clear "$tools"
     fi
-    "$tools/bin/pip" install --quiet 'ruff>=0.14,<0.17' 'mypy>=1.18,<3'
+    "$tools/bin/pip" install --quiet 'ruff>=0.14,<0.17' 'mypy>=1.18,<3' 'pytest>=8,<10'
 fi
 
 "$tools/bin/ruff" check --quiet .

@@ -266,3 +266,14 @@ def test_vf_eval_runs_the_settings_in_the_manual(suite, tmp_path):
     [episode] = read_tests(next(tmp_path.glob("outputs/*/traces.jsonl")))
     trace = scored(vf.WireEpisode.model_validate(episode))
     assert trace.reward == trace.metrics["solved"] == 1
+
+
+def test_the_shell_cannot_run_an_installed_copy_of_the_reference(suite, tmp_path):
+    tools = tmp_path / "tools" / "bin"
+    tools.mkdir(parents=True)
+    for name in ("sample", "other"):
+        (tools / name).write_text(f"#!/bin/sh\necho {name} ran\n")
+        (tools / name).chmod(0o755)
+    script = [bash(f"{tools}/other; {tools}/sample")]
+    (reply,) = replies(scored(play(environment(suite, allow=[str(tools.parent)]), script)))
+    assert reply["stdout"] == "other ran\n"

@@ -64,6 +64,8 @@ enum Format {
     Cram,
     /// A folder of TRACTOR's JSON vectors
     Tractor,
+    /// A folder for plain pytest, which ProgramBench's evaluator also takes
+    Pytest,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
@@ -81,6 +83,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         Format::Trycmd => folder(&suite, Harness::Trycmd, &args, ui),
         Format::Cram => folder(&suite, Harness::Cram, &args, ui),
         Format::Tractor => folder(&suite, Harness::Tractor, &args, ui),
+        Format::Pytest => folder(&suite, Harness::Pytest, &args, ui),
     }
 }
 

@@ -39,6 +39,9 @@ pub struct Args {
     /// The program's argv[0] [default: its own name, else the file's stem]
     #[arg(long)]
     name: Option<String>,
+    /// Keep installed copies of this program from it, as from a candidate
+    #[arg(long, value_name = "NAME")]
+    rewrite_of: Option<String>,
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
@@ -63,7 +66,8 @@ fn run_case(args: Args, ui: &Ui) -> Result<Exit> {
         let fault = "exists and is not an empty folder; give --out a new path";
         return Err(Error::bad_input(format!("{} {fault}", out.display())));
     }
-    let program = Program::open(&args.program, &args.runtime.apply(args.confinement.opening()))?;
+    let opening = args.confinement.for_candidate(args.rewrite_of.as_deref().unwrap_or(""), []);
+    let program = Program::open(&args.program, &args.runtime.apply(opening))?;
     program.check_built()?;
     ui.warn_each(program.confinement_gaps());
     let mut world = World::new(args.name.as_deref().unwrap_or(program.name()));

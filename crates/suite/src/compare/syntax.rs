@@ -57,8 +57,9 @@ impl FromStr for Policy {
     }
 }
 
-impl fmt::Display for Policy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Policy {
+    /// Each part that counts, and each allowance.
+    pub(crate) fn words(&self) -> Vec<&'static str> {
         let words = [
             (self.stdout, "stdout"),
             (self.stderr, "stderr"),
@@ -69,11 +70,16 @@ impl fmt::Display for Policy {
             (self.lossy, "lossy"),
             (self.signal_codes, "signal-codes"),
         ];
-        let words = words.into_iter().filter_map(|(counts, word)| counts.then_some(word));
+        words.into_iter().filter_map(|(counts, word)| counts.then_some(word)).collect()
+    }
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::EXACT => f.write_str("exact"),
             Self::MIRRORCODE => f.write_str("mirrorcode"),
-            _ => f.write_str(&words.collect::<Vec<_>>().join(",")),
+            _ => f.write_str(&self.words().join(",")),
         }
     }
 }

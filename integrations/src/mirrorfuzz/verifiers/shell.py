@@ -19,7 +19,7 @@ from ..workspace import UnusableWork
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 # A command arrives on standard input, since one argument cannot hold a long source file.
-READ_AND_RUN = 'command=$(cat); exec </dev/null; eval "$command"'
+READ_AND_RUN = 'IFS= read -rd "" command; exec </dev/null; eval "$command"'
 # A longer path may fit in the sandbox, and yet not below the folder that keeps it here.
 MAX_PATH_BYTES = 900
 MAX_ARCHIVE = "100MiB"
@@ -59,7 +59,8 @@ class Shell:
     async def run(self, command: str, seconds: int) -> Json:
         """Gives `stdout`, `stderr` and how it ended, and says if its changes could not be kept."""
         after = next(self._names)
-        ran = await self._run(command, f"--timeout={seconds}s", f"--out={after}")
+        flags = f"--timeout={seconds}s", f"--out={after}", f"--rewrite-of={self._target.name}"
+        ran = await self._run(command, *flags)
         reply = {name: _bytes(ran[name]).decode(errors="replace") for name in ("stdout", "stderr")}
         if fault := await self._fault(ran, after):
             reply["undone"] = f"its changes to files are undone, since {fault}"

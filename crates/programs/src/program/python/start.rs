@@ -113,7 +113,8 @@ fn is_python(command: &str) -> bool {
 /// The Python or the shell that runs a script, with its options.
 fn interpreter_of(script: &Path) -> Option<Vec<String>> {
     let head = read_start(script, 256).ok()?;
-    let line = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).lines().next()?;
+    let line =
+        head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&head).lines().next().unwrap_or_default();
     let Some(line) = line.strip_prefix(b"#!") else {
         let usual = if has_extension(script, &["py"]) { "python3" } else { "sh" };
         return (!head.contains(&0)).then(|| vec![usual.into()]);

@@ -2,6 +2,7 @@
 
 mod cram;
 mod mirrorcode;
+mod pytest;
 mod tractor;
 mod trycmd;
 
@@ -22,12 +23,13 @@ pub struct Exported<T> {
     pub left_out: BTreeMap<Unfit, usize>,
 }
 
-/// A harness that keeps each test in files of its own.
+/// A harness that takes a folder of tests.
 #[derive(Clone, Copy, Debug)]
 pub enum Harness {
     Trycmd,
     Cram,
     Tractor,
+    Pytest,
 }
 
 /// Why a format cannot hold a test.
@@ -52,12 +54,18 @@ pub enum Unfit {
     NotUtf8,
     #[error("whose only result is a file")]
     OnlyFiles,
+    #[error("with a file that its owner may not use")]
+    Permissions,
     #[error("with several steps")]
     Plan,
     #[error("with a preference that would become a requirement")]
     Preference,
     #[error("with a stream that is no pipe")]
     Streams,
+    #[error("with a terminal")]
+    Terminal,
+    #[error("that name the working folder")]
+    WorkingFolder,
 }
 
 /// One test's files, each by what follows the test's name in its path.
@@ -65,6 +73,16 @@ type Files = Vec<(Vec<u8>, Entry)>;
 
 fn text(bytes: &[u8]) -> Result<&str, Unfit> {
     str::from_utf8(bytes).map_err(|_| Unfit::NotUtf8)
+}
+
+/// A name that is safe in a path, and unlike those `taken` in any case. An imported test may have any id.
+fn unique_name(test: &Test, taken: &mut BTreeSet<String>) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+    let mut name = String::from_iter(test.id.chars().take(80).map(safe));
+    while !taken.insert(name.to_ascii_lowercase()) {
+        name = format!("{name}_{}", taken.len());
+    }
+    name
 }
 
 #[doc(hidden)]
@@ -76,6 +94,7 @@ impl Suite {
             Harness::Trycmd => trycmd::files,
             Harness::Cram => cram::files,
             Harness::Tractor => tractor::files,
+            Harness::Pytest => return pytest::folder(self),
         };
         for test in &self.tests {
             let files =
@@ -87,12 +106,7 @@ impl Suite {
                     continue;
                 }
             };
-            // An imported test may have any id.
-            let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-            let mut name = String::from_iter(test.id.chars().take(80).map(safe));
-            while !names.insert(name.to_ascii_lowercase()) {
-                name = format!("{name}_{}", result.exported);
-            }
+            let name = unique_name(test, &mut names);
             for (ending, entry) in files {
                 result.contents.insert(RelPath::new([name.as_bytes(), &ending].concat())?, entry);
             }
