@@ -13,7 +13,9 @@
 extern char **environ;
 
 static PyObject *driver, *steps, *globals;
-static int is_launched, has_finalizers;
+static int has_finalizers;
+static initproc init_exception;
+int is_launched;
 
 /* Ends a run that only a native Python could go on with. The shim's `system` tells the host. */
 static _Noreturn void go_native(void) {
@@ -119,6 +121,29 @@ int __wrap__Py_fstat_noraise(int fd, struct stat *status) {
     return -1;
 }
 
+/* A program may catch these errors, so they are looked at as they are made. Those that come from our
+   32 bits, or from our limit on recursion in C, would not have been raised natively. */
+static int init_suspect(PyObject *error, PyObject *args, PyObject *keywords) {
+    static const char *const narrow[] = {"C long", "C ssize_t", "C size_t", "C unsigned long"};
+    PyObject *first = PyTuple_GET_SIZE(args) ? PyTuple_GET_ITEM(args, 0) : Py_None;
+    const char *message = PyUnicode_Check(first) ? PyUnicode_AsUTF8(first) : "";
+    int is_ours = PyThreadState_Get()->c_recursion_remaining < 0;
+    for (size_t at = 0; message && at < Py_ARRAY_LENGTH(narrow); at++)
+        is_ours |= strstr(message, narrow[at]) != NULL;
+    if (is_ours) {
+        dprintf(STDERR_FILENO, "\n%s", message ? message : "");
+        go_native();
+    }
+    return init_exception(error, args, keywords);
+}
+
+static void suspect(PyObject *exception) {
+    PyTypeObject *type = (PyTypeObject *)exception;
+    init_exception = type->tp_init;
+    type->tp_init = init_suspect;
+    type->tp_vectorcall = NULL;
+}
+
 /* Notes whether any new object would do something as it is freed, and then puts them all out of the
    collector's sight, which would otherwise write to each of their pages in every run. */
 static void settle(int freeze) {
@@ -183,6 +208,8 @@ static void start(FILE *launch) {
         PyStatus_Exception(Py_InitializeFromConfig(&config)) ||
         !(driver = PyImport_ImportModule("_mirrorfuzz.submission")))
         go_native();
+    suspect(PyExc_OverflowError);
+    suspect(PyExc_RecursionError);
     globals = PyModule_GetDict(PyImport_AddModule("__main__"));
     steps = PyObject_CallMethod(driver, "steps", "uuu(uui)", config.run_filename, config.run_module,
                                 config.run_command, config.stdio_encoding, config.stdio_errors,

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use mirrorfuzz_oracle::{Attributes, Entry, Run};
+use mirrorfuzz_oracle::{Attributes, Confinement, Entry, Run};
+use mirrorfuzz_programs::ProgramKind;
 use mirrorfuzz_suite::text::circumstances;
 use mirrorfuzz_suite::tree::{place_in, write_attributes, write_folder};
 use serde_json::{Value, json};
@@ -121,6 +122,10 @@ fn as_json(run: &Run, program: &Program) -> Value {
             json!({"path": bytes(name.as_bytes()), "target": bytes(first.as_bytes())})
         }))
     });
+    let (kind, confinement) = match program.is_fuelled() && !usage.went_native {
+        true => (ProgramKind::Module, Confinement::Wasm),
+        false => (program.kind(), program.confinement()),
+    };
     json!({
         "stdout": bytes(&outcome.stdout),
         "stderr": bytes(&outcome.stderr),
@@ -128,8 +133,8 @@ fn as_json(run: &Run, program: &Program) -> Value {
         "changes": changes.collect::<Vec<_>>(),
         "modes": modes,
         "hard_links": hard_links,
-        "kind": program.kind(),
-        "confinement": program.confinement().to_string(),
+        "kind": kind,
+        "confinement": confinement.to_string(),
         "digest": program.digest(),
         "fuel": usage.fuel,
         "memory": usage.memory,

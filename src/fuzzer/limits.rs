@@ -42,9 +42,10 @@ pub(super) fn with_few_files(start: &Start) -> Start {
 
 /// What a run cost, in microseconds: by its fuel for a module, and else by the clock.
 pub(super) fn cost(program: &Program, run: &Run) -> u64 {
-    match program.fuelled().filter(|_| !run.usage.went_native) {
-        Some(_) => run.usage.fuel / (FUEL_PER_MS / 1000),
-        None => run.usage.time.as_micros() as u64,
+    if program.is_fuelled() && !run.usage.went_native {
+        run.usage.fuel / (FUEL_PER_MS / 1000)
+    } else {
+        run.usage.time.as_micros() as u64
     }
 }
 

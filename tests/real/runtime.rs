@@ -35,6 +35,18 @@ def no_terminal():
     except (subprocess.CalledProcessError, termios.error) as error:
         print(error)
 
+def caught(work):
+    """Prints the result,
+    or the error."""
+    try:
+        print(work())
+    except Exception as error:
+        print(error)
+
+@__import__("functools").cache
+def deep(count):
+    return count and deep(count - 1) + 1
+
 def unclosed():
     global file
     file = open("out", "w")
@@ -49,24 +61,31 @@ if __name__ == "__main__":
     main()
 "#;
 
-const IN_SANDBOX: [&str; 9] = [
+const IN_SANDBOX: [&str; 13] = [
     "print(greet(), __doc__, sys.argv, sys.maxsize, sys.platform)",
     "print(sys.stdin.read(), os.environ.get('NAME'), os.listdir(), sys.stdout.isatty())",
     "sys.stdout.buffer.write(sys.stdin.buffer.read())",
     "print(__import__('time').strftime('%Y-%m-%d'))",
     "sys.exit('a message')",
     "sys.exit(-3)",
+    "print(os.path.basename(__file__), __loader__.get_data(__file__)[:9])",
+    "print(hasattr(os, 'nope'), hasattr(os, 'fork'), sum([0.1] * 10), repr(caught.__doc__))",
+    "print(__import__('datetime').datetime.now().microsecond > 0, __import__('time').tzname)",
+    "__import__('csv').field_size_limit(sys.maxsize), print(__import__('locale').setlocale(0, ''))",
     "libraries()",
     "no_terminal()",
     "unclosed()",
 ];
 
-const NATIVE: [&str; 5] = [
+const NATIVE: [&str; 8] = [
     "print(subprocess.run(['/bin/echo', 'hi'], capture_output=True).stdout)",
     "print(ctypes.c_uint8(257).value)",
     "print(__import__('shutil').which('sh', path='/bin'))",
     "print(os.pipe()[0] > 2)",
     "thread()",
+    "caught(lambda: 'a b'.split(' ', sys.maxsize))",
+    "caught(lambda: __import__('hashlib').new('sha512_256').hexdigest())",
+    "sys.setrecursionlimit(10**5), caught(lambda: deep(2500))",
 ];
 
 /// A submission, and the suite that it gives on the system's Python.
@@ -76,7 +95,6 @@ fn recorded(build: &str) -> Scratch {
     scratch.write("sub/lib/own.py", "def greet():\n    return 'hello'\n");
     scratch.write("sub/compile.sh", format!("{build}\nchmod +x executable\n"));
     let circumstances = [
-        json!({}),
         json!({"env": {"NAME": "é"}, "stdin": "a\r\nb", "files": {"f": "x"}}),
         json!({"clock": "2031-07-19T14:05:00Z", "stdin": {"base64": "/w=="}}),
     ];
@@ -102,7 +120,9 @@ fn a_copied_or_wrapped_script_does_as_on_the_systems_python() {
     let wrapper =
         r#"printf '%s\n' '#!/bin/sh' 'exec python3 "$(dirname "$0")/tool.py" "$@"' >executable"#;
     let module = r#"printf '%s\n' '#!/bin/bash' 'PYTHONPATH=/workspace exec python3 -m tool "$@"' >executable"#;
-    for build in ["cp tool.py executable", wrapper, module] {
+    let zipapp = "mkdir app; cp tool.py app/__main__.py; cp lib/own.py app\n\
+                  python3 -m zipapp app -p '/usr/bin/env python3' -o executable";
+    for build in ["cp tool.py executable", wrapper, module, zipapp] {
         let scratch = recorded(build);
         let ran = mirrorfuzz(&scratch, "score suite sub --runtime python --json");
         let result = ran.json();

@@ -82,7 +82,7 @@ pub(super) fn host_call(
     if host.watch.is_on {
         host.watch_call(name, args);
         if host.watch.is_rehearsal && host.has_read_case() {
-            tracing::debug!("the initializer has read the case by its call of {name}{args:?}");
+            tracing::debug!("no image can hold the step that has come to the host call {name}");
             return Err(Ended.into());
         }
     }

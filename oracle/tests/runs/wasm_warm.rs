@@ -102,10 +102,12 @@ fn warming(runtime: &Runtime, steps: &[&str], mount: &Path) -> Module {
     Module::new(runtime, wasm, setup).unwrap()
 }
 
+type Change<'a> = &'a dyn Fn(&mut Case, &mut World);
+
 /// A case and a world that differ from the plainest ones in the ways that these bits say.
 fn situation(bits: u16) -> (Case, World) {
     let (mut case, mut world) = (Case::default(), world());
-    let changes: [&dyn Fn(&mut Case, &mut World); 14] = [
+    let changes: [Change; 14] = [
         &|case, _| case.args.push("a".into()),
         &|case, _| case.stdin = "input".into(),
         &|case, _| case.files = tree("f=own"),

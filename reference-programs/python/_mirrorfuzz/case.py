@@ -10,11 +10,7 @@ from _mirrorfuzz_host import arguments, variables
 
 from .lacking import is_library
 
-#: Set by the launch file if the script is the program itself, and so goes by the program's name.
-NAMED = b"MIRRORFUZZ_NAMED"
-
 _launch: dict[bytes, bytes] = dict(os.environb)
-_is_named = _launch.pop(NAMED, None) is not None
 _first_arguments = list(sys.argv)
 _maxsize = sys.maxsize
 
@@ -24,10 +20,10 @@ def name_program(path: str) -> None:
     _first_arguments[0] = path
 
 
-def defer(script: str | None) -> None:
+def defer() -> None:
     """Replaces `sys.argv` and the contents of `os.environ` with what fetches them on first use."""
     del sys.argv, sys.maxsize
-    vars(sys)["__getattr__"] = lambda name: _from_sys(name, script)
+    vars(sys)["__getattr__"] = _from_sys
     for mapping in (os.environ, os.environb):
         del vars(mapping)["_data"]
     type(os.environ)._data = _Variables()  # type: ignore[attr-defined]
@@ -55,16 +51,13 @@ def open_streams(encoding: str, errors: str, is_buffered: int) -> list[object]:
     return layers
 
 
-def _from_sys(name: str, script: str | None) -> object:
+def _from_sys(name: str) -> object:
     if name == "maxsize":
         # The library needs the true one. A submission means the largest number that it will meet.
-        return _maxsize if is_library(sys._getframe(2)) else 2**63 - 1
+        return _maxsize if is_library(sys._getframe(1)) else 2**63 - 1
     if name != "argv":
         raise AttributeError(f"module 'sys' has no attribute '{name}'")
-    program, *rest = map(os.fsdecode, arguments())
-    if _is_named and script is not None:
-        name_program(os.path.join(os.path.dirname(script), os.path.basename(program)))
-    sys.argv = _first_arguments + rest
+    sys.argv = _first_arguments + [os.fsdecode(argument) for argument in arguments()[1:]]
     return sys.argv
 
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import _signal
 import _thread
-import errno
 import os
 import sys
 import time
@@ -16,13 +15,14 @@ from _frozen_importlib import ModuleSpec
 
 from _mirrorfuzz_host import go_native
 
+from . import answers
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
     from typing import Any, NoReturn
 
 LIBRARY = os.path.dirname(os.__file__)
-Module = type(sys)
 
 MODULES = frozenset(
     # These need processes, threads, a network, a terminal or a library.
@@ -33,13 +33,14 @@ MODULES = frozenset(
 )
 
 #: These are here, but not whole.
-PARTIAL = ("hashlib", "locale", "select", "signal")
+PARTIAL = ("csv", "hashlib", "locale", "select", "signal")
 
-#: Names that programs look for, and that are missing on Linux too.
-NOT_ON_LINUX = frozenset(
-    "CTRL_BREAK_EVENT CTRL_C_EVENT O_BINARY O_NOINHERIT O_TEMPORARY O_TEXT SIGBREAK SIGINFO"
-    " add_dll_directory chflags lchflags lchmod startfile".split()
-)
+#: What those, `os` and `time` have in the twin, as `module.name`. The build writes it.
+with open(os.path.join(os.path.dirname(__file__), "native-names")) as _names:
+    NATIVE_NAMES = frozenset(_names.read().split())
+
+#: What `time` says of the local zone.
+ZONE = {name: vars(time).pop(name) for name in ("altzone", "daylight", "timezone", "tzname")}
 
 #: Every way to use an object, but for taking its attributes and catching it.
 USES = (
@@ -56,54 +57,17 @@ class UsedEarlyError(BaseException):
     """A stand-in was used by a module that the submission may never import."""
 
 
-def use(what: object = None, *_: object, **__: object) -> NoReturn:
+def leave(reason: str) -> NoReturn:
     """Ends the run, with a last line that says why."""
     if not is_early:
-        name = what.__qualname__ if type(what) is StandIn else sys._getframe(1).f_code.co_qualname
-        os.write(2, f"\nuses {name}".encode())
+        os.write(2, f"\n{reason}".encode(errors="replace"))
         go_native()
     raise UsedEarlyError
 
 
-class TerminalError(Exception):
-    """`termios.error`."""
-
-
-def use_terminal(file: Any, *_: object, **__: object) -> NoReturn:
-    """Programs find out whether they have a terminal by asking for its settings."""
-    if os.isatty(file if isinstance(file, int) else file.fileno()):
-        use()
-    raise TerminalError(errno.ENOTTY, os.strerror(errno.ENOTTY))
-
-
-def pbkdf2_hmac(
-    hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None
-) -> bytes:
-    """RFC 8018's PBKDF2, which Python takes from OpenSSL."""
-    import hmac
-
-    keyed, key = hmac.new(password, None, hash_name), b""
-    length = keyed.digest_size if dklen is None else dklen
-    if min(iterations, length) < 1:
-        use()
-    while len(key) < length:
-        last, block = bytes(salt) + (len(key) // keyed.digest_size + 1).to_bytes(4), 0
-        for _ in range(iterations):
-            step = keyed.copy()
-            step.update(last)
-            last = step.digest()
-            block ^= int.from_bytes(last)
-        key += block.to_bytes(keyed.digest_size)
-    return key[:length]
-
-
-#: What needs nothing native after all.
-ANSWERS: dict[str, dict[str, object]] = {
-    "hashlib": {"pbkdf2_hmac": pbkdf2_hmac},
-    "socket": {"error": OSError, "timeout": TimeoutError},
-    "termios": {"error": TerminalError, "tcgetattr": use_terminal, "tcsetattr": use_terminal},
-    "tty": {"setcbreak": use_terminal, "setraw": use_terminal},
-}
+def use(what: object = None, *_: object, **__: object) -> NoReturn:
+    """What any use of a stand-in does."""
+    leave(f"uses {what.__qualname__}" if type(what) is StandIn else "uses a thread or a timer")
 
 
 class StandIn(type):
@@ -121,6 +85,8 @@ for _use in USES.split():
 
 def stand_in_for(owner: str, name: str) -> StandIn:
     """A new stand-in, unless the name is one for which Python itself looks."""
+    if name == "__all__":
+        leave(f"imports all of {owner}")
     if name.startswith("__"):
         raise AttributeError(name)
     return StandIn(name, (BaseException,), {"__qualname__": f"{owner}.{name}"})
@@ -132,15 +98,20 @@ def is_library(frame: FrameType) -> bool:
 
 
 def complete(module: Any) -> None:
-    """Has a module answer for any name that it lacks. The library copes with the truth."""
+    """Has a module answer for the names that it lacks here. The library copes with the truth."""
 
-    def missing(name: str) -> StandIn:
-        if name in NOT_ON_LINUX or name.startswith("_") or is_library(sys._getframe(1)):
+    def missing(name: str) -> object:
+        if module is time and name in ZONE:
+            # This ends the run in any zone but UTC.
+            time.localtime(0)
+            return ZONE[name]
+        is_native = f"{module.__name__}.{name}" in NATIVE_NAMES and not name.startswith("_")
+        if not is_native or is_library(sys._getframe(1)):
             raise AttributeError(f"module '{module.__name__}' has no attribute '{name}'")
         return stand_in_for(module.__name__, name)
 
     module.__getattr__ = missing
-    vars(module).update(ANSWERS.get(module.__name__, {}))
+    vars(module).update(answers.of(module, leave))
 
 
 class Completing:
@@ -182,8 +153,8 @@ class Importer:
     @staticmethod
     def exec_module(module: Any) -> None:
         own = module.__name__
-        module.__getattr__ = lambda name: use() if name == "__all__" else stand_in_for(own, name)
-        vars(module).update(ANSWERS.get(module.__name__, {}))
+        module.__getattr__ = lambda name: stand_in_for(own, name)
+        vars(module).update(answers.of(module, leave))
 
 
 def stand_in() -> None:
@@ -203,8 +174,7 @@ def may_explain(error: BaseException) -> bool:
     """Whether an uncaught exception could come from what the sandbox lacks, or from its 32 bits."""
     kinds = (ImportError, KeyboardInterrupt, MemoryError, NotImplementedError, OverflowError)
     return (
-        isinstance(error, (*kinds, RecursionError))
+        isinstance(error, kinds)
         or (isinstance(error, AttributeError) and str(error).startswith("module '"))
         or (isinstance(error, TypeError) and "StandIn" in str(error))
-        or (isinstance(error, ValueError) and "sys.maxsize" in str(error))
     )

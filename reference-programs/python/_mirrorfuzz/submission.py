@@ -12,8 +12,6 @@ import io
 import os
 import sys
 
-from _mirrorfuzz_host import go_native
-
 from . import ahead, case, lacking
 
 TYPE_CHECKING = False
@@ -34,7 +32,7 @@ def steps(
 ) -> Iterator[CodeType | None]:
     """Gives code to run in `__main__`, or `None` after a step of its own."""
     lacking.stand_in()
-    case.defer(script)
+    case.defer()
     yield None
     main = vars(sys.modules["__main__"])
     source: str | bytes
@@ -63,13 +61,14 @@ def find_main(folder: str | None, module: str | None, main: dict[str, Any]) -> t
 
     if folder is not None:
         sys.path.insert(0, folder)
-    _, spec, _ = runpy._get_module_details(module or "__main__")  # type: ignore[attr-defined]
+        _, spec, _ = runpy._get_main_module_details()  # type: ignore[attr-defined]
+    else:
+        _, spec, _ = runpy._get_module_details(module)  # type: ignore[attr-defined]
+        case.name_program(spec.origin)
     main.update(__file__=spec.origin, __cached__=spec.cached, __loader__=spec.loader)
     main.update(__package__=spec.parent, __spec__=spec)
-    if module is not None:
-        case.name_program(spec.origin)
     if not spec.origin.endswith(".py"):
-        go_native()
+        lacking.leave("starts from bytecode")
     return spec.loader.get_data(spec.origin), spec.origin
 
 
@@ -97,7 +96,7 @@ def conclude(error: BaseException | None) -> int:
     status = 0
     if not STREAMS:
         # The source did not compile, which another version of Python may do.
-        go_native()
+        lacking.leave(repr(error))
     if isinstance(error, SystemExit):
         if isinstance(error.code, int):
             status = error.code & 255 if -(2**63) <= error.code < 2**63 else 255
@@ -106,7 +105,7 @@ def conclude(error: BaseException | None) -> int:
             status = 1
     elif error is not None:
         if lacking.may_explain(error):
-            go_native()
+            lacking.leave(repr(error))
         trace = error.__traceback__
         while trace is not None and trace.tb_frame.f_globals is globals():
             trace = trace.tb_next
@@ -122,8 +121,10 @@ def is_inert(thing: Any) -> bool:
     if isinstance(thing, io.IOBase) and type(thing).__module__ == "_io":
         is_standard = any(thing is layer for layer in STREAMS)
         return is_standard or thing.closed or isinstance(thing, io.BytesIO | io.StringIO)
-    frame = getattr(thing, "gi_frame", False)
-    return frame is None or (frame is not False and frame.f_globals.get("__package__") == __package__)
+    frame: Any = getattr(thing, "gi_frame", False)
+    return frame is None or (
+        frame is not False and frame.f_globals.get("__package__") == __package__
+    )
 
 
 def flush() -> bool:

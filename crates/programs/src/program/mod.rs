@@ -379,12 +379,9 @@ impl Program {
         }
     }
 
-    /// The module that runs its cases under fuel: its own, or that of its [`Runtime`].
-    pub fn fuelled(&self) -> Option<&wasm::Module> {
-        match &*self.runner {
-            Runner::Python(python) => Some(&python.module),
-            _ => self.module(),
-        }
+    /// Whether its cases are limited by fuel: it is a module, or runs on a [`Runtime`].
+    pub fn is_fuelled(&self) -> bool {
+        matches!(*self.runner, Runner::Module(_) | Runner::Python(_))
     }
 
     /// Fails if this is a submission that did not build, for work that needs it to run.

@@ -59,7 +59,7 @@ pub fn score(
     if let Some(shard) = shard {
         tests = shard.take(&tests);
     }
-    if let Some(module) = candidate.fuelled() {
+    if let Some(module) = candidate.module() {
         watch.step("compiling", 0, 0);
         module.prepare().map_err(|error| Error::from(error).at(candidate.spec()))?;
     }
@@ -213,11 +213,11 @@ fn describe(candidate: &Program) -> CandidateInfo {
     CandidateInfo {
         name: candidate.spec().into(),
         digest: candidate.digest().into(),
-        kind: candidate.fuelled().map_or(candidate.kind(), |_| ProgramKind::Module),
+        kind: if candidate.is_fuelled() { ProgramKind::Module } else { candidate.kind() },
         confinement: candidate.confinement().to_string(),
         confinement_gaps: candidate.confinement_gaps().to_vec(),
         allowed: candidate.allowed().to_vec(),
-        limited_by: if candidate.fuelled().is_some() { LimitedBy::Fuel } else { LimitedBy::Time },
+        limited_by: if candidate.is_fuelled() { LimitedBy::Fuel } else { LimitedBy::Time },
         build_failure: candidate.build_failure().map(tail),
     }
 }

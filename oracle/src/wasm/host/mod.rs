@@ -66,11 +66,9 @@ impl Fixtures {
 
     /// A digest of its variables and of the top of its mounts, which tells most setups apart.
     pub fn outline(&self) -> blake3::Hash {
-        let tops = self
-            .setup
-            .mounts
-            .iter()
-            .map(|(guest, _)| (guest, self.mounted.at(guest.as_bytes()).map(Mounted::digest)));
+        let tops = self.setup.mounts.iter().map(|(guest, _)| {
+            (guest, self.mounted.at(guest.as_bytes()).map(|top| top.outline().finalize()))
+        });
         blake3::hash(format!("{:?}", (&self.setup.env, Vec::from_iter(tops))).as_bytes())
     }
 }

@@ -78,13 +78,14 @@ impl Mounted {
         if view == View::Linux {
             root.attach(&World::FOLDER.as_bytes()[1..], MountedKind::Work);
         }
+        let mut folders = BTreeMap::new();
         for (guest, real) in mounts {
             let refuse = |why: &dyn std::fmt::Display| {
                 Error::BadProgram(format!("cannot mount {} at {guest}: {why}", real.display()))
             };
             let path = guest.strip_prefix('/').and_then(|path| RelPath::new(path).ok());
             let path = path.ok_or_else(|| refuse(&"that is not an absolute path below /"))?;
-            let kind = open(real).map_err(|error| refuse(&error))?;
+            let kind = open(real, &mut folders).map_err(|error| refuse(&error))?;
             root.attach(path.as_bytes(), kind).ok_or_else(|| refuse(&"mounts may not overlap"))?;
         }
         if view != View::Version1 {
@@ -164,16 +165,23 @@ impl Mounted {
         names.try_fold(self, |at, name| at.children()?.get(name).map(Arc::as_ref))
     }
 
-    /// A digest of a file's contents, or of the names, kinds and sizes in a folder.
-    pub(super) fn digest(&self) -> [u8; 32] {
+    /// A digest of a file's size, or of the names, kinds and sizes in a folder.
+    pub(super) fn outline(&self) -> blake3::Hasher {
+        let size = |entry: &Self| match entry.kind {
+            MountedKind::File { size, .. } => size.to_le_bytes(),
+            _ => u64::MAX.to_le_bytes(),
+        };
         let mut digest = blake3::Hasher::new();
-        digest.update(self.contents().unwrap_or(b"\0"));
+        digest.update(&size(self));
         for (name, child) in self.children().into_iter().flatten() {
-            let size =
-                if let MountedKind::File { size, .. } = child.kind { size } else { u64::MAX };
-            digest.update(name).update(b"\0").update(&size.to_le_bytes());
+            digest.update(name).update(b"\0").update(&size(child));
         }
-        digest.finalize().into()
+        digest
+    }
+
+    /// The same, and of a file's contents.
+    fn digest(&self) -> [u8; 32] {
+        self.outline().update(self.contents().unwrap_or_default()).finalize().into()
     }
 
     /// Every entry that any run has read or listed so far.
@@ -201,14 +209,17 @@ impl Mounted {
     }
 }
 
-fn open(real: &Path) -> io::Result<MountedKind> {
+/// Files of one folder share its descriptor, which is kept in `folders`, since there may be thousands.
+fn open(real: &Path, folders: &mut BTreeMap<PathBuf, Arc<Dir>>) -> io::Result<MountedKind> {
     let real = real.canonicalize()?;
     let (folder, path) = match (real.parent(), real.file_name()) {
         (Some(parent), Some(name)) if !real.is_dir() => (parent, PathBuf::from(name)),
         _ => (real.as_path(), PathBuf::from(".")),
     };
-    let root = Arc::new(Dir::open_ambient_dir(folder, ambient_authority())?);
-    Source { root, path }.examine()
+    if !folders.contains_key(folder) {
+        folders.insert(folder.into(), Dir::open_ambient_dir(folder, ambient_authority())?.into());
+    }
+    Source { root: folders[folder].clone(), path }.examine()
 }
 
 impl Source {

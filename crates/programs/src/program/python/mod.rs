@@ -5,8 +5,10 @@
 mod start;
 mod wrapper;
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use mirrorfuzz_oracle::native::{Executable, Scratch};
 use mirrorfuzz_oracle::{Limit, Run, wasm};
@@ -29,12 +31,20 @@ const FUEL_PER_MS: u64 = 1_000_000;
 const FUEL_TO_START: u64 = 4_000_000_000;
 
 pub(super) struct Sandboxed {
-    pub module: wasm::Module,
     pub native: Box<Executable>,
-    /// The paths that a native script would print as something shorter, in order.
-    shortened: Vec<String>,
-    /// The path of a script that goes by the program's name.
-    named: Option<String>,
+    start: Start,
+    /// The catalogue's entry.
+    python: Launch,
+    /// All but the launch file, and the link by which a script is started.
+    setup: wasm::Setup,
+    /// One for each name that the program has gone by.
+    guests: Mutex<BTreeMap<String, Arc<Guest>>>,
+}
+
+struct Guest {
+    module: wasm::Module,
+    /// The paths that a native script would print as something shorter, each with that.
+    renames: Vec<(String, String)>,
     _launch_file: Scratch,
 }
 
@@ -51,7 +61,7 @@ pub(super) fn check_built() -> Result<()> {
 /// A submission that does more than start a Python stays native, since a score is owed to it.
 pub(super) fn load(native: Box<Executable>, launch: &Launch, opening: &Opening) -> Result<Runner> {
     match Start::of(launch) {
-        Ok(start) => Ok(Runner::Python(Box::new(Sandboxed::new(&start, native, launch, opening)?))),
+        Ok(start) => Ok(Runner::Python(Box::new(Sandboxed::new(start, native, launch, opening)?))),
         Err(reason) if launch.frozen.is_some() => {
             let mut native = native;
             native.add_gap(format!("it runs natively, and not on the sandbox's Python: {reason}"));
@@ -66,41 +76,61 @@ pub(super) fn load(native: Box<Executable>, launch: &Launch, opening: &Opening) 
 
 impl Sandboxed {
     fn new(
-        start: &Start,
+        start: Start,
         native: Box<Executable>,
         launch: &Launch,
         opening: &Opening,
     ) -> Result<Self> {
-        let missing = || Error::no_verdict("this build has no recipe for Python");
-        let python = Launch::from_name(ENTRY, opening)?.ok_or_else(missing)?;
-
+        let python = Launch::from_name(ENTRY, opening)?.ok_or_else(no_python)?;
         let mut setup = wasm::Setup::default();
         setup.env = load::environment(launch);
         setup.mounts.extend(python.library.iter().map(|it| (it.guest.clone(), it.host.clone())));
         let mut own = load::Mounts::default();
         own.add_script(FOLDER, &start.file, launch, &opening.all_secrets())?;
-        let own = own.list;
         if start.is_mentioned() {
             let real = start.folder.to_string_lossy();
-            let again = own.iter().map(|(guest, host)| (guest.replacen(FOLDER, &real, 1), host));
-            setup.mounts.extend(again.map(|(guest, host)| (guest, host.clone())));
+            let again =
+                own.list.iter().map(|(at, host)| (at.replacen(FOLDER, &real, 1), host.clone()));
+            setup.mounts.extend(again);
         }
-        setup.mounts.extend(own);
+        setup.mounts.extend(own.list);
+        Ok(Self { native, start, python, setup, guests: Mutex::default() })
+    }
+
+    fn guest(&self, name: &str) -> Result<Arc<Guest>> {
+        let mut guests = self.guests.lock().unwrap_or_else(PoisonError::into_inner);
+        if !guests.contains_key(name) {
+            guests.insert(name.to_owned(), self.new_guest(name)?.into());
+        }
+        Ok(guests[name].clone())
+    }
+
+    /// As natively, a script is started through a link of the program's name, unless a file has that.
+    fn new_guest(&self, name: &str) -> Result<Guest> {
+        let (mut setup, mut renames, mut link) = (self.setup.clone(), Vec::new(), None);
+        let name = Path::new(name).file_name().and_then(|name| name.to_str());
+        if let Some((script, name)) = self.start.named().zip(name) {
+            let home = script.rsplit_once('/').unwrap_or_default().0;
+            if self.start.file.with_file_name(name).symlink_metadata().is_ok() {
+                renames.push((script.to_owned(), name.to_owned()));
+            } else {
+                open_up(&mut setup.mounts, home);
+                setup
+                    .mounts
+                    .push((link.insert(format!("{home}/{name}")).clone(), self.start.file.clone()));
+                renames.push((format!("{home}/"), String::new()));
+            }
+        }
+        renames.push((format!("{FOLDER}/"), String::new()));
 
         let scratch = Scratch::new()?;
         let file = scratch.path().join("launch");
-        store::write_file(&file, &start.launch_file(&python.env))?;
+        store::write_file(&file, &self.start.launch_file(&self.python.env, link.as_deref()))?;
         setup.mounts.push((LAUNCH_FILE.into(), file));
-
-        let wasm = input::read(python.path().ok_or_else(missing)?)?;
-        let named = start.named();
-        let home = named.as_deref().and_then(|script| Path::new(script).parent());
-        let folders = home.into_iter().chain([Path::new(FOLDER)]);
-        Ok(Self {
+        let wasm = input::read(self.python.path().ok_or_else(no_python)?)?;
+        Ok(Guest {
             module: wasm::Module::new(engine()?, wasm, setup)?,
-            native,
-            shortened: folders.map(|folder| format!("{}/", folder.display())).collect(),
-            named,
+            renames,
             _launch_file: scratch,
         })
     }
@@ -110,16 +140,15 @@ impl Sandboxed {
         let mut roomy = world.clone();
         let fuel = world.limits.fuel.max(world.limits.time_ms.saturating_mul(FUEL_PER_MS));
         roomy.limits.fuel = fuel.saturating_add(FUEL_TO_START);
-        let mut run = self.module.run(case, &roomy)?;
+        let guest = self.guest(&world.name)?;
+        let mut run = guest.module.run(case, &roomy)?;
         // With its longer pointers, a native Python would run out of memory too.
         let is_cut_short =
             matches!(run.outcome.end, End::Trap(_) | End::Limit(Limit::Fuel | Limit::Depth));
         if !(is_cut_short || run.usage.unsupported || run.usage.missed_system) {
-            if let Some(script) = &self.named {
-                let name = Path::new(&world.name).file_name().unwrap_or_default();
-                run.outcome.replace(script.as_bytes(), name.as_bytes());
+            for (old, new) in &guest.renames {
+                run.outcome.replace(old.as_bytes(), new.as_bytes());
             }
-            self.shortened.iter().for_each(|folder| run.outcome.replace(folder.as_bytes(), b""));
             return Ok(run);
         }
         let said = one_line(run.outcome.stderr.rsplit(|&byte| byte == b'\n').next().unwrap_or(&[]));
@@ -135,4 +164,23 @@ impl Sandboxed {
         run.usage.went_native = true;
         Ok(run)
     }
+}
+
+fn no_python() -> Error {
+    Error::no_verdict("this build has no recipe for Python")
+}
+
+/// Mounts the entries of each folder on the way to `home` one by one, so that another fits beside them.
+/// As in a whole mount, a link that leads out of it is left out.
+fn open_up(mounts: &mut Vec<(String, PathBuf)>, home: &str) {
+    while let Some(at) = mounts.iter().position(|(guest, _)| Path::new(home).starts_with(guest)) {
+        let (guest, host) = mounts.swap_remove(at);
+        let mount = |entry: DirEntry| {
+            let real = entry.path().canonicalize().ok()?;
+            let is_inside = real.starts_with(&host) && (real.is_dir() || real.is_file());
+            is_inside.then_some((format!("{guest}/{}", entry.file_name().to_str()?), real))
+        };
+        mounts.extend(host.read_dir().into_iter().flatten().flatten().filter_map(mount));
+    }
+    mounts.sort();
 }

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
+use mirrorfuzz_suite::World;
 use mirrorfuzz_suite::input::{files_below, has_extension, read_start};
 use mirrorfuzz_suite::store::folder_of;
 use mirrorfuzz_suite::text::{pattern, read_text};
@@ -18,9 +19,6 @@ pub(super) const FOLDER: &str = "/mirrorfuzz/submission";
 
 /// Where Python is told that it lies. Given a bare name, it would look in the case's folder.
 const INTERPRETER: &str = "/usr/local/bin/python3";
-
-/// The variable that tells the guest that its script goes by the program's name.
-const NAMED: &str = "MIRRORFUZZ_NAMED";
 
 /// A command for Python, with its paths as the guest has them.
 #[derive(Debug)]
@@ -61,6 +59,7 @@ impl Start {
                 let text = read_text(program).map_err(|error| error.to_string())?;
                 let text = text.replace(&*folder.to_string_lossy(), FOLDER);
                 Wrapper { env, command } = Wrapper::read(&text, &own)?;
+                env.entry("PWD".into()).or_insert(World::FOLDER.into());
             }
         }
         let mut args = command.split_off(1);
@@ -83,9 +82,10 @@ impl Start {
         Ok(Self { folder, file, env, args, is_named })
     }
 
-    /// The script's path, if it is the program itself and so goes by the program's name.
-    pub fn named(&self) -> Option<String> {
-        self.args.iter().find(|arg| arg.starts_with(FOLDER)).filter(|_| self.is_named).cloned()
+    /// The script's path in the guest, if it is the program itself and so goes by the program's name.
+    pub fn named(&self) -> Option<&str> {
+        let script = self.args.iter().find(|arg| arg.starts_with(FOLDER));
+        script.filter(|_| self.is_named).map(String::as_str)
     }
 
     /// Whether its Python names the folder by its real path, as a build may have written.
@@ -95,13 +95,16 @@ impl Start {
         files_below(&self.folder).filter(is_source).flat_map(fs::read).any(mentions)
     }
 
-    /// What the guest starts from: its variables over `usual`, an empty string, and its arguments.
-    pub fn launch_file(&self, usual: &BTreeMap<String, String>) -> Vec<u8> {
+    /// What the guest starts from: its variables over `usual`, an empty string, and its arguments,
+    /// with any `link` in the place of the [named](Self::named) script.
+    pub fn launch_file(&self, usual: &BTreeMap<String, String>, link: Option<&str>) -> Vec<u8> {
         let mut env = self.env.clone();
         env.extend(usual.clone());
-        env.extend(self.is_named.then(|| (NAMED.into(), "1".into())));
+        let linked =
+            |arg: &String| link.filter(|_| self.named() == Some(arg)).unwrap_or(arg).into();
         let env = env.iter().map(|(name, value)| format!("{name}={value}"));
-        let strings = env.chain([String::new(), INTERPRETER.into()]).chain(self.args.clone());
+        let strings =
+            env.chain([String::new(), INTERPRETER.into()]).chain(self.args.iter().map(linked));
         strings.flat_map(|string| string.into_bytes().into_iter().chain([0])).collect()
     }
 }
