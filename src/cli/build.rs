@@ -143,8 +143,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         let twin = || build(Target::Native);
         let built = with_probes(recipe, &Departure::default(), build(target_of(recipe))?)?;
         if built.target == Target::Module {
-            let program = Program::open(recipe.name().as_ref(), &Default::default())?;
-            compile::compile_ahead(recipe, &program, &ui.watch)?;
+            compile::compile_ahead(recipe.name(), &ui.watch)?;
         }
         rows.push(announce(&built, needs_twin(recipe).then_some(twin), ui));
     }

@@ -1,14 +1,14 @@
 //! Compiles a built entry to machine code ahead of time, so that no command's budget goes into that.
 
 use mirrorfuzz_engine::Reference;
-use mirrorfuzz_programs::catalogue::{Recipe, Role};
 
 use crate::check::Chart;
 use crate::check::planting::Planting;
 use crate::{Program, Result, Watch, World};
 
-/// Puts in the cache each copy of an entry's module that its role calls for.
-pub fn compile_ahead(recipe: &Recipe, program: &Program, watch: &Watch) -> Result<()> {
+/// Puts in the cache each copy of an entry's module that a command may ask for.
+pub fn compile_ahead(name: &str, watch: &Watch) -> Result<()> {
+    let program = &Program::open(name.as_ref(), &Default::default())?;
     let Some(module) = program.module() else { return Ok(()) };
     let copies: [(&str, &dyn Fn() -> Result<()>); 4] = [
         ("as it is", &|| Ok(module.prepare()?)),
@@ -20,13 +20,8 @@ pub fn compile_ahead(recipe: &Recipe, program: &Program, watch: &Watch) -> Resul
             chart.map(|chart| Planting::new(&chart, 0)).transpose().map(drop)
         }),
     ];
-    let count = match recipe.about().role {
-        Role::Runtime => 1,
-        Role::Rewrite => 3,
-        Role::Reference => 4,
-    };
-    for (index, (how, compile)) in copies.iter().take(count).enumerate() {
-        watch.step(&format!("{}: compiling the module {how}", recipe.name()), index, count);
+    for (index, (how, compile)) in copies.iter().enumerate() {
+        watch.step(&format!("{name}: compiling the module {how}"), index, copies.len());
         compile()?;
     }
     Ok(())
