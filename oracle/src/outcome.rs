@@ -119,6 +119,9 @@ impl fmt::Display for Limit {
 pub struct Usage {
     /// Fuel burnt; 0 where fuel does not apply.
     pub fuel: u64,
+    /// The part of that fuel which an image spares a run, and which so takes no time. It is the
+    /// same for a run that started cold.
+    pub spared_fuel: u64,
     /// The peak size of memory in bytes, where it is known.
     pub memory: u64,
     /// Processor time and sleep together, without any wait for a core; zero for a module, whose

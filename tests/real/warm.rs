@@ -45,7 +45,8 @@ fn a_searchs_cases_have_the_same_outcome_and_fuel_warm_as_cold() {
         let is_warm = |case: &&Case| {
             let run = warm.run(case, &start.world).unwrap();
             assert_eq!(run, cold.run(case, &start.world).unwrap(), "{name}: {case:?}");
-            warm.spared_fuel(case, &start.world).unwrap() > 0
+            assert_eq!(warm.image_fuel(case, &start.world).unwrap(), run.usage.spared_fuel);
+            run.usage.spared_fuel > 0
         };
         let warm_runs = cases.par_iter().filter(is_warm).count();
         println!("{name}: {} cases, of which {warm_runs} started warm", cases.len());

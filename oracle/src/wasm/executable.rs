@@ -20,7 +20,7 @@ pub(super) struct Executable {
 struct Compiled {
     layout: Layout,
     cold: Stock,
-    /// `None` if every run starts cold.
+    /// `None` if it can have no image.
     starts: Option<Box<Starts>>,
 }
 
@@ -61,7 +61,7 @@ impl Executable {
         let module = runtime.0.linker.instantiate_pre(&module).map_err(cannot_start)?;
         let options = runtime.options();
         let cold = Stock::new(module, options.instances == Instances::Reused && !layout.single_use);
-        let starts = (layout.warms && options.start == Start::Warm).then(Box::default);
+        let starts = layout.warms.then(Box::default);
         Ok(self.compiled.get_or_init(|| Compiled { layout, cold, starts }))
     }
 
@@ -70,7 +70,7 @@ impl Executable {
         starts.stock_for(&Stage { source: &self.source, variant: &self.variant, cold }, case, world)
     }
 
-    /// The state from which this case would start, unless it starts cold.
+    /// The state from which this case can start warm, if it can.
     pub fn snapshot(&self, case: &Case, world: &World) -> Result<Option<&Snapshot>> {
         Ok(self.warm_stock(case, world)?.and_then(Stock::snapshot))
     }
@@ -85,8 +85,9 @@ impl Executable {
     ) -> Result<Run> {
         case.validate()?;
         let compiled = self.compiled()?;
-        let is_early = defect.is_some_and(|defect| defect.is_early);
-        let warm = if is_early { None } else { self.warm_stock(case, world)? };
+        let is_cold = self.source.runtime.options().start == Start::Cold
+            || defect.is_some_and(|defect| defect.is_early);
+        let warm = if is_cold { None } else { self.warm_stock(case, world)? };
         let stock = warm.unwrap_or(&compiled.cold);
         let job = Job { source: &self.source, case, world, defect: defect.map(|it| it.number) };
         stock.run(|instance| {

@@ -98,8 +98,8 @@ impl Module {
         self.plain.run(case, world, None, None)
     }
 
-    /// The fuel of the part of its initializer that a run of this case is spared, and still counts.
-    pub fn spared_fuel(&self, case: &Case, world: &World) -> Result<u64> {
+    /// The fuel that went into the image from which this case can start, or 0 if there is none.
+    pub fn image_fuel(&self, case: &Case, world: &World) -> Result<u64> {
         Ok(self.plain.snapshot(case, world)?.map_or(0, |snapshot| snapshot.progress.spent()))
     }
 

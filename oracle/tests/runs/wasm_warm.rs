@@ -158,7 +158,7 @@ fn an_image_ends_before_the_first_step_that_reads_the_case() {
     let is_kept = |deed, bits| {
         let (case, world) = situation(bits);
         let spared = |steps: &[&str]| {
-            warming(&EVERY_RUNTIME[2], steps, MOUNTED.path()).spared_fuel(&case, &world).unwrap()
+            warming(&EVERY_RUNTIME[2], steps, MOUNTED.path()).image_fuel(&case, &world).unwrap()
         };
         let (before, after) = (spared(&["spin", "print"]), spared(&["spin", deed, "spin"]));
         assert!(before > 0 && after >= before, "{deed}");

@@ -82,7 +82,8 @@ impl Quota {
     pub fn work(&self, case: &Case, run: &Run, is_slow: bool) -> u64 {
         let [start, byte] = self.prices;
         let bytes = case.size() as u64 + printed(run) + written(run);
-        run.usage.fuel + bytes * byte + start * if is_slow { SLOW_RUNS } else { 1 }
+        let fuel = run.usage.fuel - run.usage.spared_fuel;
+        fuel + bytes * byte + start * if is_slow { SLOW_RUNS } else { 1 }
     }
 
     pub fn record(&mut self, work: u64, is_heavy: bool) {

@@ -151,7 +151,12 @@ impl Planted {
         };
         let is_early = self.may_be_early(case, world, site)?;
         let switch = Switch { number: detail << PLACE_BITS | number, is_early };
-        self.executable.run(case, world, Some(switch), None)
+        let mut run = self.executable.run(case, world, Some(switch), None)?;
+        // Budgets go by this. Whether a rare kind of case has an image may depend on the threads.
+        if run.usage.spared_fuel > 0 && self.may_be_early(&Case::default(), world, site)? {
+            run.usage.spared_fuel = 0;
+        }
+        Ok(run)
     }
 
     fn may_be_early(&self, case: &Case, world: &World, site: &DefectSite) -> Result<bool> {

@@ -98,7 +98,7 @@ pub(super) struct Host {
     random_bytes: devices::RandomBytes,
     umask: u32,
     next_mode: Option<u32>,
-    usage: Usage,
+    pub usage: Usage,
     pub limits: Limits,
     /// The fuel that host calls have cost.
     pub charged: u64,

@@ -200,6 +200,7 @@ impl Instance {
         }
         let mut run = self.store.data_mut().host.finish(job.case, end);
         run.usage.fuel = (budget - left.max(0)) as u64;
+        run.usage.spared_fuel = run.usage.spared_fuel.min(run.usage.fuel);
         run.usage.memory = self.memory.data_size(&self.store) as u64;
         Ok(run)
     }
@@ -207,8 +208,14 @@ impl Instance {
     fn run_to_end(&mut self, job: Job, from: Option<&Progress>) -> wasmtime::Result<()> {
         let mut more = from.map_or(job.source.fixtures.dialect.warms, |progress| progress.more);
         let (mut begin, mut fuel) = job.after(from);
+        let mut is_clean = from.is_none();
         while more {
             more = self.step(job, std::mem::take(&mut begin), &mut fuel)?;
+            let host = &mut self.store.data_mut().host;
+            is_clean = is_clean && host.carried().is_some();
+            if is_clean {
+                host.usage.spared_fuel = (job.budget() - fuel) as u64 + host.charged;
+            }
         }
         self.call(job, begin | parts::MAIN, fuel).map(drop)
     }

@@ -23,6 +23,7 @@ impl Instance {
         let (probes, State { host, strings, .. }) = self.probes();
         snapshot.probes.apply(probes);
         host.resume(&progress.host);
+        host.usage.spared_fuel = progress.spent();
         progress.variables.iter().for_each(|name| strings.note_variable(name));
         progress
     }
