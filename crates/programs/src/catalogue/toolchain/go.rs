@@ -1,11 +1,11 @@
 //! Go: the installed one if it knows WASI, or else a private one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use mirrorfuzz_suite::Result;
 use mirrorfuzz_suite::text::pattern;
+use mirrorfuzz_suite::{Error, Result};
 use regex::Captures;
 
 use super::shim::{ERRORS, LinuxError, Part};
@@ -118,14 +118,8 @@ impl Go {
         let [edits, warm] = ["edits.toml", "warm.toml"].map(|name| Part::Go.text(name));
         let mut warmed = library::edited(&[&*edits, &warm].join("\n"), &library);
         if let Some(files) = &mut warmed {
-            let tops = folders::files(&library)?;
-            let tops = tops.iter().filter_map(|file| file.parent()?.iter().next()?.to_str());
-            let tops = BTreeSet::from_iter(tops.filter(|top| *top != "cmd"));
-            let tops = Vec::from_iter(tops).join(" ");
-            files.insert(
-                "runtime/warm_wasip1.go".into(),
-                Part::Go.text("warm.go").replace("LIBRARY_FOLDERS", &tops),
-            );
+            let text = Part::Go.text("warm.go").replace("LIBRARY_FOLDERS", &top_folders(&library)?);
+            files.insert("runtime/warm_wasip1.go".into(), text);
         }
         let edited = warmed.or_else(|| library::edited(&edits, &library));
         // Go refuses an overlay on a toolchain that it downloaded as a module.
@@ -148,6 +142,16 @@ impl Go {
         folders::write(&overlay, serde_json::json!({ "Replace": replaced }).to_string())?;
         Ok(overlay)
     }
+}
+
+/// The first parts of the standard library's import paths, in order, with spaces between.
+fn top_folders(library: &Path) -> Result<String> {
+    let entries = library.read_dir().map_err(|cause| Error::io("read", library, &cause))?;
+    let folders = entries.flatten().filter(|entry| entry.path().is_dir());
+    let mut names = Vec::from_iter(folders.flat_map(|entry| entry.file_name().into_string()));
+    names.retain(|name| name != "cmd");
+    names.sort();
+    Ok(names.join(" "))
 }
 
 /// The flags that put the shim's `tool.sh` in front of the compiler.

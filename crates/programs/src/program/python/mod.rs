@@ -59,11 +59,14 @@ pub(super) fn check_built() -> Result<()> {
 }
 
 /// A submission that does more than start a Python stays native, since a score is owed to it.
-pub(super) fn load(native: Box<Executable>, launch: &Launch, opening: &Opening) -> Result<Runner> {
+pub(super) fn load(
+    mut native: Box<Executable>,
+    launch: &Launch,
+    opening: &Opening,
+) -> Result<Runner> {
     match Start::of(launch) {
         Ok(start) => Ok(Runner::Python(Box::new(Sandboxed::new(start, native, launch, opening)?))),
         Err(reason) if launch.frozen.is_some() => {
-            let mut native = native;
             native.add_gap(format!("it runs natively, and not on the sandbox's Python: {reason}"));
             Ok(Runner::Native(native))
         }

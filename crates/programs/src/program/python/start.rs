@@ -95,7 +95,7 @@ impl Start {
         files_below(&self.folder).filter(is_source).flat_map(fs::read).any(mentions)
     }
 
-    /// What the guest starts from: its variables over `usual`, an empty string, and its arguments,
+    /// What the guest starts from: its variables under `usual`, an empty string, and its arguments,
     /// with any `link` in the place of the [named](Self::named) script.
     pub fn launch_file(&self, usual: &BTreeMap<String, String>, link: Option<&str>) -> Vec<u8> {
         let mut env = self.env.clone();
