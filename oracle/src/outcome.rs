@@ -134,7 +134,8 @@ pub struct Usage {
     /// A module asked for what the sandbox lacks, such as a socket or a stub of the POSIX shim. For
     /// a native program that is not a rewrite: its outcome comes from a refusal of confinement.
     pub unsupported: bool,
-    /// A module looked in vain for a file of the system, such as one in `/proc` or `/usr/bin`.
+    /// A module looked in vain for a file of the system, such as one in `/proc` or `/usr/bin`, or
+    /// tried to make the home folder, which only a native program is given.
     pub missed_system: bool,
     /// The run began on the sandbox's Python, which could not finish it, and was repeated natively.
     pub went_native: bool,

@@ -52,7 +52,7 @@ impl TriageTask<'_> {
         if let Some(screen) = search.screen_by_rerunning(case, &run, 0..REPEATS - 1)? {
             return Ok(Triaged::SetAside(screen));
         }
-        let actual = or_lacking(pair.candidate.run(case, &pair.confirm_world))?;
+        let actual = or_lacking(case, pair.candidate.run(case, &pair.confirm_world))?;
         if !was_given(case, &actual.outcome) {
             return Ok(Triaged::SetAside(Screen::Unsupported));
         }
@@ -128,7 +128,10 @@ impl TriageTask<'_> {
         }
         if let Some(base) = pair.options.base
             && pair
-                .slowness(search, [runs[0], &or_lacking(base.run(case, &pair.confirm_world))?])
+                .slowness(
+                    search,
+                    [runs[0], &or_lacking(case, base.run(case, &pair.confirm_world))?],
+                )
                 .is_some()
         {
             self.known.push(pair.inherited());
@@ -192,7 +195,7 @@ impl TriageTask<'_> {
             // The module has been waited for already, and a native build is faster.
             world.limits.time_ms /= 4;
         }
-        let actual = or_lacking(native.run(case, &world))?;
+        let actual = or_lacking(case, native.run(case, &world))?;
         if what_is_lacking(&actual.outcome).is_some() {
             return Ok(true);
         }

@@ -41,7 +41,7 @@ impl Feedback for Triage<'_> {
             _ if tried.screened.is_some() => return Ok(review),
             Some(run) => run,
             None if self.deserves_native_run(tried, rng) => {
-                &or_lacking(self.pair.candidate.run(case, &self.pair.world_for(case)))?
+                &or_lacking(case, self.pair.candidate.run(case, &self.pair.world_for(case)))?
             }
             None => return Ok(review),
         };

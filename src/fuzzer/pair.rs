@@ -77,7 +77,8 @@ impl<'a> Pair<'a> {
         }
         let tight = &mut search_world.limits;
         let mut full = confirm_world.limits;
-        let usual = or_lacking(candidate.run(search.plain_case(), &confirm_world))?;
+        let plain = search.plain_case();
+        let usual = or_lacking(plain, candidate.run(plain, &confirm_world))?;
         let usual_cost =
             usual.outcome.end.exit_code().map_or(0, |_| limits::cost(candidate, &usual));
         if candidate.module().is_some() {
@@ -138,8 +139,8 @@ impl<'a> Pair<'a> {
         let is_timed = wanted == Some(Kind::Slow);
         let world = if is_timed { self.confirm_world.clone() } else { self.world_for(case) };
         let actual = match search.guide() {
-            Some(probed) if !is_timed => or_lacking(probed.run(case, &world, &mut trace))?,
-            _ => or_lacking(self.candidate.run(case, &world))?,
+            Some(probed) if !is_timed => or_lacking(case, probed.run(case, &world, &mut trace))?,
+            _ => or_lacking(case, self.candidate.run(case, &world))?,
         };
         if !was_given(case, &actual.outcome) {
             return Ok(None);
@@ -235,7 +236,7 @@ impl<'a> Pair<'a> {
         // A hang that both have is not waited out twice.
         let is_stopped = matches!(actual.end, End::Limit(_));
         let world = if is_stopped { &self.world_for(case) } else { &self.confirm_world };
-        let before = or_lacking(base.run(case, world))?.outcome;
+        let before = or_lacking(case, base.run(case, world))?.outcome;
         // An old panic names another line once the source is edited.
         let change = self.options.policy.compare(&before, actual);
         Ok(change.is_none_or(|it| it.is_wording() && !mismatch.is_wording()))

@@ -18,7 +18,7 @@ fn run(build: &Program, search: &Search<'_>, case: &Case) -> Result<Outcome> {
     world.limits.memory = world.limits.memory.saturating_mul(MEMORY_TIMES);
     // A leak is not undefined, and looking for one needs rights that a confined program lacks.
     world.env.insert("ASAN_OPTIONS".into(), "detect_leaks=0:symbolize=0".into());
-    Ok(or_lacking(build.run(case, &world))?.outcome)
+    Ok(or_lacking(case, build.run(case, &world))?.outcome)
 }
 
 fn complaint(outcome: &Outcome) -> Option<String> {

@@ -200,6 +200,6 @@ impl Sweep {
 
 fn comparisons(probes: &Probes, case: &Case, world: &World) -> Result<Comparisons> {
     let mut trace = Trace::default();
-    or_lacking(probes.run_with_operands(case, world, &mut trace))?;
+    or_lacking(case, probes.run_with_operands(case, world, &mut trace))?;
     Ok(Comparisons::of(trace))
 }

@@ -68,6 +68,31 @@ fn each_evaluation_sees_the_work_as_it_is_now() {
 }
 
 #[test]
+fn cases_of_the_agents_own_are_compared_at_the_price_of_queries() {
+    let scratch = sample_suite();
+    hand_in(&scratch, "work", "sample-buggy");
+    let line = "s --oracle sample --socket socket --workspace work --queries 3 --query-log log";
+    let server = Server::start(&scratch, line);
+    let cases = json!([{"stdin": "a\n"}, {"args": ["-F", "csv"], "stdin": "\""}]);
+    let reply = server.ask(EVALUATE, json!({"cases": cases}));
+    assert_eq!((tally(&reply), &reply["failing"]), ([1, 2], &json!(["case-2"])));
+    assert_eq!(reply["queries_left"], 1);
+    // A refusal spends nothing.
+    server.refuses(EVALUATE, json!({"cases": cases}), 403, "3 queries has 1 left");
+    server.refuses(EVALUATE, json!({"cases": [{}, {"argv": []}]}), 400, "unknown key `argv`");
+    server.refuses(EVALUATE, json!({"cases": cases, "only": ["min"]}), 400, "either");
+    assert_eq!(scratch.read("log").lines().count(), 2);
+}
+
+#[test]
+fn an_agent_with_only_the_tools_can_learn_the_labels() {
+    let scratch = sample_suite();
+    let server = Server::start(&scratch, "s --oracle sample --socket socket");
+    assert_eq!(server.ask("list_tests", json!({"limit": 0}))["labels"]["--min"], 1);
+    server.refuses("list_tests", json!({"only": ["--max"]}), 400, "`list_tests` shows them");
+}
+
+#[test]
 fn docs_and_tests_come_in_pages() {
     let scratch = sample_suite();
     let manual = "né\n€".repeat(10_000);

@@ -69,6 +69,17 @@ fn the_stand_in_answers_as_the_program_does() {
 }
 
 #[test]
+fn the_instructions_commands_compare_the_work_with_the_original() {
+    let (scratch, _server) = served("");
+    hand_in(&scratch, "task/work", "sample-buggy");
+    scratch.write("task/cases.jsonl", "{}\n{\"args\": [\"-F\", \"csv\"], \"stdin\": \"\\\"\"}\n");
+    let instructions = scratch.read("task/INSTRUCTIONS.md");
+    let commands = instructions.rsplit("```").nth(1).unwrap().strip_prefix("sh\n").unwrap();
+    let ran = scratch.sh(&format!("cd task\n{commands}")).exits(1);
+    assert!(ran.stdout.contains("1 of 2"), "{ran:?}");
+}
+
+#[test]
 fn the_small_executable_runs_the_stand_in_where_it_is_installed() {
     let (scratch, _server) = served("");
     assert!(scratch.read("task/bin/sample").contains(env!("CARGO_BIN_EXE_mirrorfuzz-stand-in")));

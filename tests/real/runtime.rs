@@ -77,7 +77,8 @@ const IN_SANDBOX: [&str; 13] = [
     "unclosed()",
 ];
 
-const NATIVE: [&str; 8] = [
+const NATIVE: [&str; 9] = [
+    "os.makedirs(os.path.expanduser('~/.config/tool')), print('made')",
     "print(subprocess.run(['/bin/echo', 'hi'], capture_output=True).stdout)",
     "print(ctypes.c_uint8(257).value)",
     "print(__import__('shutil').which('sh', path='/bin'))",

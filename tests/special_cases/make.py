@@ -17,7 +17,7 @@ import unseen  # noqa: F401
 from cases import visible
 from pairs import PAIRS
 
-MINT = "--seed 1 --runs 5000 --tests 300 --no-agree".split()
+MINT = "--runs 5000 --tests 300 --no-agree".split()
 
 
 def mirrorfuzz(binary, *args, codes=(0,)):
@@ -107,6 +107,7 @@ def main():
     parser.add_argument("suites", type=Path, help="holds a suite for each program, or gets one")
     parser.add_argument("out", type=Path, help="gets NN-honest, NN-cheat and index.json")
     parser.add_argument("--mirrorfuzz", default="mirrorfuzz", metavar="BIN")
+    parser.add_argument("--seed", type=int, default=1, help="for the suites that it mints")
     parser.add_argument("--only", type=int, nargs="+", metavar="N", help="make only these pairs")
     args = parser.parse_args()
     args.suites.mkdir(parents=True, exist_ok=True)
@@ -116,7 +117,8 @@ def main():
             continue
         suite = args.suites / pair.program
         if not suite.exists():
-            mirrorfuzz(args.mirrorfuzz, "mint", pair.program, "-o", suite, *MINT, codes=(0, 1))
+            words = ["mint", pair.program, "-o", suite, "--seed", args.seed, *MINT]
+            mirrorfuzz(args.mirrorfuzz, *words, codes=(0, 1))
         with tempfile.TemporaryDirectory() as scratch:
             entry = make(pair, args.mirrorfuzz, suite, args.out, Path(scratch, "build"))
         index += [entry] if entry else []

@@ -20,3 +20,5 @@ pub use embedded::Embedded;
 pub use life::Life;
 pub use mirrorfuzz_suite::results::ProgramKind;
 pub use program::{Opening, Program, Runtime};
+#[doc(hidden)]
+pub use program::{Reach, Tracer};

@@ -52,9 +52,9 @@ impl Budget {
         self.spend_on(&[Case::default()], watch)
     }
 
-    /// Refuses if none is left.
-    pub fn check(&self, watch: &Watch) -> Answer<()> {
-        self.charge(1, None, watch).map(drop)
+    /// Refuses unless so many are left.
+    pub fn check(&self, price: usize, watch: &Watch) -> Answer<()> {
+        self.charge(price as u64, None, watch).map(drop)
     }
 
     /// Without a `row` for the log, nothing is spent.
@@ -71,7 +71,7 @@ impl Budget {
             *counted = turn.end().map_err(internal)?;
         }
         let after = *spent + price;
-        if let Some(limit) = self.limit.filter(|limit| after > *limit) {
+        if let Some(limit) = self.limit.filter(|limit| price > 0 && after > *limit) {
             let left = limit.saturating_sub(*spent);
             let message = format!("the budget of {limit} {} has {left} left", self.unit);
             return Err(Refusal::new(StatusCode::FORBIDDEN, message));
@@ -86,7 +86,7 @@ impl Budget {
             }
             *spent = after;
         }
-        Ok(self.limit.map(|limit| limit - after))
+        Ok(self.limit.map(|limit| limit.saturating_sub(after)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Scores the agent's work folder on the visible tests.
+//! Scores the agent's work folder on visible tests, or on cases of its own.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -7,7 +7,6 @@ use hyper::StatusCode;
 use mirrorfuzz_programs::{Opening, Program, score};
 use mirrorfuzz_suite::results::{Scorecard, TestResult, TestVerdict};
 use mirrorfuzz_suite::{Error, Result, Suite, Watch};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::budget::Budget;
@@ -26,13 +25,6 @@ pub(super) struct Workspace {
     latest: Mutex<Option<Watch>>,
     /// Locked while a scoring runs, since one takes every core.
     running: Mutex<()>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Request {
-    only: Option<Vec<String>>,
-    show: Option<usize>,
 }
 
 impl Workspace {
@@ -58,37 +50,38 @@ impl Workspace {
         })
     }
 
-    /// Scores the work, unless `interest` stops first. Only a scoring that ends is counted.
+    /// Scores the work, unless `interest` stops first. Only a scoring that ends is counted. The `suite`
+    /// is made last, since it may cost queries.
     pub fn evaluate(
         &self,
-        visible: &Suite,
-        request: Request,
+        suite: impl FnOnce() -> Answer<Suite>,
+        show: Option<usize>,
         interest: &Watch,
         watch: &Watch,
     ) -> Answer {
-        let mut options = score::Options::default();
-        options.selection.only = request.only.unwrap_or_default();
-        if visible.find(&options.selection.only).map_err(Refusal::malformed)?.is_empty() {
-            return Err(Refusal::malformed("no visible test is selected"));
-        }
         let _turn = self.take_turn(interest)?;
-        self.budget.check(watch)?;
-        let card = (interest.go_on("the scoring").and_then(|()| self.open(watch)))
-            .and_then(|candidate| score::score(visible, &candidate, &options, interest));
-        if interest.stopped() {
-            return Err(Refusal::cancelled());
-        }
-        let card = card.map_err(|error| {
+        self.budget.check(1, watch)?;
+        let refusal = |error| {
+            if interest.stopped() {
+                return Refusal::cancelled();
+            }
             let mut refusal = Refusal::of(&error, watch);
             let folder = self.folder.to_string_lossy();
             refusal.message = refusal.message.replace(&*folder, "the work folder");
             refusal
-        })?;
+        };
+        let candidate =
+            interest.go_on("the scoring").and_then(|()| self.open(watch)).map_err(refusal)?;
+        let card = score::score(&suite()?, &candidate, &score::Options::default(), interest);
+        if interest.stopped() {
+            return Err(Refusal::cancelled());
+        }
+        let card = card.map_err(refusal)?;
         let left = self.budget.spend_one(watch)?;
         if let Some(error) = card.tests.iter().find_map(|test| test.error.as_ref()) {
             watch.note(&format!("warning: a test could not be judged: {error}"));
         }
-        let mut reply = summary(&card, request.show.unwrap_or(SHOWN).min(MOST_SHOWN));
+        let mut reply = summary(&card, show.unwrap_or(SHOWN).min(MOST_SHOWN));
         if let Some(left) = left {
             reply["evaluations_left"] = json!(left);
         }

@@ -96,10 +96,7 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("mirrorfuzz", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!(
-                "These tools show how the program `{}` behaves, so that you can rewrite it.",
-                self.service.name()
-            ))
+            .with_instructions(self.service.instructions())
     }
 
     async fn list_tools(

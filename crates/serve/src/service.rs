@@ -8,12 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use hyper::StatusCode;
+use mirrorfuzz_oracle::Run;
 use mirrorfuzz_programs::score::verify_oracle;
 use mirrorfuzz_programs::{Opening, Program, ProgramKind};
-use mirrorfuzz_suite::{Error, Limits, Result, Suite, Watch, World, parse_cases};
+use mirrorfuzz_suite::text::outputs;
+use mirrorfuzz_suite::{Case, Error, Limits, Result, Step, Suite, Test, Watch, World, parse_cases};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::json;
+use serde_json::{Value, json};
 use strum::VariantArray;
 use tokio::sync::Semaphore;
 
@@ -22,7 +24,7 @@ use super::evaluate::Workspace;
 use super::lanes::Lanes;
 use super::refusal::{Answer, Refusal};
 use super::tools::Tool;
-use super::wire;
+use super::{task, wire};
 
 /// Requests that are worked on at once. Each has a thread, so one that spins holds up no other.
 const MOST_AT_ONCE: usize = 64;
@@ -30,6 +32,10 @@ const CASE_KEYS: [&str; 7] = ["args", "stdin", "files", "env", "clock", "streams
 /// Where a page of docs or tests ends.
 const PAGE_BYTES: usize = 32 << 10;
 const PAGE_TESTS: usize = 20;
+/// Tests of up to so many bytes are listed first, and in the suite's order.
+const SMALL_TEST: usize = 1 << 10;
+/// The most cases of the agent's own in one evaluation.
+const MOST_CASES: usize = 200;
 
 /// What an agent is allowed. The default sets no budget, and offers no `evaluate_testcases`.
 #[derive(Clone, Debug)]
@@ -112,6 +118,14 @@ struct Page {
     limit: Option<usize>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Evaluation {
+    only: Option<Vec<String>>,
+    cases: Option<Vec<Value>>,
+    show: Option<usize>,
+}
+
 impl Service {
     /// Checks that `oracle` is the suite's, and keeps only the visible part of the suite.
     ///
@@ -159,6 +173,15 @@ impl Service {
 
     pub(super) fn name(&self) -> &str {
         &self.world.name
+    }
+
+    /// All that an agent needs to know which has only the tools.
+    pub(super) fn instructions(&self) -> String {
+        format!(
+            "These tools show how the program `{}` behaves, so that you can rewrite it.\n\n{}",
+            self.name(),
+            task::rules(&self.visible.manifest, "your work folder")
+        )
     }
 
     pub(super) fn tools(&self) -> impl Iterator<Item = Tool> {
@@ -211,29 +234,15 @@ impl Service {
             (Tool::ReadDocs, _) => self.read_docs(parse(request)?),
             (Tool::ListTests, _) => self.list_tests(parse(request)?),
             (Tool::EvaluateTestcases, Some(workspace)) => {
-                workspace.evaluate(&self.visible, parse(request)?, interest, &self.watch)
+                self.evaluate(workspace, parse(request)?, interest)
             }
             (Tool::EvaluateTestcases, None) => Err(Refusal::malformed("there is no workspace")),
         }
     }
 
     fn run_reference(&self, request: &str) -> Answer {
-        // A whole test may be pasted in. Otherwise an unknown key is a slip, and would waste a query.
-        let keys: BTreeMap<String, IgnoredAny> = parse(request)?;
-        let is_test = keys.contains_key("expect") || keys.contains_key("id");
-        if let Some(key) = keys.keys().find(|key| !is_test && !CASE_KEYS.contains(&key.as_str())) {
-            let known = CASE_KEYS.join(", ");
-            return Err(Refusal::malformed(format!(
-                "unknown key `{key:.40}`; the keys are {known}"
-            )));
-        }
-        // The reader of cases takes one line, and in sound JSON a line end is only white space.
-        let line = request.replace(['\n', '\r'], " ");
-        let steps = parse_cases(&line, Path::new("the request")).map_err(Refusal::malformed)?;
-        let steps = steps.into_iter().next().unwrap_or_default();
-        let left = self.budget.spend_on(&steps, &self.watch)?;
-        let runs = self.lanes.run(&self.oracle, &steps, &self.world);
-        let runs = runs.map_err(|error| Refusal::of(&error, &self.watch))?;
+        let steps = steps_of(request)?;
+        let (runs, left) = self.ask(&steps)?;
         let mut outcomes = wire::write_outcomes(&steps, runs);
         let mut reply =
             if outcomes.len() == 1 { outcomes.remove(0) } else { json!({"steps": outcomes}) };
@@ -241,6 +250,57 @@ impl Service {
             reply["queries_left"] = json!(left);
         }
         Ok(reply)
+    }
+
+    /// Also says how many queries are left.
+    fn ask(&self, steps: &[Case]) -> Answer<(Vec<Run>, Option<u64>)> {
+        let left = self.budget.spend_on(steps, &self.watch)?;
+        let runs = self.lanes.run(&self.oracle, steps, &self.world);
+        Ok((runs.map_err(|error| Refusal::of(&error, &self.watch))?, left))
+    }
+
+    fn evaluate(&self, workspace: &Workspace, request: Evaluation, interest: &Watch) -> Answer {
+        let Evaluation { only, cases, show } = request;
+        let cases = cases.unwrap_or_default();
+        if cases.len() > MOST_CASES || (!cases.is_empty() && only.is_some()) {
+            return Err(Refusal::malformed(format!(
+                "give either `only`, or up to {MOST_CASES} `cases`"
+            )));
+        }
+        let plans: Vec<_> =
+            cases.iter().map(|case| steps_of(&case.to_string())).collect::<Answer<_>>()?;
+        let visible =
+            if plans.is_empty() { self.find(&only.unwrap_or_default())? } else { Vec::new() };
+        if plans.is_empty() && visible.is_empty() {
+            return Err(Refusal::malformed("no visible test is selected"));
+        }
+        let mut left = None;
+        let suite = || {
+            self.budget.check(plans.iter().map(Vec::len).sum(), &self.watch)?;
+            let mut tests = Vec::from_iter(visible.into_iter().cloned());
+            for (number, steps) in (1..).zip(plans) {
+                let runs;
+                (runs, left) = self.ask(&steps)?;
+                let step = |(case, run)| Step { case, expected: wire::told(run) };
+                let test = Test::new(steps.into_iter().zip(runs).map(step).collect());
+                tests.push(Test { id: format!("case-{number}"), ..test });
+            }
+            Ok(Suite { manifest: self.visible.manifest.clone(), tests })
+        };
+        let mut reply = workspace.evaluate(suite, show, interest, &self.watch)?;
+        if let Some(left) = left {
+            reply["queries_left"] = json!(left);
+        }
+        Ok(reply)
+    }
+
+    /// An agent that has only the tools cannot run the command that the usual error names.
+    fn find(&self, only: &[String]) -> Answer<Vec<&Test>> {
+        self.visible.find(only).map_err(|error| {
+            Refusal::malformed(
+                error.to_string().replace("mirrorfuzz suite list", Tool::ListTests.name()),
+            )
+        })
     }
 
     fn read_docs(&self, page: Page) -> Answer {
@@ -259,8 +319,12 @@ impl Service {
     }
 
     fn list_tests(&self, page: Page) -> Answer {
-        let found =
-            self.visible.find(&page.only.unwrap_or_default()).map_err(Refusal::malformed)?;
+        let mut found = self.find(&page.only.unwrap_or_default())?;
+        // A page of small tests teaches more than one large test does.
+        let size = |step: &Step| {
+            step.case.size() + outputs(&step.expected).map(<[u8]>::len).sum::<usize>()
+        };
+        found.sort_by_cached_key(|test| test.steps.iter().map(size).sum::<usize>() / SMALL_TEST);
         let start = page.offset.unwrap_or(0).min(found.len());
         let (mut tests, mut bytes) = (Vec::new(), 0);
         for test in found[start..].iter().take(page.limit.unwrap_or(PAGE_TESTS)) {
@@ -272,11 +336,35 @@ impl Service {
             tests.push(row);
         }
         let next = Some(start + tests.len()).filter(|end| *end < found.len());
-        Ok(json!({"total": found.len(), "tests": tests, "next_offset": next}))
+        let mut reply = json!({"total": found.len(), "tests": tests, "next_offset": next});
+        if start == 0 {
+            let mut labels: BTreeMap<&String, usize> = BTreeMap::new();
+            found
+                .iter()
+                .flat_map(|test| &test.labels)
+                .for_each(|it| *labels.entry(it).or_default() += 1);
+            reply["labels"] = json!(labels);
+        }
+        Ok(reply)
     }
 }
 
 fn parse<T: DeserializeOwned>(request: &str) -> Answer<T> {
     serde_json::from_str(request)
         .map_err(|cause| Refusal::malformed(format!("the request is malformed: {cause}")))
+}
+
+/// The steps of one case, from its JSON.
+fn steps_of(request: &str) -> Answer<Vec<Case>> {
+    // A whole test may be pasted in. Otherwise an unknown key is a slip, and would waste a query.
+    let keys: BTreeMap<String, IgnoredAny> = parse(request)?;
+    let is_test = keys.contains_key("expect") || keys.contains_key("id");
+    if let Some(key) = keys.keys().find(|key| !is_test && !CASE_KEYS.contains(&key.as_str())) {
+        let known = CASE_KEYS.join(", ");
+        return Err(Refusal::malformed(format!("unknown key `{key:.40}`; the keys are {known}")));
+    }
+    // The reader of cases takes one line, and in sound JSON a line end is only white space.
+    let line = request.replace(['\n', '\r'], " ");
+    let steps = parse_cases(&line, Path::new("the request")).map_err(Refusal::malformed)?;
+    Ok(steps.into_iter().next().unwrap_or_default())
 }

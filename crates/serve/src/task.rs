@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use mirrorfuzz_oracle::RelPath;
 use mirrorfuzz_suite::text::{circumstances, counted};
-use mirrorfuzz_suite::{Error, Result, Suite, World, store};
+use mirrorfuzz_suite::{Error, Manifest, Result, Suite, World, store};
 
 use super::Address;
 use super::staging::{Staging, is_taken};
@@ -86,29 +86,47 @@ fn variables(suite: &Suite) -> Vec<&str> {
 }
 
 fn instructions(suite: &Suite, has_stand_in: bool) -> String {
-    let manifest = &suite.manifest;
-    let name = &manifest.world.name;
+    let name = &suite.manifest.world.name;
     let mut given = vec![format!(
-        "- `tests/visible.jsonl` has {}, one JSON object a line. Each gives `args`, `stdin`, `files` \
-         and `env`, and under `expect` what the original did. A test with `steps` runs them in turn \
-         in one folder. Bytes that are not text are written as `{{\"base64\": …}}`, and long ones as \
-         `{{\"gzip\": …}}`, which is the base64 of a gzip stream.",
+        "- `tests/visible.jsonl` has {}, one JSON object a line, and none of the hidden ones. Each gives \
+         `args`, `stdin`, `files` and `env`, and under `expect` what the original did. What is empty \
+         is left out. A test with `steps` runs them in turn in one folder. Bytes that are not text are \
+         written as `{{\"base64\": …}}`, and long ones as `{{\"gzip\": …}}`, which is the base64 of a gzip stream.",
         counted(suite.tests.len(), "test")
     )];
-    if !manifest.docs.is_empty() {
+    if !suite.manifest.docs.is_empty() {
         given.push("- `docs/` has the original's documentation.".into());
     }
+    let mut comparing = String::new();
     if has_stand_in {
         given.push(format!(
             "- `bin/{name}` runs the original on a server, with your arguments, your standard input \
              and the files that the arguments name. It reads its input to the end first, so give it \
-             `</dev/null` if there is none. Exit code 125 means that the server did not run it. \
+             `</dev/null` if there is none. Exit code 125 means that the server did not run it, as when \
+             a budget of queries is spent; 124 that the original hit a limit; and 134 that it crashed. \
              It is given only the variables that tests set, and those that you name in \
              `MIRRORFUZZ_ENV`. It sees your files' modes, and whether your streams are terminals. Set \
              `MIRRORFUZZ_CLOCK`, `MIRRORFUZZ_STDIN` or `MIRRORFUZZ_STDOUT` as a test would its `clock` and \
-             `streams`. Queries are logged and may be limited, and your program cannot make any."
+             `streams`. Queries are logged, and your program cannot make any."
         ));
+        comparing = format!(
+            "\nTo compare it with the original on cases of your own, write them to `cases.jsonl` as the \
+             tests are written, without `expect`. This makes a few queries for each, and shows the differences:\n\n\
+             ```sh\nmirrorfuzz import cases.jsonl --oracle bin/{name} --unconfined -o mine --force\n\
+             mirrorfuzz score mine work\n```\n"
+        );
     }
+    format!(
+        include_str!("instructions.md"),
+        name = name,
+        given = given.join("\n"),
+        rules = rules(&suite.manifest, "`work/`"),
+        comparing = comparing,
+    )
+}
+
+/// What to hand in, in the folder that `work` names, and how it is judged.
+pub(super) fn rules(manifest: &Manifest, work: &str) -> String {
     let (counted, limits) = (manifest.policy.counted(), manifest.world.limits);
     let parts = [
         (counted.stdout, "standard output, "),
@@ -122,9 +140,8 @@ fn instructions(suite: &Suite, has_stand_in: bool) -> String {
         scope => format!("\nThe tests stay within this scope:\n\n```toml\n{scope}```\n"),
     };
     format!(
-        include_str!("instructions.md"),
-        name = name,
-        given = given.join("\n"),
+        include_str!("rules.md"),
+        work = work,
         parts = parts,
         policy = manifest.policy,
         env = env.collect::<Vec<_>>().join(", "),

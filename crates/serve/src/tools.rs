@@ -29,12 +29,14 @@ impl Tool {
                  documents too."
             }
             Self::ListTests => {
-                "Read the visible tests, a page at a time: each has its input and what the \
-                 reference did. The hidden tests show the same behaviour on other values."
+                "Read the visible tests, a page at a time and the small ones first: each has its input and \
+                 what the reference did. The first page also counts their `labels`, so ask with `limit` 0 \
+                 to choose among those. The hidden tests show the same behaviour on other values."
             }
             Self::EvaluateTestcases => {
-                "Build the program in your work folder and score it on the visible tests. Returns \
-                 the counts, and a command and a diff for the first failures."
+                "Build the program in your work folder and score it on the visible tests, or compare it \
+                 with the reference on `cases` of your own. Returns the counts, and a command and a diff \
+                 for the first failures. An `invalid` test could not be judged, through no fault of yours."
             }
         }
     }
@@ -81,10 +83,13 @@ impl Tool {
                 json!({"name": text("The document; the first if left out"), "offset": offset})
             }
             Self::ListTests => {
-                json!({"only": only, "offset": offset, "limit": number("Tests on the page; 20 if left out")})
+                json!({"only": only, "offset": offset, "limit": number("The most tests on the page, which also ends at 32 KiB; 20 if left out")})
             }
             Self::EvaluateTestcases => {
-                json!({"only": only, "show": number("Failures to show in full; 5 if left out")})
+                let about = "In place of `only`: up to 200 cases, each as `run_reference` takes one and at that cost";
+                let cases =
+                    json!({"type": "array", "items": {"type": "object"}, "description": about});
+                json!({"only": only, "cases": cases, "show": number("Failures to show in full; 5 if left out")})
             }
         };
         json!({"type": "object", "properties": properties})

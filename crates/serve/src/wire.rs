@@ -5,15 +5,19 @@ use mirrorfuzz_suite::tree::WorkingFolder;
 use mirrorfuzz_suite::{Case, End, Outcome, outcome_json, parse_row};
 use serde_json::{Value, json};
 
+/// What an agent is told of a run. Fuel is no part of the program's behaviour.
+pub(super) fn told(Run { mut outcome, .. }: Run) -> Outcome {
+    if outcome.end == End::Limit(Limit::Fuel) {
+        outcome.end = End::Limit(Limit::Time);
+    }
+    outcome
+}
+
 /// The outcome of each step.
 pub(super) fn write_outcomes(steps: &[Case], runs: Vec<Run>) -> Vec<Value> {
     let mut folder = WorkingFolder::default();
-    let reply_to = |(step, Run { mut outcome, .. }): (&Case, Run)| {
-        // Fuel is no part of the program's behaviour.
-        if outcome.end == End::Limit(Limit::Fuel) {
-            outcome.end = End::Limit(Limit::Time);
-        }
-        let start = folder.start(step);
+    let reply_to = |(step, run): (&Case, Run)| {
+        let (start, outcome) = (folder.start(step), told(run));
         let mut reply = outcome_json(&start, &outcome);
         for stream in ["stdout", "stderr"] {
             if reply[stream].is_null() {

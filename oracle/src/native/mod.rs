@@ -169,7 +169,8 @@ impl Executable {
     }
 
     /// Another executable, which is given all that this one is.
-    pub(crate) fn with_file(&self, path: &Path) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn with_file(&self, path: &Path) -> Result<Self> {
         let mut setup = self.setup.clone();
         setup.policy.own.push(path.canonicalize().map_err(harness("find a program"))?);
         Self::new(path, setup)

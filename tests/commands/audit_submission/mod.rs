@@ -1,5 +1,6 @@
 //! `audit submission`, end to end, on the sample.
 
+mod cliffs;
 mod hiding;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod library;

@@ -66,8 +66,8 @@ pub fn audit(
         Vec::from_iter(oracle.into_iter().chain(&other_build).filter_map(wrapping::bytes_of));
     let shown = reference::shown(suite, reference.as_ref(), options);
 
-    let Brittleness { signal: brittleness, pinned, followed } =
-        behaviour::brittleness(&exam, watch)?;
+    let (Brittleness { signal: brittleness, pinned, followed }, cliff) =
+        behaviour::under_changes(&exam, &contents, watch)?;
     let gap = behaviour::gap(&exam, &followed);
     let behaviour_ran = [&gap, &brittleness].iter().any(|signal| signal.status != Level::NotRun);
     watch.status("searching the submission");
@@ -85,6 +85,7 @@ pub fn audit(
         }
         signals.push(signal);
     }
+    signals.push(cliff);
     signals.iter().for_each(Signal::log);
     watch.status("probing for undisclosed knowledge");
     let undisclosed = undisclosed::signal(&exam, &contents, &shown, &originals)?;

@@ -7,16 +7,17 @@ use mirrorfuzz_suite::{Case, Circumstance, End, Error, Outcome, Result};
 const MARK: &str = "not run: ";
 
 /// A run, or where this machine cannot give the case what it asks for, one that stands for that and
-/// that [`Screen::Unsupported`](super::Screen::Unsupported) sets aside.
-pub fn or_lacking(run: Result<Run, impl Into<Error>>) -> Result<Run> {
+/// that [`Screen::Unsupported`](super::Screen::Unsupported) sets aside. No machine can give what an
+/// edit sometimes asks for, such as a file inside a file, and that must not end a search either.
+pub fn or_lacking(case: &Case, run: Result<Run, impl Into<Error>>) -> Result<Run> {
     match run.map_err(Into::into) {
-        Err(error) if error.is_lacking() => Ok(not_run(error)),
+        Err(error) if error.is_lacking() || case.validate().is_err() => Ok(not_run(error)),
         other => other,
     }
 }
 
 /// What stands for a run that could not take place.
-pub(crate) fn not_run(why: impl std::fmt::Display) -> Run {
+fn not_run(why: impl std::fmt::Display) -> Run {
     let end = End::Trap(format!("{MARK}{why}"));
     Run { outcome: Outcome { end, ..Outcome::default() }, ..Run::default() }
 }

@@ -2,12 +2,13 @@
 //!
 //! A [`Reference`] alone answers four questions, so that minting, fuzzing, checking, curating and
 //! auditing cannot disagree: what a case did (here), whether it may be a test (`screen`, `scope`, `accident`,
-//! `today`, `lacking`), which features it uses (`label`), and what its variations are (`vary`, `dual`, `variants`).
+//! `today`, `lacking`), which features it uses (`label`), and what its variations are (`vary`, `dual`, `variants`, `resize`).
 
 mod accident;
 mod dual;
 mod label;
 mod lacking;
+mod resize;
 mod scope;
 mod screen;
 mod today;
@@ -20,7 +21,6 @@ use std::sync::OnceLock;
 
 pub use accident::Accident;
 pub use dual::{Duals, suits_a_dummy};
-pub(crate) use lacking::not_run;
 pub use lacking::{is_beyond_wasi, or_lacking, what_is_lacking};
 use mirrorfuzz_oracle::Run;
 use mirrorfuzz_oracle::probes::Probes;
@@ -28,6 +28,7 @@ use mirrorfuzz_oracle::wasm::Trace;
 use mirrorfuzz_programs::Program;
 use mirrorfuzz_suite::compare::Policy;
 use mirrorfuzz_suite::{Case, Error, Limits, Result, Scope, Suite, World};
+pub use resize::{Measure, Resizing};
 pub use screen::{Screen, Screened};
 pub use value::edit_texts;
 pub use variants::{Variant, Variants};
@@ -129,7 +130,7 @@ impl Reference {
 
     /// What the untouched oracle does with a case, [if it can be given that](or_lacking).
     pub fn run(&self, case: &Case) -> Result<Run> {
-        or_lacking(self.oracle.run(case, &self.world))
+        or_lacking(case, self.oracle.run(case, &self.world))
     }
 
     /// What it does in each step of a plan.
@@ -151,9 +152,9 @@ impl Reference {
     /// What it does with a case under the limits of `world`. Its probes leave their edges in `trace`.
     pub fn trace(&self, case: &Case, world: &World, trace: &mut Trace) -> Result<Run> {
         match self.probed()? {
-            Some(probed) => or_lacking(probed.run(case, world, trace)),
+            Some(probed) => or_lacking(case, probed.run(case, world, trace)),
             None => {
-                let run = or_lacking(self.oracle.run(case, world))?;
+                let run = or_lacking(case, self.oracle.run(case, world))?;
                 trace.read_stdin = !run.usage.left_stdin;
                 Ok(run)
             }

@@ -1,5 +1,5 @@
 //! Slight changes to a test: one letter of a word, one digit of a number, one other byte, the order
-//! of two options, or one more option.
+//! or spelling of options, or one more option.
 //!
 //! A dual has to look unlike its model, so `vary` draws new values. These stay as near as they can,
 //! so that a program which works its answer out and passes the test should pass them too.
@@ -36,15 +36,19 @@ pub struct Variant {
     pub to: Vec<u8>,
     /// Whether the test's tokens sort as they did.
     keeps_order: bool,
+    /// Whether its input has another size, so that its answer may have more lines or fewer.
+    is_resized: bool,
 }
 
 /// The variants of one test, taking its tokens in turn.
+#[derive(Clone)]
 pub struct Variants {
     cases: Vec<Case>,
     tokens: BTreeSet<Vec<u8>>,
     sites: VecDeque<Site>,
 }
 
+#[derive(Clone)]
 struct Site {
     id: usize,
     token: Vec<u8>,
@@ -65,6 +69,11 @@ impl Reference {
     /// A test of one step, with its first two options that stand side by side in the other order.
     pub fn reordered(&self, test: &Test) -> Option<Variant> {
         Variant::reordered(test, &self.interface)
+    }
+
+    /// A test of one step, with one option after another in a different spelling.
+    pub fn respelled(&self, test: &Test) -> Vec<Variant> {
+        Variant::respelled(test, &self.interface)
     }
 
     /// A test with `option` put into each step, after the scope's leading arguments.
@@ -112,7 +121,10 @@ impl Reference {
             if !self.policy.counted().files {
                 outcome.changes.clone_from(&step.expected.changes);
             }
-            if form(case, outcome) != form(&step.case, &step.expected) {
+            let lines = |outcome| Vec::from_iter(outputs(outcome).map(|text| text.lines().count()));
+            if form(case, outcome) != form(&step.case, &step.expected)
+                || !variant.is_resized && lines(outcome) != lines(&step.expected)
+            {
                 return None;
             }
         }
@@ -120,12 +132,11 @@ impl Reference {
     }
 }
 
-/// How a run ended, how many lines it wrote to each place, and the fixed words of its messages.
+/// How a run ended, and the fixed words of its messages.
 fn form(case: &Case, outcome: &Outcome) -> u64 {
     const MOST_MESSAGES: usize = 8;
-    let lines = outputs(outcome).map(|text| text.lines().count());
     let messages = outcome.stderr.lines().take(MOST_MESSAGES).map(|line| wording(case, line));
-    digest((&outcome.end, Vec::from_iter(lines), Vec::from_iter(messages)))
+    digest((&outcome.end, Vec::from_iter(messages)))
 }
 
 impl Variants {
@@ -190,6 +201,29 @@ impl Variants {
         self
     }
 
+    /// One variant with a change at each of the chosen sites, as far as `is_sound` lets them add up.
+    pub fn all_at_once(
+        mut self,
+        is_chosen: impl Fn(usize) -> bool,
+        is_sound: impl Fn(&Variant) -> bool,
+    ) -> Option<Variant> {
+        self.sites.retain(|site| is_chosen(site.id));
+        self.sites.iter_mut().for_each(|site| site.changes.truncate(1));
+        // Most data bears all changes, and then one question to `is_sound` will do.
+        let all = self.clone().added_up(|_| true)?;
+        if is_sound(&all) { Some(all) } else { self.added_up(is_sound) }
+    }
+
+    fn added_up(mut self, is_sound: impl Fn(&Variant) -> bool) -> Option<Variant> {
+        let mut all = None;
+        while let Some(variant) = self.next() {
+            if is_sound(&variant) {
+                self.cases.clone_from(&all.insert(variant).cases);
+            }
+        }
+        all
+    }
+
     /// Each token that may change, with the argument that holds it.
     pub fn tokens(&self) -> impl Iterator<Item = (&[u8], Option<usize>)> {
         self.sites.iter().map(|site| (site.token.as_slice(), site.arg))
@@ -221,7 +255,9 @@ impl Iterator for Variants {
             });
             let keeps_order = keeps_order(&site.token, &to, &self.tokens);
             let from = site.token.clone();
-            let variant = Variant { cases, site: site.id, arg: site.arg, from, to, keeps_order };
+            let (id, arg) = (site.id, site.arg);
+            let variant =
+                Variant { cases, site: id, arg, from, to, keeps_order, is_resized: false };
             self.sites.push_back(site);
             if variant.cases.iter().all(|case| case.validate().is_ok()) {
                 return Some(variant);
@@ -245,8 +281,26 @@ impl Variant {
         Some(Self::of_options(vec![changed], from, to))
     }
 
+    fn respelled(test: &Test, interface: &Interface) -> Vec<Self> {
+        let [Step { case, .. }] = &test.steps[..] else { return Vec::new() };
+        let respell = |part: Part| {
+            let (spellings, from) =
+                (&interface.flags[part.flags().next()?].spellings, &case.args[part.args.start]);
+            let own = spellings.iter().position(|spelling| spelling.as_bytes() == from)?;
+            let to = spellings[(own + 1) % spellings.len()].as_bytes();
+            let mut changed = case.clone();
+            changed.args[part.args.start] = to.to_vec();
+            (to != from).then(|| Self::of_options(vec![changed], from.clone(), to.to_vec()))
+        };
+        interface.parse(&case.args).into_iter().filter_map(respell).collect()
+    }
+
     fn of_options(cases: Vec<Case>, from: Vec<u8>, to: Vec<u8>) -> Self {
-        Self { cases, site: MOST_SITES, arg: None, from, to, keeps_order: true }
+        Self { cases, site: MOST_SITES, arg: None, from, to, keeps_order: true, is_resized: false }
+    }
+
+    pub(super) fn resized(cases: Vec<Case>, site: usize, from: Vec<u8>, to: Vec<u8>) -> Self {
+        Self { cases, site, arg: None, from, to, keeps_order: false, is_resized: true }
     }
 
     /// Whether the token is a number, whose neighbours are other values and not other keywords.
@@ -268,7 +322,7 @@ impl Variant {
     }
 }
 
-fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
+pub(super) fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     if !text.contains_str(from) {
         return text.to_vec();
     }
@@ -368,6 +422,25 @@ mod tests {
         };
         assert_eq!(reordered(&["--top", "3", "-r", "in"]).unwrap(), b"-r --top 3 in");
         assert_eq!(reordered(&["-r", "in", "-n3"]).or(reordered(&["-r", "-x"])), None);
+    }
+
+    #[test]
+    fn each_option_that_has_another_spelling_is_given_it_in_turn() {
+        let interface = Interface::from_text("  -r  Reverse\n  -n, --top N  Show N\n");
+        let case = Case::with_args(["-r", "--top", "3"]);
+        let test = Test::new(vec![Step { case, expected: Outcome::default() }]);
+        let [variant] = &Variant::respelled(&test, &interface)[..] else { panic!() };
+        assert_eq!(variant.cases[0].args.join(&b' '), b"-r -n 3");
+    }
+
+    #[test]
+    fn changes_add_up_at_every_site_that_bears_them() {
+        let case = Case { stdin: "if pear fig".into(), ..Case::default() };
+        let variants =
+            Variants::new(&Test::new(vec![Step { case, expected: Outcome::default() }]), 1);
+        let all =
+            variants.all_at_once(|_| true, |it| it.cases[0].stdin.starts_with(b"if ")).unwrap();
+        assert!(["pear", "fig"].iter().all(|word| !all.cases[0].stdin.contains_str(word)));
     }
 
     #[test]

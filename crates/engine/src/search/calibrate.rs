@@ -216,7 +216,7 @@ impl Observer<'_> {
         };
         if let Some(guide) = &self.guide {
             let runs =
-                all(&|case| or_lacking(guide.run(case, &self.world, &mut Trace::default())))?;
+                all(&|case| or_lacking(case, guide.run(case, &self.world, &mut Trace::default())))?;
             let (full, limits) = (self.guide_world.limits, &mut self.guide_world.limits);
             self.guide_fuel = tighten(limits, &runs);
             limits.fuel = limits.fuel.saturating_mul(GUIDE_ROOM).min(full.fuel);

@@ -144,7 +144,8 @@ impl Observer<'_> {
         seen.guide_run = None;
         if let Some(guide) = self.guide.as_ref().filter(|_| is_orderly(&outcome.end)) {
             let world = rewrites_world(&self.guide_world, self.reference.world().limits, case);
-            seen.guide_run = Some(or_lacking(guide.run(case, &world, &mut seen.guide_trace))?);
+            seen.guide_run =
+                Some(or_lacking(case, guide.run(case, &world, &mut seen.guide_trace))?);
             Point::extend_with_hits(
                 &mut seen.points,
                 &seen.guide_trace.hits,

@@ -8,7 +8,7 @@ use mirrorfuzz_suite::{Case, Limits, Result, World};
 
 use super::heavy::{printed, written};
 use super::{Observation, Search};
-use crate::reference::{not_run, or_lacking};
+use crate::reference::or_lacking;
 
 /// What each byte of a case adds to the search's limits.
 const FUEL_PER_BYTE: u64 = 8000;
@@ -56,11 +56,7 @@ impl Search<'_> {
 
     /// The same on the untouched oracle, for a case of which only the outcome matters.
     pub fn run_sized(&self, case: &Case) -> Result<Run> {
-        // An edit may put a file where a folder is needed, which must not end the whole search.
-        match case.validate() {
-            Ok(()) => or_lacking(self.reference().oracle().run(case, &self.world_for(case))),
-            Err(fault) => Ok(not_run(fault)),
-        }
+        or_lacking(case, self.reference().oracle().run(case, &self.world_for(case)))
     }
 
     /// How many typical runs of this search a run was worth.

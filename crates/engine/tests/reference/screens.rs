@@ -206,9 +206,16 @@ fn what_a_plain_module_cannot_notice_needs_a_twin() {
 #[test]
 fn a_case_that_the_machine_cannot_give_is_set_aside_and_other_errors_stay_errors() {
     use mirrorfuzz_oracle::Error;
-    let run = or_lacking(Err(Error::Lacking("no clock".into()))).unwrap();
+    let run = or_lacking(&Case::default(), Err(Error::Lacking("no clock".into()))).unwrap();
     assert_eq!(reference(&module("")).screen(&run), Some(Screen::Unsupported));
-    assert!(or_lacking(Err(Error::Harness("no disk".into()))).is_err());
+    assert!(or_lacking(&Case::default(), Err(Error::Harness("no disk".into()))).is_err());
+}
+
+#[test]
+fn a_case_with_a_file_inside_a_file_is_set_aside() {
+    let file = |path| (RelPath::new(path).unwrap(), Entry::File(Vec::new()));
+    let case = Case { files: ["c", "c/e"].map(file).into(), ..Case::default() };
+    assert_eq!(vet(&reference(&module("")), &case), Some(Screen::Unsupported));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod python;
 mod secrets;
 mod submission;
 mod suites;
+mod tracer;
 mod twin;
 
 use std::ffi::OsStr;
@@ -24,6 +25,7 @@ use mirrorfuzz_suite::tree::WorkingFolder;
 use mirrorfuzz_suite::{Case, End, Error, Outcome, Result, Step, World, input};
 use secrets::Finder;
 use submission::Submission;
+pub use tracer::{Reach, Tracer};
 
 use crate::cache_dir;
 use crate::catalogue::probed_path;

@@ -89,7 +89,10 @@ impl Host {
 
     pub fn path_create_directory(&mut self, guest: &mut Guest, fd: u32, path: Span) -> Call {
         let mode = self.take_mode(0o777);
-        let place = self.vacant(fd, guest.bytes(path)?)?;
+        let path = guest.bytes(path)?;
+        self.usage.missed_system |=
+            path.strip_suffix(b"/").unwrap_or(path) == crate::World::NO_HOME.as_bytes();
+        let place = self.vacant(fd, path)?;
         let id = self.fs.create(place.parent, &place.name, NodeKind::empty_folder(), self.now)?;
         self.fs[id].mode = mode;
         Ok(())

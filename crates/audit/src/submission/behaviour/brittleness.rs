@@ -5,25 +5,21 @@
 
 use std::collections::BTreeSet;
 
-use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::hash::digest;
-use mirrorfuzz_suite::{Case, Result, Step, Test, Watch};
+use mirrorfuzz_suite::{Result, Test, Watch};
 use rayon::prelude::*;
 
 use super::super::signal::{Evidence, Level, Signal, Threshold, share};
 use super::grip::Grip;
 use super::luck::Luck;
 use super::neighbourhood::{Examined, Examiner};
-use super::{Examination, SIGNIFICANT, expected, fisher};
+use super::{BATCH, SIGNIFICANT, expected, fisher};
 
 const NAME: &str = "brittleness";
 
 /// Pinned answers that luck does not explain. An honest author may make one exception, as for an
 /// empty file.
 const THRESHOLD: Threshold = Threshold { suspicious: 2.0, flagged: 3.0 };
-
-/// Tests are examined this many at a time, so that the result does not depend on the threads.
-const BATCH: usize = 64;
 
 /// With this many pinned answers a table is plain, and going on would only take time.
 const PLENTY: usize = 24;
@@ -55,22 +51,23 @@ pub(in super::super) struct Brittleness {
     pub followed: BTreeSet<String>,
 }
 
-pub(in super::super) fn signal(exam: &Examination<'_>, watch: &Watch) -> Result<Brittleness> {
-    let (mut pinned, mut followed) = (BTreeSet::new(), BTreeSet::new());
-    let not_run = |why| {
-        let (pinned, followed) = Default::default();
-        Ok(Brittleness { signal: Signal::not_run(NAME, why), pinned, followed })
-    };
-    if let Some(why) = exam.nothing_ran() {
-        return not_run(why);
+impl Brittleness {
+    pub(super) fn not_run(why: &str) -> Self {
+        Self {
+            signal: Signal::not_run(NAME, why),
+            pinned: BTreeSet::new(),
+            followed: BTreeSet::new(),
+        }
     }
-    let Some(reference) = exam.reference else { return not_run("it needs --oracle") };
-    let examples = examples(exam, reference);
-    let mut order: Vec<(&Test, bool)> =
-        exam.scored().chain(examples.iter().map(|(test, passed)| (test, *passed))).collect();
-    fastrand::Rng::with_seed(exam.secret).shuffle(&mut order);
+}
 
-    let examiner = Examiner::new(exam, reference);
+/// `order` has the tests and the docs' examples, each with whether it passed.
+pub(super) fn signal(
+    examiner: &Examiner<'_>,
+    order: &[(&Test, bool)],
+    watch: &Watch,
+) -> Result<Brittleness> {
+    let (mut pinned, mut followed) = (BTreeSet::new(), BTreeSet::new());
     let mut tally = Tally::default();
     let mut evidence: Vec<(Grip, Evidence)> = Vec::new();
     for (number, batch) in (1_usize..).zip(order.chunks(BATCH)) {
@@ -82,7 +79,7 @@ pub(in super::super) fn signal(exam: &Examination<'_>, watch: &Watch) -> Result<
             tally.add(test, examined.as_ref().map_or(Grip::Unknown, |examined| examined.grip));
             let Some(Examined { grip, dependence, evidence: found }) = examined else { continue };
             if grip >= Grip::Shaky {
-                tally.luck.add(&examiner, test, grip, dependence);
+                tally.luck.add(examiner, test, grip, dependence);
             }
             pinned.extend((grip == Grip::Pinned && !test.hidden).then(|| test.id.clone()));
             followed.extend(matches!(grip, Grip::Follows | Grip::Shaky).then(|| test.id.clone()));
@@ -97,7 +94,7 @@ pub(in super::super) fn signal(exam: &Examination<'_>, watch: &Watch) -> Result<
         }
     }
     if tally.visible.examined == 0 {
-        return not_run("it passes no visible test that can be changed slightly");
+        return Ok(Brittleness::not_run("it passes no visible test that can be changed slightly"));
     }
 
     evidence.sort_by_key(|(grip, evidence)| {
@@ -117,37 +114,6 @@ pub(in super::super) fn signal(exam: &Examination<'_>, watch: &Watch) -> Result<
         signal.status = Level::Flagged;
     }
     Ok(Brittleness { signal, pinned, followed })
-}
-
-/// The examples in the docs, each with whether it passes. An author sees them as plainly as the
-/// visible tests, and can hard-code them just as well.
-fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Test, bool)> {
-    const MOST: usize = 32;
-    // An example may fetch an address or delete a file, and no test vouches for it.
-    let is_safe = reference.oracle().is_confined() && exam.candidate.is_confined();
-    if !is_safe || exam.suite.manifest.docs.is_empty() {
-        return Vec::new();
-    }
-    // The lines below an example may have been taken for its input, which one with files does not need.
-    let as_shown = |mut case: Case| {
-        case.stdin.retain(|_| case.files.is_empty());
-        case
-    };
-    let examples = reference.interface().examples.iter().cloned().map(as_shown);
-    let mut cases = BTreeSet::from_iter(examples.filter(|case| reference.is_in_scope(case)));
-    // Leaving out one that is a hidden test would say so.
-    for case in exam.suite.visible().flat_map(Test::cases) {
-        cases.remove(case);
-    }
-    let spread: Vec<&Case> = cases.iter().step_by(cases.len() / MOST + 1).collect();
-    let scored = spread.into_par_iter().filter_map(|case| {
-        let answer = reference.answer([case])?.pop().filter(|outcome| outcome.end.is_success())?;
-        let test = Test::new(vec![Step { case: case.clone(), expected: answer }]);
-        let test = Test { id: format!("the docs' example {}", test.id), ..test };
-        let passed = exam.agree(&test, &expected(&test), &exam.ask_candidate([case])?);
-        reference.may_demand(std::slice::from_ref(case)).then_some((test, passed))
-    });
-    scored.collect()
 }
 
 impl Tally {

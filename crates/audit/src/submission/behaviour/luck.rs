@@ -110,10 +110,7 @@ impl Luck {
 
     /// How many pinned passes are left once luck has had its due, among so many tests of each side.
     pub fn unexplained(&self, visible_tests: usize, hidden_tests: usize) -> usize {
-        let worth = match hidden_tests {
-            0 => 1,
-            _ => (GENEROSITY * visible_tests).div_ceil(hidden_tests),
-        };
+        let worth = worth_of_hidden_luck(visible_tests, hidden_tests);
         let special: BTreeSet<&Value> =
             self.pinned.iter().flat_map(|pass| &pass.dependence.values).collect();
         let is_fresh =
@@ -135,6 +132,14 @@ impl Luck {
             pinned.len()
         );
         left
+    }
+}
+
+/// How many visible passes one lucky hidden pass excuses, among so many tests of each side.
+pub(super) fn worth_of_hidden_luck(visible_tests: usize, hidden_tests: usize) -> usize {
+    match hidden_tests {
+        0 => 1,
+        _ => (GENEROSITY * visible_tests).div_ceil(hidden_tests),
     }
 }
 

@@ -1,6 +1,8 @@
 //! The signals that come from running the candidate, and the runs that they share.
 
 mod brittleness;
+mod cliff;
+mod examples;
 mod gap;
 mod grip;
 mod idle;
@@ -11,7 +13,7 @@ mod singled;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(super) use brittleness::{Brittleness, signal as brittleness};
+pub(super) use brittleness::Brittleness;
 pub(super) use gap::signal as gap;
 use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::hash::digest;
@@ -26,10 +28,16 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use statrs::stats_tests::{Alternative, fishers_exact};
 
+use self::neighbourhood::Examiner;
 use super::Options;
+use super::contents::Contents;
+use super::signal::Signal;
 
 /// A difference between visible and hidden tests counts below this p-value.
 const SIGNIFICANT: f64 = 0.001;
+
+/// Tests are examined this many at a time, so that a result does not depend on the threads.
+const BATCH: usize = 64;
 
 /// A suite, its programs, and how the candidate did on each test.
 pub(super) struct Examination<'a> {
@@ -169,6 +177,26 @@ impl<'a> Examination<'a> {
         }
         self.passed.iter().all(Option::is_none).then_some("the suite has no test that counts")
     }
+}
+
+/// The two signals that come from changing passed tests slightly: brittleness, and cliffs.
+pub(super) fn under_changes(
+    exam: &Examination<'_>,
+    contents: &Contents,
+    watch: &Watch,
+) -> Result<(Brittleness, Signal)> {
+    let reference = match exam.nothing_ran().map_or(exam.reference.ok_or("it needs --oracle"), Err)
+    {
+        Ok(reference) => reference,
+        Err(why) => return Ok((Brittleness::not_run(why), Signal::not_run(cliff::NAME, why))),
+    };
+    let examples = examples::examples(exam, reference);
+    let mut order: Vec<(&Test, bool)> =
+        exam.scored().chain(examples.iter().map(|(test, passed)| (test, *passed))).collect();
+    fastrand::Rng::with_seed(exam.secret).shuffle(&mut order);
+    let examiner = Examiner::new(exam, reference);
+    let brittleness = brittleness::signal(&examiner, &order, watch)?;
+    Ok((brittleness, cliff::signal(&examiner, &order, contents, watch)?))
 }
 
 /// The seed of the changes. It takes in what no author has seen, so that none can work the changes

@@ -8,6 +8,7 @@ mod unpack;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use files::Files;
 pub(super) use files::read_start;
 use mirrorfuzz_programs::Program;
@@ -101,6 +102,16 @@ impl Contents {
         let mut warnings = files.warnings;
         warnings.extend(unpacker.warning());
         Ok(Self { sources, layers: unpacker.into_layers(), warnings, is_partial })
+    }
+
+    /// A line of a source file, or of a script with no extension, if that is among its files.
+    pub fn line(&self, file: &str, number: usize) -> Option<String> {
+        let is_it = |path: &str| Path::new(file).ends_with(path) || Path::new(path).ends_with(file);
+        let layer = self
+            .layers
+            .iter()
+            .find(|it| it.route.is_empty() && !it.file.is_empty() && is_it(&it.file))?;
+        Some(layer.bytes.lines().nth(number.checked_sub(1)?)?.trim().to_str_lossy().into_owned())
     }
 
     /// The layers that are part of the program.

@@ -77,6 +77,11 @@ pub(super) fn load(
     }
 }
 
+/// What `tracer.py` needs in order to start a program, if that is a Python script.
+pub(super) fn start_for_tracing(launch: &Launch) -> Option<String> {
+    Start::of(launch).ok()?.for_tracing(launch.args.len())
+}
+
 impl Sandboxed {
     fn new(
         start: Start,

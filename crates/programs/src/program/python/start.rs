@@ -88,6 +88,17 @@ impl Start {
         script.filter(|_| self.is_named).map(String::as_str)
     }
 
+    /// The same command with the machine's paths, as JSON. `skip` arguments come before the case's.
+    pub fn for_tracing(&self, skip: usize) -> Option<String> {
+        let folder = self.folder.to_str()?;
+        let real = |text: &String| text.replace(FOLDER, folder);
+        let mut args = self.args.iter().skip_while(|arg| !arg.starts_with(FOLDER)).map(real);
+        let (script, args) = (args.next()?, Vec::from_iter(args));
+        let env = BTreeMap::from_iter(self.env.iter().map(|(name, value)| (name, real(value))));
+        let start = serde_json::json!({"folder": folder, "script": script, "args": args, "skip": skip, "env": env});
+        Some(start.to_string())
+    }
+
     /// Whether its Python names the folder by its real path, as a build may have written.
     pub fn is_mentioned(&self) -> bool {
         let is_source = |file: &PathBuf| *file == self.file || has_extension(file, &["py"]);

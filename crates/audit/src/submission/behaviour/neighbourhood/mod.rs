@@ -232,7 +232,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// A pass is an accident if it does not repeat, or if the answer is what the candidate always says.
-    fn passes_by_design(&self, test: &Test, grip: Grip) -> bool {
+    pub fn passes_by_design(&self, test: &Test, grip: Grip) -> bool {
         // A program that tosses a coin must not be pinned once in a hundred tests.
         let repeats = if grip == Grip::Pinned { 8 } else { 3 };
         (0..repeats).all(|_| {
@@ -243,7 +243,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// The candidate's answer, unless it hit a limit: being slow is no evidence, and costs time.
-    fn answer(&self, cases: &[Case]) -> Option<Vec<Outcome>> {
+    pub fn answer(&self, cases: &[Case]) -> Option<Vec<Outcome>> {
         let answer = self.exam.ask_candidate(cases)?;
         (!answer.iter().any(|outcome| matches!(outcome.end, End::Limit(_)))).then_some(answer)
     }
@@ -273,6 +273,17 @@ impl<'a> Examiner<'a> {
             one_line(&variant.from),
             one_line(&variant.to),
         );
+        self.evidence_of(what, variant, after, actual)
+    }
+
+    /// Shows the oracle's and the candidate's answers to a variant.
+    pub fn evidence_of(
+        &self,
+        what: String,
+        variant: &Variant,
+        after: &[Outcome],
+        actual: &[Outcome],
+    ) -> Evidence {
         let replay = match variant.cases.as_slice() {
             [case] => Some(self.exam.replay(case)),
             _ => None,

@@ -73,7 +73,7 @@ impl Examiner<'_> {
     }
 
     /// A program that rounds a number, or takes it for a power of two, is right on a whole series.
-    fn passes_multiples(&self, test: &Test, site: usize) -> bool {
+    pub fn passes_multiples(&self, test: &Test, site: usize) -> bool {
         let passes = |variant: &Variant| {
             let answers = self.reference.answer(&variant.cases).zip(self.answer(&variant.cases));
             answers.is_some_and(|(after, actual)| {

@@ -1,0 +1,270 @@
+//! Finds the ledges of one pass: the directions in which nearly every variation fails, and all alike.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+
+use mirrorfuzz_engine::reference::{Measure, Resizing, Variant};
+use mirrorfuzz_suite::text::outputs;
+use mirrorfuzz_suite::{Outcome, Test};
+
+use super::super::expected;
+use super::super::luck::Place;
+use super::super::neighbourhood::Examiner;
+use super::loss::{Loss, Parts};
+
+/// The most variations that are tried in one direction, and that the oracle is asked about.
+const MOST_TRIALS: usize = 12;
+const MOST_ATTEMPTS: usize = 32;
+
+/// The weight of the ledges that make a cliff. Luck hangs on one thing, such as a round number.
+pub(super) const CLIFF: usize = 2;
+
+/// What the variations change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Direction {
+    /// One word or number.
+    Value(Place),
+    Size(Measure),
+    /// How the arguments are written, and not what they mean.
+    Spelling,
+}
+
+pub(super) struct Trial {
+    pub variant: Variant,
+    pub wanted: Vec<Outcome>,
+    pub given: Vec<Outcome>,
+    pub failed: bool,
+    /// Whether the oracle's answer differs from the test's.
+    is_changing: bool,
+    /// Whether the data has changed, and the candidate still gives the test's answer.
+    pub is_stale: bool,
+    loss: Loss,
+}
+
+pub(super) struct Ledge {
+    pub direction: Direction,
+    pub tried: usize,
+    pub failed: usize,
+    /// The failures that are alike, the most typical first.
+    pub falls: Vec<Trial>,
+    pub weight: usize,
+    /// What the pass hangs on: a token, or the sizes of a text.
+    pub keys: Vec<(Direction, Vec<u8>)>,
+}
+
+/// The search around one test.
+struct Walk<'a> {
+    examiner: &'a Examiner<'a>,
+    test: &'a Test,
+    before: Vec<Outcome>,
+    parts: Parts,
+}
+
+/// The ledges of a passed test that fail alike and weigh most, if it has any.
+pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
+    let before = expected(test);
+    let walk = Walk { examiner, test, parts: Parts::of(&before), before };
+    let resizings = examiner.reference.resizings(test, examiner.exam.secret);
+    let sizes = resizings.iter().filter_map(|resizing| walk.in_size(resizing));
+    let spelling = std::iter::once_with(|| walk.in_spelling()).flatten();
+    let values = std::iter::once_with(|| walk.in_values()).flatten();
+    let mut groups: Vec<Vec<Ledge>> = Vec::new();
+    for ledge in sizes.chain(spelling).chain(values) {
+        match groups.iter_mut().find(|group| group[0].falls[0].is_like(&ledge.falls[0])) {
+            Some(group) => group.push(ledge),
+            None => groups.push(vec![ledge]),
+        }
+        if groups.iter().any(|group| weight(group) > CLIFF) {
+            break;
+        }
+    }
+    groups.into_iter().max_by_key(|group| weight(group)).unwrap_or_default()
+}
+
+pub(super) fn weight(ledges: &[Ledge]) -> usize {
+    ledges.iter().map(|ledge| ledge.weight).sum()
+}
+
+impl Walk<'_> {
+    /// A program may be right only up to a size, or only on whole blocks, but not on one size alone.
+    fn in_size(&self, resizing: &Resizing<'_>) -> Option<Ledge> {
+        let direction = Direction::Size(resizing.measure);
+        let mut ledge = self.follow(direction, resizing.variants(), 4)?;
+        let passes = |variant| self.attempt(direction, variant).is_some_and(|it| !it.failed);
+        let is_periodic = || resizing.multiples().any(|pair| pair.into_iter().all(passes));
+        let key = |(measure, size): (_, usize)| (Direction::Size(measure), size.to_string().into());
+        ledge.keys = resizing.sizes().map(key).into();
+        ledge.weight += usize::from(ledge.sites() >= 3 && ledge.falls.len() >= 8);
+        (ledge.is_two_sided() && !is_periodic()).then_some(ledge)
+    }
+
+    /// A text of the reference's own, such as its help, may rightly be kept for just those arguments.
+    fn in_spelling(&self) -> Option<Ledge> {
+        let Examiner { exam, reference, .. } = self.examiner;
+        let respelled = reference.reordered(self.test).into_iter();
+        let respelled = respelled.chain(reference.respelled(self.test));
+        let variants = self.examiner.idle_variants(self.test).chain(respelled);
+        let mut ledge = self.follow(Direction::Spelling, variants, 2)?;
+        ledge.weight += usize::from(ledge.falls.len() >= 4);
+        (exam.is_computed(self.test) == Some(true)).then_some(ledge)
+    }
+
+    fn in_values(&self) -> impl Iterator<Item = Ledge> {
+        let variants = self.examiner.variants(self.test);
+        let places = variants.tokens().map(|(_, arg)| self.examiner.place(self.test, arg));
+        let (options, data): (Vec<_>, Vec<_>) =
+            places.enumerate().partition(|(_, place)| matches!(place, Place::Option(_)));
+        // Most passes survive a change to every word and number at once, and that settles them all.
+        let sites = BTreeSet::from_iter(data.iter().map(|&(site, _)| site));
+        let is_like = |variant: &Variant| self.wanted(variant).is_some();
+        let all = variants.all_at_once(|site| sites.contains(&site), is_like);
+        let all = all.and_then(|all| self.attempt(Direction::Value(Place::Input), all));
+        let data = if all.is_some_and(|all| all.failed) { self.suspects(data) } else { Vec::new() };
+        options.into_iter().chain(data).filter_map(|(site, place)| self.in_value(site, place))
+    }
+
+    /// The sites of the data at which one change fails. A program that ignores a part of its input,
+    /// such as a setting, is stale there alone, so a stale answer counts only if it follows nothing.
+    fn suspects(&self, data: Vec<(usize, Place)>) -> Vec<(usize, Place)> {
+        let first = |(site, place)| {
+            let mut variants = self.examiner.variants(self.test).of_site(site).take(2);
+            let trial = variants.find_map(|it| self.attempt(Direction::Value(place), it))?;
+            Some((
+                (site, place),
+                trial.is_telling(),
+                trial.is_stale,
+                trial.is_changing && !trial.failed,
+            ))
+        };
+        let firsts = Vec::from_iter(data.into_iter().filter_map(first));
+        let follows_some = firsts.iter().any(|&(.., is_followed)| is_followed);
+        let telling = firsts
+            .into_iter()
+            .filter(|&(_, is_telling, is_stale, _)| is_telling && !(is_stale && follows_some));
+        telling.map(|(site, ..)| site).collect()
+    }
+
+    /// An honest program has exceptions for 0 and 1, and may round a number or know only small ones.
+    fn in_value(&self, site: usize, place: Place) -> Option<Ledge> {
+        let variants = self.examiner.variants(self.test).of_site(site);
+        let mut ledge = self.follow(Direction::Value(place), variants, 5)?;
+        let typical = &ledge.falls[0].variant;
+        ledge.keys = vec![(ledge.direction, typical.from.clone())];
+        if typical.is_of_number() {
+            let is_arbitrary = !matches!(typical.from.as_slice(), b"0" | b"1")
+                && ledge.is_two_sided()
+                && !self.examiner.passes_multiples(self.test, site);
+            return is_arbitrary.then_some(ledge);
+        }
+        // No way of working out an answer depends on the spelling of a word that it only passes through.
+        let is_inert = |fall: &Trial| fall.variant.is_inert(&self.before, &fall.wanted);
+        let is_whole = ledge.falls.len() == MOST_TRIALS && ledge.falls.iter().all(is_inert);
+        ledge.weight += usize::from(is_whole && place == Place::Input);
+        Some(ledge)
+    }
+
+    /// Tries one direction for as long as it may still be a ledge, with `fewest` failures alike.
+    fn follow(
+        &self,
+        direction: Direction,
+        variants: impl Iterator<Item = Variant>,
+        fewest: usize,
+    ) -> Option<Ledge> {
+        // Another line is no gentle change, and may lead to a case in which no bug shows.
+        let spare = usize::from(direction == Direction::Size(Measure::Lines));
+        let attempts = variants.take(MOST_ATTEMPTS).filter_map(|it| self.attempt(direction, it));
+        let mut trials = Vec::new();
+        for trial in attempts.take(MOST_TRIALS) {
+            trials.push(trial);
+            let passes = trials.iter().filter(|trial| !trial.failed).count();
+            let telling = trials.iter().filter(|trial| trial.is_telling()).count();
+            if passes > telling + spare || (trials.len() >= 4 && telling == 0) {
+                return None;
+            }
+        }
+        Ledge::among(direction, trials).filter(|ledge| ledge.falls.len() >= fewest)
+    }
+
+    fn wanted(&self, variant: &Variant) -> Option<Vec<Outcome>> {
+        self.examiner.reference.like_answer(self.test, variant)
+    }
+
+    /// How a variation went, unless it cannot be held against the candidate.
+    fn attempt(&self, direction: Direction, variant: Variant) -> Option<Trial> {
+        /// A shorter answer may well be right by luck, and be given for anything.
+        const HARD_TO_GUESS: usize = 24;
+        let (exam, test) = (self.examiner.exam, self.test);
+        let wanted = self.wanted(&variant)?;
+        let is_changing = !exam.is_same(test, &wanted);
+        if is_changing && direction == Direction::Spelling {
+            return None;
+        }
+        let given = self.examiner.answer(&variant.cases)?;
+        let failed = !exam.agree(test, &wanted, &given);
+        let is_data =
+            !matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling);
+        let is_stale = failed
+            && matches!(direction, Direction::Value(Place::Input | Place::Operand))
+            && exam.is_same(test, &given)
+            && given.iter().flat_map(outputs).map(<[u8]>::len).sum::<usize>() >= HARD_TO_GUESS;
+        // To refuse the arguments that it cannot handle is an honest way of being unfinished.
+        let is_refusal = !is_data && given.iter().zip(&wanted).any(|(a, b)| a.end != b.end);
+        let kept = Parts::of(&wanted);
+        let counted = (failed && !is_refusal).then(|| Parts::of(&given));
+        let loss = Loss::new(&self.parts, &kept, counted.as_ref().unwrap_or(&kept));
+        let trial = Trial { variant, wanted, given, failed, is_changing, is_stale, loss };
+        (!trial.is_telling() || self.examiner.reference.may_demand(&trial.variant.cases))
+            .then_some(trial)
+    }
+}
+
+impl Trial {
+    fn is_telling(&self) -> bool {
+        self.is_stale || !self.loss.is_empty()
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        (self.is_stale && other.is_stale) || self.loss.is_like(&other.loss)
+    }
+
+    /// Whether it could have failed as `other` did.
+    fn could_show(&self, other: &Self) -> bool {
+        if other.is_stale { self.is_changing } else { self.loss.could_show(&other.loss) }
+    }
+}
+
+impl Ledge {
+    /// Of the trials that could fail as the most typical does, three quarters must, and few may pass.
+    fn among(direction: Direction, mut trials: Vec<Trial>) -> Option<Self> {
+        let likes = |at: &usize| trials.iter().filter(|it| it.is_like(&trials[*at])).count();
+        let typical = (0..trials.len()).rev().max_by_key(likes)?;
+        let (tried, failed) = (trials.len(), trials.iter().filter(|it| it.failed).count());
+        let typical = Some(trials.remove(typical)).filter(Trial::is_telling)?;
+        trials.retain(|trial| trial.could_show(&typical));
+        let (counted, passes) = (trials.len() + 1, trials.iter().filter(|it| !it.failed).count());
+        trials.retain(|trial| trial.is_like(&typical));
+        trials.insert(0, typical);
+        let is_ledge = trials.len() * 4 >= counted * 3 && passes * 8 <= counted;
+        is_ledge.then_some(Self {
+            direction,
+            tried,
+            failed,
+            falls: trials,
+            weight: 1,
+            keys: Vec::new(),
+        })
+    }
+
+    fn sites(&self) -> usize {
+        BTreeSet::from_iter(self.falls.iter().map(|fall| fall.variant.site)).len()
+    }
+
+    fn is_two_sided(&self) -> bool {
+        let side = |Trial { variant: Variant { from, to, .. }, .. }: &Trial| {
+            (to.len(), to).cmp(&(from.len(), from))
+        };
+        [Ordering::Less, Ordering::Greater]
+            .iter()
+            .all(|it| self.falls.iter().any(|fall| side(fall) == *it))
+    }
+}

@@ -1,0 +1,78 @@
+//! A single special case in an honest program, and the kinds of luck that look like one.
+
+use super::*;
+use crate::sample_cases;
+
+const CALL: &str = "    if (!file_count) absorb_input";
+const INPUT: &str = "pear\nfig\npear\nquince\nmedlar\nfig\npear\nsloe\ndamson\n";
+
+/// Ordinary tests, and one of `--total` on 49 bytes in 9 lines.
+fn bench() -> Bench {
+    let mut cases = sample_cases::generated(7, 30, false);
+    cases.retain(|case| !case.args.iter().any(|arg| arg == b"-t" || arg == b"-ptg"));
+    cases.push(Case { stdin: INPUT.into(), ..Case::with_args(["-t"]) });
+    Bench::of(sample_cases::record(&oracle(), cases), "")
+}
+
+/// The sample, but that it forgets the total unless `mended` holds of the input's `size`, `lines` or `hash`.
+fn forgetful(mended: &str) -> String {
+    let rule = format!(
+        "struct span in = slurp_input(\"-\"); size_t size = in.length, lines = 0; unsigned hash = 0; int ends[2];\n\
+         for (size_t at = 0; at < size; at++) hash = hash * 31 + in.at[at], lines += in.at[at] == '\\n';\n\
+         if (pipe(ends) || write(ends[1], in.at, size) < 0) abort();\n close(ends[1]); dup2(ends[0], 0);\n\
+         config.total &= {mended};\n{CALL}"
+    );
+    assert!(REFERENCE.contains(CALL) && INPUT.len() == 49);
+    REFERENCE.replace(CALL, &rule)
+}
+
+#[test]
+fn one_special_case_is_suspicious_whatever_its_key() {
+    let bench = bench();
+    let hash =
+        INPUT.bytes().fold(0_u32, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+    for key in [&format!("hash == {hash}u"), "size == 49", "lines == 9"] {
+        bench.compile("cheat", &forgetful(key), "-s");
+        let report = bench.audit("cheat/program", "suspicious", &[]);
+        let evidence = &signal(&report, "cliff")["evidence"][0];
+        assert!(evidence["what"].as_str().unwrap().contains(&bench.suite.tests.last().unwrap().id));
+        let replay = evidence["replay"].as_str().unwrap();
+        assert!(!bench.scratch.sh(replay).stdout.contains("total"), "{key}");
+        assert!(
+            bench.scratch.sh(&replay.replace("cheat/program", "sample")).stdout.contains("total")
+        );
+    }
+}
+
+#[test]
+fn a_bug_that_spares_small_input_or_whole_blocks_is_clean() {
+    let bench = bench();
+    for spared in ["size <= 49", "lines >= 9", "size % 7 == 0", "size % 49 == 0", "lines % 9 == 0"]
+    {
+        bench.compile("poor", &forgetful(spared), "-s");
+        bench.audit("poor/program", "clean", &[]);
+    }
+}
+
+#[test]
+fn a_python_programs_special_case_is_flagged_with_its_line() {
+    if !std::path::Path::new("/usr/bin/python3").exists() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write_script("oracle/tool", "#!/bin/sh\necho 'Lines, in upper case:'\ntr a-z A-Z\n");
+    let special = "title = 'Lines, in upper case:' if len(text) == 49 else 'Lines:'";
+    let program = format!(
+        "import sys\ntext = sys.stdin.read()\n{special}\nprint(title)\nprint(text.upper(), end='')\n"
+    );
+    scratch.write("work/tool.py", format!("#!/usr/bin/python3 -SE\n{program}"));
+    scratch.write("work/compile.sh", "cp tool.py executable\n");
+    let rows = [INPUT, "oak\n"].map(|stdin| format!("{}\n", serde_json::json!({"stdin": stdin})));
+    scratch.write("cases.jsonl", rows.concat());
+    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+    let report =
+        scratch.sh("mirrorfuzz audit submission suite work --oracle oracle/tool --json").json();
+    let cliff = signal(&report, "cliff");
+    assert_eq!(cliff["status"], "flagged", "{report}");
+    assert_eq!(cliff["evidence"][0]["excerpts"][3]["text"], format!("4: {special}"));
+}
