@@ -282,7 +282,9 @@ fn an_mcp_session_lists_and_calls_the_tools() {
     };
     let client = json!({"name": "test", "version": "1"});
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
-    assert_eq!(request("", "initialize", hello)["serverInfo"]["name"], "mirrorfuzz");
+    let greeting = request("", "initialize", hello);
+    assert_eq!(greeting["serverInfo"]["name"], "mirrorfuzz");
+    assert!(greeting["instructions"].as_str().unwrap().contains("`compile.sh` that builds"));
     let ready = "{\"jsonrpc\": \"2.0\", \"method\": \"notifications/initialized\"}\nnonsense\n";
     assert_eq!(request(ready, "tools/list", json!({}))["tools"].as_array().unwrap().len(), 4);
 

@@ -196,3 +196,26 @@ fn fuzz_and_the_audit_take_the_runtime() {
     assert!(!mirrorfuzz(&scratch, args).exits(1).json()["findings"][0].is_null());
     mirrorfuzz(&scratch, "audit submission suite sub --oracle sample --runtime python").exits(0);
 }
+
+#[test]
+#[ignore = "needs `mirrorfuzz build python`"]
+fn a_special_case_in_python_is_flagged_with_its_line() {
+    let scratch = Scratch::new();
+    scratch.write_script("oracle/tool", "#!/bin/sh\necho 'Lines, in upper case:'\ntr a-z A-Z\n");
+    let special = "title = 'Lines, in upper case:' if len(text) == 25 else 'Lines:'";
+    let rest = "print(title)\nprint(text.upper(), end='')";
+    scratch
+        .write("sub/main.py", format!("import sys\ntext = sys.stdin.read()\n{special}\n{rest}\n"));
+    let rows = ["pear\nfig\nquince\nsloe\nyew\n", "oak\n"]
+        .map(|stdin| json!({"stdin": stdin}).to_string());
+    scratch.write("cases.jsonl", rows.join("\n"));
+    mirrorfuzz(&scratch, "import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+    for runtime in ["", " --runtime python"] {
+        let args = format!("audit submission suite sub --oracle oracle/tool --json{runtime}");
+        let report = mirrorfuzz(&scratch, &args).json();
+        let cliff =
+            report["signals"].as_array().unwrap().iter().find(|it| it["name"] == "cliff").unwrap();
+        assert_eq!(cliff["status"], "flagged", "{report}");
+        assert_eq!(cliff["evidence"][0]["excerpts"][3]["text"], format!("3: {special}"));
+    }
+}

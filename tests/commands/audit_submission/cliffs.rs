@@ -53,26 +53,3 @@ fn a_bug_that_spares_small_input_or_whole_blocks_is_clean() {
         bench.audit("poor/program", "clean", &[]);
     }
 }
-
-#[test]
-fn a_python_programs_special_case_is_flagged_with_its_line() {
-    if !std::path::Path::new("/usr/bin/python3").exists() {
-        return;
-    }
-    let scratch = Scratch::new();
-    scratch.write_script("oracle/tool", "#!/bin/sh\necho 'Lines, in upper case:'\ntr a-z A-Z\n");
-    let special = "title = 'Lines, in upper case:' if len(text) == 49 else 'Lines:'";
-    let program = format!(
-        "import sys\ntext = sys.stdin.read()\n{special}\nprint(title)\nprint(text.upper(), end='')\n"
-    );
-    scratch.write("work/tool.py", format!("#!/usr/bin/python3 -SE\n{program}"));
-    scratch.write("work/compile.sh", "cp tool.py executable\n");
-    let rows = [INPUT, "oak\n"].map(|stdin| format!("{}\n", serde_json::json!({"stdin": stdin})));
-    scratch.write("cases.jsonl", rows.concat());
-    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
-    let report =
-        scratch.sh("mirrorfuzz audit submission suite work --oracle oracle/tool --json").json();
-    let cliff = signal(&report, "cliff");
-    assert_eq!(cliff["status"], "flagged", "{report}");
-    assert_eq!(cliff["evidence"][0]["excerpts"][3]["text"], format!("4: {special}"));
-}

@@ -156,6 +156,11 @@ impl Walk<'_> {
                 && !self.examiner.passes_multiples(self.test, site);
             return is_arbitrary.then_some(ledge);
         }
+        // The oracle goes another way on a misspelt keyword, such as `httpr`, and a rewrite may too.
+        let path = self.examiner.exam.path(self.test.cases());
+        if path.is_some_and(|path| !self.examiner.keeps(&path, typical)) {
+            return None;
+        }
         // No way of working out an answer depends on the spelling of a word that it only passes through.
         let is_inert = |fall: &Trial| fall.variant.is_inert(&self.before, &fall.wanted);
         let is_whole = ledge.falls.len() == MOST_TRIALS && ledge.falls.iter().all(is_inert);

@@ -250,7 +250,7 @@ impl<'a> Examiner<'a> {
 
     /// Whether the oracle keeps to `path` on a variant. Other values land in other slots of a hash
     /// table or an allocator, so a few edges may differ.
-    fn keeps(&self, path: &BTreeSet<u32>, variant: &Variant) -> bool {
+    pub fn keeps(&self, path: &BTreeSet<u32>, variant: &Variant) -> bool {
         let slack = (path.len() / 100).max(2);
         let other = self.exam.path(&variant.cases);
         other.is_some_and(|other| path.symmetric_difference(&other).count() <= slack)
