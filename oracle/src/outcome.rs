@@ -132,7 +132,8 @@ pub struct Usage {
     /// The program drew random bytes.
     pub random: bool,
     /// A module asked for what the sandbox lacks, such as a socket or a stub of the POSIX shim. For
-    /// a native program that is not a rewrite: its outcome comes from a refusal of confinement.
+    /// a native program that is not a rewrite: its outcome comes from a refusal of confinement, or
+    /// from a pager or an editor that it started.
     pub unsupported: bool,
     /// A module looked in vain for a file of the system, such as one in `/proc` or `/usr/bin`, or
     /// tried to make the home folder, which only a native program is given.

@@ -138,7 +138,13 @@ impl TriageTask<'_> {
             return Ok(None);
         }
         for _ in 1..if pair.candidate.module().is_none() { REPEATS } else { 1 } {
-            let again = pair.candidate.run(case, &pair.confirm_world)?;
+            // Python in the sandbox is much slower than the system's, but is spared its start.
+            let run = |case| pair.candidate.run_as_installed(case, &pair.confirm_world);
+            let mut again = run(case)?;
+            if again.usage.went_native {
+                again.usage.time =
+                    again.usage.time.saturating_sub(run(search.plain_case())?.usage.time);
+            }
             if pair.slowness(search, [runs[0], &again]).is_none() {
                 return Ok(None);
             }

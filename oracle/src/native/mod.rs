@@ -236,6 +236,7 @@ impl Executable {
             };
             let run = &mut attempt.run;
             run.usage.unsupported = run.usage.unsupported
+                || notes.wants_person
                 || self.lacks(Part::Clock) && scene::shows_today(case, &run.outcome)
                 || self.shrugged_off.decided(&notes, &run.outcome, rerun)?;
         }

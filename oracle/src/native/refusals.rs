@@ -28,6 +28,8 @@ pub(super) struct Notes {
     pub wants_temporary: bool,
     /// It tried to create the default `HOME`.
     pub wants_home: bool,
+    /// It tried to start a pager or an editor.
+    pub wants_person: bool,
     /// A signal cut short a call that was waiting for us, which may then have failed.
     pub interrupted: bool,
     /// It has a handler after which such a call is not made again. Only noted when asked for.

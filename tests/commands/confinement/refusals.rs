@@ -67,3 +67,10 @@ fn a_refusal_that_is_shrugged_off_and_a_real_one_are_not_marked() {
         }
     }
 }
+
+#[test]
+fn an_oracle_that_starts_a_pager_gives_no_test_whether_or_not_the_machine_has_one() {
+    let is_set_aside = |line| is_marked(Path::new("/bin/sh"), &["-c", line]);
+    assert!(is_set_aside("echo a | /usr/bin/most") && is_set_aside("echo a | /usr/bin/more"));
+    assert!(!is_set_aside("echo more | /bin/cat"));
+}

@@ -386,6 +386,14 @@ impl Program {
         matches!(*self.runner, Runner::Module(_) | Runner::Python(_))
     }
 
+    /// Runs a case as its users would, which for a program on a [`Runtime`] is natively.
+    pub fn run_as_installed(&self, case: &Case, world: &World) -> Result<Run> {
+        let Runner::Python(python) = &*self.runner else { return self.run(case, world) };
+        let mut run = python.native.run(case, world)?;
+        run.usage.went_native = true;
+        Ok(run)
+    }
+
     /// Fails if this is a submission that did not build, for work that needs it to run.
     pub fn check_built(&self) -> Result<()> {
         let refusal = |log| Error::bad_input(format!("{}: the build failed:\n{log}", self.spec));

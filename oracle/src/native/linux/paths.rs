@@ -17,6 +17,10 @@ use crate::World;
 use crate::native::cell::TEMPORARY;
 use crate::native::refusals::Notes;
 
+/// Pagers and editors. What comes of starting one depends on which the machine has, and on a keyboard.
+const INTERACTIVE: [&str; 9] =
+    ["less", "more", "most", "pager", "editor", "nano", "nvim", "vi", "vim"];
+
 /// The calls that open or change a path, but for `execve`.
 #[rustfmt::skip]
 pub(super) const ON_A_PATH: &[c_long] = &[
@@ -145,6 +149,9 @@ impl PathCall {
         notes: &mut Notes,
     ) -> Option<Answer> {
         let path = &self.name.path;
+        if matches!(self.act, Act::Execute) && INTERACTIVE.iter().any(|name| path.ends_with(name)) {
+            notes.wants_person |= !caller.locate(&self.name, true).is_ok_and(|it| it.own.is_some());
+        }
         if !self.act.writes() && readable.contains(path)
             || self.act.only_asks() && !is_temporary(path)
         {
