@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use mirrorfuzz_oracle::wasm::{Instances, Module, Probed, Trace};
+use mirrorfuzz_oracle::wasm::{Module, Probed, Trace};
 use mirrorfuzz_oracle::{Case, End, World};
 use proptest::prelude::*;
 use rayon::prelude::*;
@@ -112,6 +112,8 @@ proptest! {
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn a_reused_instance_spares_the_page_faults_of_a_fresh_one() {
+    use mirrorfuzz_oracle::wasm::Instances;
+
     const RUNS: u64 = 200;
     let shown = std::fs::File::open("/proc/self/pagemap").is_ok();
     assert_eq!(EVERY_RUNTIME[2].options().instances == Instances::Reused, shown);

@@ -1,8 +1,5 @@
 //! What a build starts from, and what it may hand on to the program.
 
-use mirrorfuzz::{End, Program};
-use mirrorfuzz_programs::Opening;
-
 use super::{open, run};
 use crate::support::Scratch;
 
@@ -143,6 +140,9 @@ fn a_submission_is_at_home_in_the_workspace() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_allowed_reference_serves_the_build_but_not_what_it_built() {
+    use mirrorfuzz::{End, Program};
+    use mirrorfuzz_programs::Opening;
+
     let built_by = |script: &str| {
         let scratch = Scratch::new();
         scratch.write("entry/compile.sh", format!("set -e\n{script}"));

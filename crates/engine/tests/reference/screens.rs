@@ -3,7 +3,7 @@ use mirrorfuzz_engine::{Reference, Screen};
 use mirrorfuzz_oracle::{Entry, RelPath, Sink, TerminalSize};
 use mirrorfuzz_programs::{Opening, Program};
 use mirrorfuzz_suite::compare::Policy;
-use mirrorfuzz_suite::{Case, End, Scope, Tier};
+use mirrorfuzz_suite::{Case, Scope, Tier};
 
 use crate::{input, module, reference};
 
@@ -180,6 +180,8 @@ fn a_native_program_is_screened_by_running_it_in_another_world() {
 #[test]
 #[cfg(target_os = "linux")]
 fn to_die_of_a_closed_output_is_behaviour_and_of_any_other_pipe_a_crash() {
+    use mirrorfuzz_suite::End;
+
     let shell = reference(&Program::open(SHELL.as_ref(), &Opening::default()).unwrap());
     let mut case = Case::with_args(["-c", "echo pear"]);
     case.streams.stdout = Sink::Closed;
