@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, Metadata, MetadataExt};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 use rustix::fs::{AtFlags, Mode};
 
 use super::machine;
@@ -91,13 +91,6 @@ impl Folder {
 
     /// Writes a case's files, dated as a module would see them. Our own umask decides nothing.
     pub fn fill(&self, case: &Case, world: &World) -> Result<()> {
-        let failed = |name: &RelPath, cause: io::Error| {
-            let message = format!("cannot create the case's `{name}`: {cause}");
-            match cause.kind() {
-                io::ErrorKind::InvalidFilename => Error::BadCase(message),
-                _ => Error::Harness(message),
-            }
-        };
         let attributes = case.attributes.of(&case.files);
         let implied = BTreeSet::from_iter(case.files.keys().flat_map(RelPath::parents));
         let mut entries = BTreeMap::from_iter(implied.iter().map(|path| (path, &Entry::Dir)));
@@ -108,13 +101,13 @@ impl Folder {
                 Some(first) => self.dir.hard_link(as_path(first.as_bytes()), &self.dir, path),
                 None => self.put(path, entry, attributes.mode(name, entry), world.clock_for(case)),
             };
-            made.map_err(|cause| failed(name, cause))?;
+            made.map_err(|cause| not_created(name, cause))?;
         }
         // A folder's mode may forbid writing to it, so that comes last, from the inside out.
         for (&name, entry) in entries.iter().rev().filter(|(_, entry)| ***entry == Entry::Dir) {
             let mode = Mode::from_raw_mode(attributes.mode(name, entry) as _);
             rustix::fs::chmodat(&self.dir, name.as_bytes(), mode, AtFlags::empty())
-                .map_err(|cause| failed(name, cause.into()))?;
+                .map_err(|cause| not_created(name, cause.into()))?;
         }
         Ok(())
     }
@@ -122,12 +115,13 @@ impl Folder {
     fn put(&self, path: &Path, entry: &Entry, mode: u32, clock: u64) -> io::Result<()> {
         match entry {
             Entry::File(contents) => {
-                let mut file = self.dir.create(path)?.into_std();
+                let new = self.dir.open_with(path, OpenOptions::new().write(true).create_new(true));
+                let mut file = new?.into_std();
                 file.write_all(contents)?;
                 set_date(&file, clock)?;
                 file.set_permissions(fs::Permissions::from_mode(mode))
             }
-            Entry::Dir => self.dir.create_dir_all(path),
+            Entry::Dir => self.dir.create_dir(path),
             Entry::Link(target) => self.dir.symlink_contents(as_path(target), path),
         }
     }
@@ -269,6 +263,20 @@ impl Folder {
     }
 }
 
+/// A Mac's disk takes `a` and `A` for one name, and refuses a name that is not UTF-8. That spoils only
+/// the cases with such files.
+fn not_created(name: &RelPath, cause: io::Error) -> Error {
+    let message = format!("cannot create the case's `{name}`: {cause}");
+    match cause.raw_os_error() {
+        Some(libc::EEXIST) => {
+            Error::Lacking(format!("{message}; the disk of TMPDIR takes two of its names for one"))
+        }
+        Some(libc::EILSEQ) => Error::Lacking(message),
+        _ if cause.kind() == io::ErrorKind::InvalidFilename => Error::BadCase(message),
+        _ => Error::Harness(message),
+    }
+}
+
 pub(super) fn set_date(file: &fs::File, clock: u64) -> io::Result<()> {
     let date = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(clock));
     date.map_or(Ok(()), |date| {
@@ -286,5 +294,22 @@ fn unless_vanished<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(cause) if cause.raw_os_error().is_some_and(|code| ours.contains(&code)) => Err(cause),
         other => Ok(other.ok()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_the_disk_has_given_away_is_a_lack_of_the_machine() {
+        for entry in [Entry::File(b"x".into()), Entry::Dir, Entry::Link(b"x".into())] {
+            let root = tempfile::tempdir().unwrap();
+            let folder = Folder::new(root.path().into()).unwrap();
+            let files = [(RelPath::new("a").unwrap(), entry)].into();
+            let (case, world) = (Case { files, ..Case::default() }, World::new("tool"));
+            folder.fill(&case, &world).unwrap();
+            assert!(matches!(folder.fill(&case, &world), Err(Error::Lacking(_))));
+        }
     }
 }
