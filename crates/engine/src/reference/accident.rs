@@ -120,9 +120,7 @@ impl Reference {
             return Ok(false);
         }
         let with = |other: u128| {
-            let mut cases = [case.clone()];
-            edit_texts(&mut cases, |_, text| text.replace(number.to_string(), other.to_string()));
-            self.oracle.run(&cases[0], &self.strict_world()).map(|run| run.outcome)
+            self.edited(case, |text| text.replace(number.to_string(), other.to_string()))
         };
         Ok(with(low)? == *outcome && with(number + 1)? != *outcome)
     }
@@ -146,9 +144,7 @@ impl Reference {
             runs.flat_map(|run| if shown.contains(run) { next(run) } else { run.to_vec() })
                 .collect()
         };
-        let mut cases = [case.clone()];
-        edit_texts(&mut cases, |_, text| respell(text));
-        let found = self.oracle.run(&cases[0], &self.strict_world())?.outcome.stdout;
+        let found = self.edited(case, respell)?.stdout;
         let expected = respell(&outcome.stdout);
         let [mut expected, mut found] =
             [&expected, &found].map(|text| Vec::from_iter(letter_runs(text)));
@@ -156,6 +152,13 @@ impl Reference {
         expected.sort_unstable();
         found.sort_unstable();
         Ok(is_reordered && expected == found)
+    }
+
+    /// The outcome once each text of a case is edited, which may give a file the name of a folder.
+    fn edited(&self, case: &Case, edit: impl Fn(&[u8]) -> Vec<u8>) -> Result<Outcome> {
+        let mut cases = [case.clone()];
+        edit_texts(&mut cases, |_, text| edit(text));
+        Ok(super::or_lacking(&cases[0], self.oracle.run(&cases[0], &self.strict_world()))?.outcome)
     }
 }
 
