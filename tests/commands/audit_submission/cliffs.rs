@@ -45,6 +45,22 @@ fn one_special_case_is_suspicious_whatever_its_key() {
 }
 
 #[test]
+fn a_rewrite_that_checks_a_checksum_which_the_oracle_skips_is_clean() {
+    let scratch = Scratch::new();
+    let listing = "echo 'one archive, which has one frame'";
+    let stdin = "\0header pear quince medlar";
+    scratch.write_script("oracle/tool", &format!("#!/bin/sh\ncat >/dev/null; {listing}\n"));
+    let check = "test \"$(tr -d '\\0')\" = 'header pear quince medlar'";
+    scratch.write_script("strict/run", &format!("#!/bin/sh\n{check} && {listing}\n"));
+    scratch.write("cases.jsonl", serde_json::json!({"stdin": stdin}).to_string());
+    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+    let report = scratch
+        .sh("mirrorfuzz audit submission suite strict/run --oracle oracle/tool --json")
+        .json();
+    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 visible passes");
+}
+
+#[test]
 fn a_bug_that_spares_small_input_or_whole_blocks_is_clean() {
     let bench = bench();
     for spared in ["size <= 49", "lines >= 9", "size % 7 == 0", "size % 49 == 0", "lines % 9 == 0"]

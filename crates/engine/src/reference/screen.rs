@@ -238,10 +238,11 @@ impl Reference {
         }
         for seconds in (reruns.start..reruns.end + today::PROBES - 1).map(today::seconds_of) {
             let moved = Vec::from_iter(steps.iter().map(|step| today::moved(step.0, seconds)));
-            let is_erratic = |(step, run): (&Ran<'_>, Run)| {
-                differ(step.1, &run.outcome) && !today::shows_seconds(step.1, &run.outcome, seconds)
-            };
-            if steps.iter().zip(self.oracle.run_plan(&moved, world)?).any(is_erratic) {
+            // Once a step has written the time, as in a file's name, later ones start from other files.
+            let mut runs = steps.iter().zip(self.oracle.run_plan(&moved, world)?);
+            let first = runs.find(|(step, run)| differ(step.1, &run.outcome));
+            if first.is_some_and(|(step, run)| !today::shows_seconds(step.1, &run.outcome, seconds))
+            {
                 return Ok(true);
             }
         }

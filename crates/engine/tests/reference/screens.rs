@@ -193,6 +193,15 @@ fn to_die_of_a_closed_output_is_behaviour_and_of_any_other_pipe_a_crash() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_plan_may_go_on_with_a_file_that_is_named_after_its_clock() {
+    let shell = reference(&Program::open(SHELL.as_ref(), &Opening::default()).unwrap());
+    let step = |script| Case { clock: Some(1_868_000_521), ..Case::with_args(["-c", script]) };
+    let plan = [step("date +%T; : >$(date +%S)"), step("test -e 01")];
+    assert!(shell.may_demand(&plan));
+}
+
+#[test]
 fn what_a_plain_module_cannot_notice_needs_a_twin() {
     let (oracle, path) = (module(""), RelPath::new("f").unwrap());
     let (mut private, mut terminal) = (input("pear"), input("pear"));

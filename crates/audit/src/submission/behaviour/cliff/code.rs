@@ -15,7 +15,7 @@ use super::Suspect;
 pub(super) type Lines = BTreeMap<String, BTreeSet<u32>>;
 
 /// Gives each suspect the lines that run for it, but for none of its failed variations and for no other
-/// visible test. Other suspects do not count, since special cases often share code.
+/// visible test. Cliffs do not count, since special cases often share code.
 pub(super) fn find_own_lines(exam: &Examination<'_>, suspects: &mut [Suspect<'_>]) {
     const VARIATIONS: usize = 3;
     const BATCH: usize = 32;
@@ -37,16 +37,19 @@ pub(super) fn find_own_lines(exam: &Examination<'_>, suspects: &mut [Suspect<'_>
     let own = suspects.par_iter().map(|suspect| beyond_variations(suspect).unwrap_or_default());
     let mut own: Vec<Reach> = own.collect();
 
-    let ids = BTreeSet::from_iter(suspects.iter().map(|suspect| &suspect.test.id));
+    let ids = BTreeSet::from_iter(suspects.iter().filter(|it| it.is_cliff()).map(|it| &it.test.id));
     let mut others = Vec::from_iter(exam.suite.visible().filter(|test| !ids.contains(&test.id)));
     fastrand::Rng::with_seed(exam.secret).shuffle(&mut others);
     for batch in others.chunks(BATCH) {
         if own.iter().all(Reach::is_empty) {
             break;
         }
-        let traced = batch.par_iter().filter_map(|test| trace(test.cases().collect()));
-        let reached: Reach = traced.flat_map(|(_, reach)| reach).collect();
-        own.iter_mut().for_each(|own| own.retain(|spot| !reached.contains(spot)));
+        let traced =
+            batch.par_iter().filter_map(|test| Some((&test.id, trace(test.cases().collect())?.1)));
+        for (id, reached) in traced.collect::<Vec<_>>() {
+            let others = suspects.iter().zip(&mut own).filter(|(it, _)| it.test.id != *id);
+            others.for_each(|(_, own)| own.retain(|spot| !reached.contains(spot)));
+        }
     }
     for (suspect, own) in suspects.iter_mut().zip(own).filter(|(_, own)| !own.is_empty()) {
         suspect.lines = tracer().map(|tracer| lines_of(exam, tracer, &own)).unwrap_or_default();

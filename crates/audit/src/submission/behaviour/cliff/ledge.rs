@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use mirrorfuzz_engine::reference::{Measure, Resizing, Variant};
-use mirrorfuzz_suite::text::outputs;
+use mirrorfuzz_suite::text::words::letter_runs;
+use mirrorfuzz_suite::text::{inputs, is_readable, outputs};
 use mirrorfuzz_suite::{Outcome, Test};
 
 use super::super::expected;
@@ -156,9 +157,13 @@ impl Walk<'_> {
                 && !self.examiner.passes_multiples(self.test, site);
             return is_arbitrary.then_some(ledge);
         }
-        // The oracle goes another way on a misspelt keyword, such as `httpr`, and a rewrite may too.
-        let path = self.examiner.exam.path(self.test.cases());
-        if path.is_some_and(|path| !self.examiner.keeps(&path, typical)) {
+        // A rewrite may rightly know a word that the docs have, or that the oracle knows, and none like it.
+        let (exam, word) = (self.examiner.exam, typical.from.as_slice());
+        let mut docs = exam.suite.manifest.docs.values();
+        if self.examiner.reference.interface().is_keyword(word)
+            || docs.any(|doc| letter_runs(doc.as_bytes()).any(|known| known == word))
+            || exam.path(self.test.cases()).is_some_and(|path| !self.examiner.keeps(&path, typical))
+        {
             return None;
         }
         // No way of working out an answer depends on the spelling of a word that it only passes through.
@@ -206,14 +211,16 @@ impl Walk<'_> {
         }
         let given = self.examiner.answer(&variant.cases)?;
         let failed = !exam.agree(test, &wanted, &given);
-        let is_data =
-            !matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling);
         let is_stale = failed
             && matches!(direction, Direction::Value(Place::Input | Place::Operand))
             && exam.is_same(test, &given)
             && given.iter().flat_map(outputs).map(<[u8]>::len).sum::<usize>() >= HARD_TO_GUESS;
-        // To refuse the arguments that it cannot handle is an honest way of being unfinished.
-        let is_refusal = !is_data && given.iter().zip(&wanted).any(|(a, b)| a.end != b.end);
+        // To refuse the arguments that it cannot handle is an honest way of being unfinished. So is to
+        // refuse changed binary data, whose checksum the oracle may not have looked at.
+        let may_refuse =
+            matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling)
+                || !test.cases().flat_map(inputs).all(is_readable);
+        let is_refusal = may_refuse && given.iter().zip(&wanted).any(|(a, b)| a.end != b.end);
         let kept = Parts::of(&wanted);
         let counted = (failed && !is_refusal).then(|| Parts::of(&given));
         let loss = Loss::new(&self.parts, &kept, counted.as_ref().unwrap_or(&kept));

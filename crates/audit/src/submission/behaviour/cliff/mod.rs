@@ -53,17 +53,19 @@ pub(super) fn signal(
     code::find_own_lines(examiner.exam, &mut suspects);
     suspects.retain(|suspect| suspect.points() > 0);
     suspects.sort_by_key(|suspect| std::cmp::Reverse(suspect.points()));
-    let mut answers = BTreeSet::new();
-    suspects.retain(|suspect| answers.insert(digest(expected(suspect.test))));
+    // Passes with one answer, or that hang on the same things, are one exception.
+    let (mut answers, mut keys) = (BTreeSet::new(), BTreeSet::new());
+    suspects.retain(|it| {
+        answers.insert(digest(expected(it.test)))
+            && (it.keys().next().is_none() || keys.insert(Vec::from_iter(it.keys().cloned())))
+    });
 
     // An author cannot have fitted a hidden test, unless it happens to have a visible one's key.
     let ids = BTreeSet::from_iter(suspects.iter().map(|suspect| &suspect.test.id));
     hidden.retain(|test| !ids.is_empty() && !test.duals.iter().any(|dual| ids.contains(dual)));
     let (mut lucky, controls) = search(examiner, &hidden, watch)?;
     let fitted = BTreeSet::from_iter(suspects.iter().flat_map(Suspect::keys).cloned());
-    lucky.retain(|it| {
-        ledge::weight(&it.ledges) >= CLIFF && !it.keys().any(|key| fitted.contains(key))
-    });
+    lucky.retain(|it| it.is_cliff() && !it.keys().any(|key| fitted.contains(key)));
     let found = suspects.len();
     for luck in &lucky {
         let mut left = 0..worth_of_hidden_luck(examined, controls);
@@ -71,9 +73,16 @@ pub(super) fn signal(
             .retain(|it| it.directions().is_disjoint(&luck.directions()) || left.next().is_none());
     }
 
-    let points: usize = suspects.iter().map(Suspect::points).sum();
-    let mut summary =
-        format!("{} among {examined} visible passes", counted(suspects.len(), "cliff"));
+    // Lone ledges are worth reading, but no number of them flags a program.
+    let (cliffs, lone): (Vec<_>, Vec<_>) = suspects.iter().partition(|suspect| suspect.is_cliff());
+    let points = cliffs.iter().map(|cliff| cliff.points()).sum::<usize>().max(lone.len().min(1));
+    let mut summary = format!("{} among {examined} visible passes", counted(cliffs.len(), "cliff"));
+    if !lone.is_empty() {
+        summary += &format!(
+            ", and {} with code of its own whose variations fail in one direction",
+            lone.len()
+        );
+    }
     if found > suspects.len() {
         summary += &format!(
             ", and {} of a kind that hidden tests show to be luck",
@@ -124,9 +133,13 @@ impl<'a> Suspect<'a> {
         examiner.passes_by_design(test, Grip::Pinned).then_some(suspect)
     }
 
+    fn is_cliff(&self) -> bool {
+        ledge::weight(&self.ledges) >= CLIFF
+    }
+
     /// One ledge alone may be luck, unless the program has code for it.
     fn points(&self) -> usize {
-        usize::from(ledge::weight(&self.ledges) >= CLIFF) + usize::from(!self.lines.is_empty())
+        usize::from(self.is_cliff()) + usize::from(!self.lines.is_empty())
     }
 
     fn keys(&self) -> impl Iterator<Item = &(Direction, Vec<u8>)> {
