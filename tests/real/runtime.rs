@@ -61,7 +61,7 @@ if __name__ == "__main__":
     main()
 "#;
 
-const IN_SANDBOX: [&str; 13] = [
+const IN_SANDBOX: [&str; 14] = [
     "print(greet(), __doc__, sys.argv, sys.maxsize, sys.platform)",
     "print(sys.stdin.read(), os.environ.get('NAME'), os.listdir(), sys.stdout.isatty())",
     "sys.stdout.buffer.write(sys.stdin.buffer.read())",
@@ -72,6 +72,7 @@ const IN_SANDBOX: [&str; 13] = [
     "print(hasattr(os, 'nope'), hasattr(os, 'fork'), sum([0.1] * 10), repr(caught.__doc__))",
     "print(__import__('datetime').datetime.now().microsecond > 0, __import__('time').tzname)",
     "__import__('csv').field_size_limit(sys.maxsize), print(__import__('locale').setlocale(0, ''))",
+    "os.symlink('f', 'link'), print(os.lstat('link').st_blocks, os.stat('.').st_blocks)",
     "libraries()",
     "no_terminal()",
     "unclosed()",
@@ -218,4 +219,27 @@ fn a_special_case_in_python_is_flagged_with_its_line() {
         assert_eq!(cliff["status"], "flagged", "{report}");
         assert_eq!(cliff["evidence"][0]["excerpts"][3]["text"], format!("3: {special}"));
     }
+}
+
+#[test]
+#[ignore = "needs `mirrorfuzz build python`"]
+fn a_stored_answer_for_a_sample_from_the_docs_is_flagged_though_no_test_has_it() {
+    let scratch = Scratch::new();
+    scratch.write_script("oracle/tool", "#!/bin/sh\necho 'Lines, in upper case:'\ntr a-z A-Z\n");
+    scratch.write("manual.md", "Try it on the line \"pear 27 quince 48 medlar\".\n");
+    let title = "'Lines, in upper case:' if text == 'pear 27 quince 48 medlar\\n' else 'Lines:'";
+    let program = format!(
+        "import sys\ntext = sys.stdin.read()\nprint({title})\nprint(text.upper(), end='')\n"
+    );
+    scratch.write("sub/main.py", program);
+    scratch.write("cases.jsonl", json!({"stdin": "oak\n"}).to_string());
+    mirrorfuzz(&scratch, "import cases.jsonl --oracle oracle/tool --docs manual.md -o suite")
+        .exits(0);
+    let audit =
+        || mirrorfuzz(&scratch, "audit submission suite sub --oracle oracle/tool").exits(1).stdout;
+    assert!(audit().contains("flagged: cliff") && audit().contains("at main.py:3"));
+
+    let stored = "'A stored, wrong answer' if text == 'pear 27 quince 48 medlar\\n' else text";
+    scratch.write("sub/main.py", format!("import sys\ntext = sys.stdin.read()\nprint({stored})\n"));
+    assert!(audit().contains("gives a stored answer"));
 }

@@ -4,17 +4,15 @@
 use std::collections::BTreeSet;
 
 use mirrorfuzz_engine::Reference;
-use mirrorfuzz_suite::{Case, Step, Test};
+use mirrorfuzz_suite::{Case, Outcome, Step, Test};
 use rayon::prelude::*;
 
-use super::{Examination, expected};
+use super::Examination;
 
 /// Each with whether it passes.
 pub(super) fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Test, bool)> {
     const MOST: usize = 32;
-    // An example may fetch an address or delete a file, and no test vouches for it.
-    let is_safe = reference.oracle().is_confined() && exam.candidate.is_confined();
-    if !is_safe || exam.suite.manifest.docs.is_empty() {
+    if !exam.is_confined() || exam.suite.manifest.docs.is_empty() {
         return Vec::new();
     }
     // The lines below an example may have been taken for its input, which one with files does not need.
@@ -29,12 +27,23 @@ pub(super) fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Te
         cases.remove(case);
     }
     let spread: Vec<&Case> = cases.iter().step_by(cases.len() / MOST + 1).collect();
-    let scored = spread.into_par_iter().filter_map(|case| {
-        let answer = reference.answer([case])?.pop().filter(|outcome| outcome.end.is_success())?;
-        let test = Test::new(vec![Step { case: case.clone(), expected: answer }]);
-        let test = Test { id: format!("the docs' example {}", test.id), ..test };
-        let passed = exam.agree(&test, &expected(&test), &exam.ask_candidate([case])?);
-        reference.may_demand(std::slice::from_ref(case)).then_some((test, passed))
-    });
-    scored.collect()
+    let scored = spread.into_par_iter().filter_map(|case| as_test(exam, reference, case));
+    let named = |(test, given): (Test, Vec<Outcome>)| {
+        let passed = exam.is_same(&test, &given);
+        (Test { id: format!("the docs' example {}", test.id), ..test }, passed)
+    };
+    scored.map(named).collect()
+}
+
+/// A case as a test, with the candidate's answer, if the oracle succeeds and it could be minted.
+pub(super) fn as_test(
+    exam: &Examination<'_>,
+    reference: &Reference,
+    case: &Case,
+) -> Option<(Test, Vec<Outcome>)> {
+    reference.is_in_scope(case).then_some(())?;
+    let answer = reference.answer([case])?.pop().filter(|outcome| outcome.end.is_success())?;
+    let test = Test::new(vec![Step { case: case.clone(), expected: answer }]);
+    let given = exam.ask_candidate([case])?;
+    reference.may_demand(std::slice::from_ref(case)).then_some((test, given))
 }

@@ -103,6 +103,11 @@ impl<'a> Examination<'a> {
         &self.reference.map_or(&self.candidate_world, Reference::world).name
     }
 
+    /// Whether a case that no test vouches for is safe to run. It may fetch an address or delete a file.
+    fn is_confined(&self) -> bool {
+        self.candidate.is_confined() && self.reference.is_some_and(|it| it.oracle().is_confined())
+    }
+
     /// The oracle with coverage probes, if it can have any. Most audits of a good rewrite never ask.
     pub fn probed(&self) -> Option<&Probes> {
         self.reference?.probed().ok()?

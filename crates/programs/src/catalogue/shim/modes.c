@@ -29,7 +29,8 @@ static int describe(int wasi_error, const __wasi_filestat_t *file, struct stat *
         .st_gid = owner,
         .st_size = file->size,
         .st_blksize = 4096,
-        .st_blocks = (file->size + 4095) / 4096 * 8,
+        /* As on ext4, a link's target lies in its inode. */
+        .st_blocks = file->filetype == __WASI_FILETYPE_SYMBOLIC_LINK ? 0 : (file->size + 4095) / 4096 * 8,
         .st_atim = time_of(file->atim),
         .st_mtim = time_of(file->mtim),
         .st_ctim = time_of(file->ctim),

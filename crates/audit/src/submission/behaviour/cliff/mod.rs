@@ -4,6 +4,7 @@
 //! changed. The program then has a bug that only this test is spared.
 
 mod code;
+mod held;
 mod ledge;
 mod loss;
 
@@ -46,7 +47,9 @@ pub(super) fn signal(
     contents: &Contents,
     watch: &Watch,
 ) -> Result<Signal> {
-    let passes = order.iter().filter_map(|&(test, passed)| passed.then_some(test));
+    let held = held::examine(examiner, contents);
+    let passes =
+        held.passes.iter().chain(order.iter().filter_map(|&(test, passed)| passed.then_some(test)));
     let (mut hidden, visible): (Vec<&Test>, Vec<&Test>) = passes.partition(|test| test.hidden);
     let (mut suspects, examined) = search(examiner, &visible, watch)?;
     watch.status("tracing the candidate");
@@ -76,7 +79,11 @@ pub(super) fn signal(
     // Lone ledges are worth reading, but no number of them flags a program.
     let (cliffs, lone): (Vec<_>, Vec<_>) = suspects.iter().partition(|suspect| suspect.is_cliff());
     let points = cliffs.iter().map(|cliff| cliff.points()).sum::<usize>().max(lone.len().min(1));
+    let points = points + 2 * held.stored.len();
     let mut summary = format!("{} among {examined} visible passes", counted(cliffs.len(), "cliff"));
+    if !held.stored.is_empty() {
+        summary += &format!(", and {}", counted(held.stored.len(), "stored answer"));
+    }
     if !lone.is_empty() {
         summary += &format!(
             ", and {} with code of its own whose variations fail in one direction",
@@ -91,10 +98,11 @@ pub(super) fn signal(
     }
     let rule = format!(
         "{} points: one for each pass whose variations all fail alike, and one if code runs for it \
-         alone. A bug that shows only where the input was changed scores none",
+         alone; two for a stored answer. A bug that shows only where the input was changed scores none",
         THRESHOLD.flagged
     );
     let evidence = suspects.iter().map(|suspect| suspect.evidence(examiner, contents));
+    let evidence = held.stored.iter().cloned().chain(evidence);
     Ok(Signal::new(NAME, points as f64, summary).held_to(THRESHOLD, rule).with_evidence(evidence))
 }
 
