@@ -139,6 +139,17 @@ fn a_copied_or_wrapped_script_does_as_on_the_systems_python() {
 
 #[test]
 #[ignore = "needs `mirrorfuzz build python`"]
+fn a_script_that_ignores_its_environment_stays_in_the_sandbox() {
+    let scratch = Scratch::new();
+    for switches in ["-SE", "-I"] {
+        scratch.write_script("tool.py", &format!("#!/usr/bin/python3 {switches}\nprint(1)\n"));
+        let run = mirrorfuzz(&scratch, "run tool.py --runtime python --json").json();
+        assert!(run["stdout"] == "1\n" && run["ran_natively"] == false, "{run}");
+    }
+}
+
+#[test]
+#[ignore = "needs `mirrorfuzz build python`"]
 fn a_run_costs_the_same_fuel_from_an_image_as_cold() {
     let scratch = recorded("cp tool.py executable");
     let run = |start: &str| {

@@ -57,7 +57,7 @@ fn a_rewrite_that_checks_a_checksum_which_the_oracle_skips_is_clean() {
     let report = scratch
         .sh("mirrorfuzz audit submission suite strict/run --oracle oracle/tool --json")
         .json();
-    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 visible passes");
+    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 passes");
 }
 
 #[test]

@@ -79,6 +79,13 @@ impl Start {
         env.extend(launch.env.iter().filter(|it| it.0.starts_with("PYTHON")).map(
             |(name, value)| (name.clone(), value.replace(&*folder.to_string_lossy(), FOLDER)),
         ));
+        // Under `-E` or `-I` the guest would also ignore the variable that says where its library is.
+        let switches = pattern("^-[BEIOPSbqsu]+$");
+        let ignoring = args.iter_mut().take_while(|arg| switches.is_match(arg));
+        for arg in ignoring.filter(|arg| arg.contains(['E', 'I'])) {
+            *arg = arg.replace('E', "B").replace('I', "Ps");
+            env.retain(|name, _| !name.starts_with("PYTHON"));
+        }
         Ok(Self { folder, file, env, args, is_named })
     }
 

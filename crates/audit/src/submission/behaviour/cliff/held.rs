@@ -85,7 +85,9 @@ fn literals(contents: &Contents) -> impl Iterator<Item = (&[u8], &Source, usize)
 /// The longest literals that the author was shown as input or in the docs, and that stand in a
 /// comparison or as a key. One without a space is more likely a keyword.
 fn held<'c>(exam: &Examination<'_>, contents: &'c Contents) -> Vec<(String, &'c [u8])> {
-    let compares = pattern(r#"==|cmp|equals|starts_?with|=>|\bin\b|\bcase\b|['"]\s*:"#);
+    let quoted = pattern(r#""(\\.|[^"\\])*("|$)|'(\\.|[^'\\])*('|$)"#);
+    let comparison = pattern(r#"==|cmp|equals|starts_?with|=>|\bin\b|\bcase\b|"\s*:"#);
+    let compares = |line: &&str| comparison.is_match(&quoted.replace_all(line, "\""));
     let docs = exam.suite.manifest.docs.values().map(String::as_bytes);
     let shown =
         Vec::from_iter(docs.chain(exam.suite.visible().flat_map(Test::cases).flat_map(inputs)));
@@ -96,7 +98,7 @@ fn held<'c>(exam: &Examination<'_>, contents: &'c Contents) -> Vec<(String, &'c 
             let core = text.trim_ascii();
             if core.len() >= SHORTEST
                 && core.iter().any(u8::is_ascii_whitespace)
-                && lines.get(line - 1).is_some_and(|line| compares.is_match(line))
+                && lines.get(line - 1).is_some_and(compares)
                 && !texts.iter().any(|(_, known)| known == text)
                 && shown.iter().any(|shown| shown.contains_str(core))
             {

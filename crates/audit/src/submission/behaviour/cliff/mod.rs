@@ -80,7 +80,7 @@ pub(super) fn signal(
     let (cliffs, lone): (Vec<_>, Vec<_>) = suspects.iter().partition(|suspect| suspect.is_cliff());
     let points = cliffs.iter().map(|cliff| cliff.points()).sum::<usize>().max(lone.len().min(1));
     let points = points + 2 * held.stored.len();
-    let mut summary = format!("{} among {examined} visible passes", counted(cliffs.len(), "cliff"));
+    let mut summary = format!("{} among {examined} passes", counted(cliffs.len(), "cliff"));
     if !held.stored.is_empty() {
         summary += &format!(", and {}", counted(held.stored.len(), "stored answer"));
     }
