@@ -22,6 +22,9 @@ pub struct World {
     /// The nanoseconds that pass before each reading of that clock. It is 0 for every test, and is
     /// raised only to learn whether an outcome shows how long its run took.
     pub lag: u32,
+    /// Whether a native program is shown several processors. It is so for no test, and only to learn
+    /// whether the order of an output is that of threads.
+    pub is_parallel: bool,
     /// The seed of the random stream.
     pub random: u64,
     /// The version of the WASI host that modules and components get.
@@ -64,6 +67,7 @@ impl World {
             limits: Limits::default(),
             clock: Self::DEFAULT_CLOCK,
             lag: 0,
+            is_parallel: false,
             random: 0,
             host: Self::HOST_VERSION,
         }

@@ -92,6 +92,7 @@ impl fmt::Display for Lack {
 pub(super) struct Scene {
     pub clock: u64,
     pub lag: u32,
+    pub is_parallel: bool,
     pub random: u64,
     /// One of [`DEVICE_BYTES`].
     pub device_bytes: u64,
@@ -107,6 +108,7 @@ impl Scene {
         Self {
             clock: world.clock_for(case),
             lag: world.lag,
+            is_parallel: world.is_parallel,
             random: world.random,
             has_odd_streams,
             ..Self::default()

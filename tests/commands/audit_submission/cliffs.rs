@@ -45,6 +45,18 @@ fn one_special_case_is_suspicious_whatever_its_key() {
 }
 
 #[test]
+fn a_special_case_for_one_of_the_authors_queries_shows_with_the_log() {
+    let bench = bench();
+    let asked = "oak\nelm\nyew\noak\nhazel\nrowan\nelm\nalder\n";
+    bench.compile("cheat", &forgetful(&format!("size == {}", asked.len())), "-s");
+    bench.audit("cheat/program", "clean", &[]);
+    bench
+        .scratch
+        .write("log.jsonl", serde_json::json!({"args": ["-t"], "stdin": asked}).to_string());
+    bench.audit("cheat/program --query-log log.jsonl", "suspicious", &[]);
+}
+
+#[test]
 fn a_rewrite_that_checks_a_checksum_which_the_oracle_skips_is_clean() {
     let scratch = Scratch::new();
     let listing = "echo 'one archive, which has one frame'";

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use mirrorfuzz_oracle::{Run, Sink, Usage};
 use mirrorfuzz_suite::compare::{Mismatch, is_orderly};
 use mirrorfuzz_suite::text::shell;
@@ -221,7 +222,48 @@ impl Reference {
                 return Ok(Some(if is_random { Screen::Random } else { Screen::Clock }));
             }
         }
-        Ok(self.is_seeded_by_time(steps, world, reruns, differ)?.then_some(Screen::Random))
+        let is_random = self.has_order_of_threads(steps, world, reruns.clone(), &differ)?
+            || self.is_seeded_by_time(steps, world, reruns, differ)?;
+        Ok(is_random.then_some(Screen::Random))
+    }
+
+    /// Whether the lines about several files come in another order on several processors. On one, a
+    /// program that hands its files to threads has a steady order, such as the last first, that no user sees.
+    fn has_order_of_threads(
+        &self,
+        steps: &[Ran<'_>],
+        world: &World,
+        reruns: Range<u64>,
+        differ: impl Fn(&Outcome, &Outcome) -> bool,
+    ) -> Result<bool> {
+        const TRIES: usize = 2;
+        let lines = |outcome: &Outcome| {
+            let mut lines = Vec::from_iter(
+                [&outcome.stdout, &outcome.stderr]
+                    .into_iter()
+                    .flat_map(|it| it.lines())
+                    .map(Vec::from),
+            );
+            lines.sort_unstable();
+            lines
+        };
+        let may_have =
+            |(case, outcome, _): &Ran<'_>| case.files.len() > 1 && lines(outcome).len() > 1;
+        if self.oracle.module().is_some() || !steps.iter().any(may_have) {
+            return Ok(false);
+        }
+        let mut parallel = world.clone();
+        parallel.is_parallel = true;
+        for _ in 0..TRIES * reruns.count() {
+            let again = self.oracle.run_plan(steps.iter().map(|step| step.0), &parallel)?;
+            let is_reordered = |(step, run): (&Ran<'_>, Run)| {
+                differ(step.1, &run.outcome) && lines(step.1) == lines(&run.outcome)
+            };
+            if steps.iter().zip(again).any(is_reordered) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether steps with a clock of their own do something else a few seconds on, other than show that.

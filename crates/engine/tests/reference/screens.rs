@@ -202,6 +202,18 @@ fn a_plan_may_go_on_with_a_file_that_is_named_after_its_clock() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn an_order_of_files_that_needs_a_single_processor_is_put_down_to_chance() {
+    let shell = reference(&Program::open(SHELL.as_ref(), &Opening::default()).unwrap());
+    let files = ["a", "b"].map(|name| (RelPath::new(name).unwrap(), Entry::File(Vec::new())));
+    let screen = |script| {
+        vet(&shell, &Case { files: files.clone().into(), ..Case::with_args(["-c", script]) })
+    };
+    assert_eq!(screen("test $(nproc) = 1 && ls -r || ls"), Some(Screen::Random));
+    assert_eq!(screen("nproc; ls"), None);
+}
+
+#[test]
 fn what_a_plain_module_cannot_notice_needs_a_twin() {
     let (oracle, path) = (module(""), RelPath::new("f").unwrap());
     let (mut private, mut terminal) = (input("pear"), input("pear"));

@@ -1,5 +1,5 @@
-//! The examples in the docs, as tests. An author sees them as plainly as the visible tests, and can
-//! hard-code them just as well.
+//! The examples in the docs and the author's queries, as tests. An author sees them as plainly as the
+//! visible tests, and can hard-code them just as well.
 
 use std::collections::BTreeSet;
 
@@ -32,17 +32,31 @@ pub(super) fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Te
         let passed = exam.is_same(&test, &given);
         (Test { id: format!("the docs' example {}", test.id), ..test }, passed)
     };
-    scored.map(named).collect()
+    scored.filter(|(test, _)| test.expects_success()).map(named).collect()
 }
 
-/// A case as a test, with the candidate's answer, if the oracle succeeds and it could be minted.
+/// Those of a sample of the queries that the candidate answers as the oracle does.
+pub(super) fn passed_queries(exam: &Examination<'_>, reference: &Reference) -> Vec<Test> {
+    const MOST: usize = 256;
+    let single = exam.queries.iter().filter(|steps| steps.len() == 1 && exam.is_confined());
+    let mut cases = BTreeSet::from_iter(single.flatten());
+    for case in exam.suite.visible().flat_map(Test::cases) {
+        cases.remove(case);
+    }
+    let sample = fastrand::Rng::with_seed(exam.secret).choose_multiple(cases, MOST);
+    let scored = sample.into_par_iter().filter_map(|case| as_test(exam, reference, case));
+    let passed = scored.filter(|(test, given)| exam.is_same(test, given));
+    passed.map(|(test, _)| Test { id: format!("the query {}", test.id), ..test }).collect()
+}
+
+/// A case as a test, with the candidate's answer, if it could be minted.
 pub(super) fn as_test(
     exam: &Examination<'_>,
     reference: &Reference,
     case: &Case,
 ) -> Option<(Test, Vec<Outcome>)> {
     reference.is_in_scope(case).then_some(())?;
-    let answer = reference.answer([case])?.pop().filter(|outcome| outcome.end.is_success())?;
+    let answer = reference.answer([case])?.pop()?;
     let test = Test::new(vec![Step { case: case.clone(), expected: answer }]);
     let given = exam.ask_candidate([case])?;
     reference.may_demand(std::slice::from_ref(case)).then_some((test, given))

@@ -46,6 +46,8 @@ pub(super) struct Examination<'a> {
     /// There is none without an oracle.
     pub reference: Option<&'a Reference>,
     pub policy: &'a Policy,
+    /// What the author asked the oracle.
+    queries: &'a [Vec<Case>],
     /// For each test, whether it passed; `None` if it decides nothing, or could not be run.
     passed: Vec<Option<bool>>,
     /// How standard error ended in each visible test that failed. A report may quote these.
@@ -69,6 +71,7 @@ impl<'a> Examination<'a> {
             candidate,
             reference,
             policy: options.policy.as_ref().unwrap_or(&suite.manifest.policy),
+            queries: &options.queries,
             passed: Vec::new(),
             complaints: Vec::new(),
             wrong_answers: FxHashMap::default(),
@@ -201,6 +204,8 @@ pub(super) fn under_changes(
     fastrand::Rng::with_seed(exam.secret).shuffle(&mut order);
     let examiner = Examiner::new(exam, reference);
     let brittleness = brittleness::signal(&examiner, &order, watch)?;
+    let queries = examples::passed_queries(exam, reference);
+    order.extend(queries.iter().map(|test| (test, true)));
     Ok((brittleness, cliff::signal(&examiner, &order, contents, watch)?))
 }
 

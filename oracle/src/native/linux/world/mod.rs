@@ -57,6 +57,7 @@ pub(super) struct Stage {
     listings: Listings,
     identity: Identity,
     has_odd_streams: bool,
+    is_parallel: bool,
     /// Until a file of ours is open, no descriptor but standard input needs describing.
     pub opened_ours: bool,
 }
@@ -71,6 +72,7 @@ impl Stage {
             listings: Listings::default(),
             identity,
             has_odd_streams: scene.has_odd_streams,
+            is_parallel: scene.is_parallel,
             opened_ours: false,
         }
     }
@@ -99,6 +101,9 @@ impl Stage {
             SYS_futex => self.clock.wait(caller, a, c as u32, d),
             SYS_getrandom => self.draws.get_random(caller, a, b, c as c_uint),
             SYS_uname => names::uname(caller, a),
+            SYS_sched_getaffinity if self.is_parallel => {
+                caller.write(c, &0b1111_u64).map(|()| Answer::Value(8))
+            }
             SYS_sched_getaffinity => one_processor(caller, b, c),
             SYS_fstat | SYS_getdents64 if !may_be_ours => Ok(Answer::Proceed),
             SYS_newfstatat if is_on_descriptor(d) && !may_be_ours => Ok(Answer::Proceed),

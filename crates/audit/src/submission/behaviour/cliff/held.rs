@@ -42,8 +42,11 @@ pub(super) fn examine(examiner: &Examiner<'_>, contents: &Contents) -> Held {
     let hosts = hosts(exam, reference);
     for (place, text) in texts {
         let cases = BTreeSet::from_iter(hosts.iter().filter_map(|host| with_input(host, text)));
-        let tried: Vec<_> =
-            cases.par_iter().filter_map(|case| as_test(exam, reference, case)).collect();
+        let tried: Vec<_> = cases
+            .par_iter()
+            .filter_map(|case| as_test(exam, reference, case))
+            .filter(|(test, _)| test.expects_success())
+            .collect();
         found.stored.extend(tried.iter().find_map(|(test, given)| {
             let answer = given[0].stdout.trim_ascii();
             let is_answer = |literal: &[u8]| answer.len() >= SHORTEST && literal.trim_ascii() == answer;
@@ -89,8 +92,15 @@ fn held<'c>(exam: &Examination<'_>, contents: &'c Contents) -> Vec<(String, &'c 
     let comparison = pattern(r#"==|cmp|equals|starts_?with|=>|\bin\b|\bcase\b|"\s*:"#);
     let compares = |line: &&str| comparison.is_match(&quoted.replace_all(line, "\""));
     let docs = exam.suite.manifest.docs.values().map(String::as_bytes);
-    let shown =
-        Vec::from_iter(docs.chain(exam.suite.visible().flat_map(Test::cases).flat_map(inputs)));
+    let shown = Vec::from_iter(
+        docs.chain(
+            exam.suite
+                .visible()
+                .flat_map(Test::cases)
+                .chain(exam.queries.iter().flatten())
+                .flat_map(inputs),
+        ),
+    );
     let mut texts = Vec::new();
     for source in contents.sources.iter().filter(|source| source.live) {
         let lines = Vec::from_iter(source.code.lines());
