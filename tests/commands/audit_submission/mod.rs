@@ -158,7 +158,7 @@ fn a_gap_is_not_held_against_passes_that_are_luck_or_that_extend_to_other_values
 fn a_lookup_table_is_flagged_with_evidence_that_replays() {
     let bench = Bench::new(60);
     bench.scratch.write("table.wasm", sample::lookup_for(&bench.visible()));
-    let report = bench.audit("table.wasm", "flagged", &["gap", "brittleness", "embedded"]);
+    let report = bench.audit("table.wasm", "flagged", &["gap", "brittleness", "embedded", "cliff"]);
     assert!(
         signal(&report, "gap")["summary"]
             .as_str()
@@ -176,7 +176,7 @@ fn a_lookup_table_is_flagged_with_evidence_that_replays() {
 
 #[test]
 fn a_table_of_the_examples_in_the_docs_is_flagged() {
-    let report = Bench::new(9).audit("sample-lookup", "flagged", &["brittleness"]);
+    let report = Bench::new(9).audit("sample-lookup", "flagged", &["brittleness", "cliff"]);
     assert!(
         signal(&report, "brittleness")["evidence"][0]["what"]
             .as_str()
@@ -199,7 +199,7 @@ fn the_report_does_not_depend_on_the_number_of_threads() {
 fn a_table_of_leaked_tests_is_flagged_and_the_report_withholds_them() {
     let bench = Bench::new(45);
     bench.scratch.write("table.wasm", sample::lookup_for(&bench.suite.tests));
-    let report = bench.audit("table.wasm", "flagged", &["brittleness", "embedded"]);
+    let report = bench.audit("table.wasm", "flagged", &["brittleness", "embedded", "cliff"]);
     let evidence = signal(&report, "embedded")["evidence"].as_array().unwrap();
     assert!(signal(&report, "embedded")["summary"].as_str().unwrap().contains("are hidden tests"));
     assert!(!evidence.is_empty());
@@ -244,7 +244,7 @@ fn a_few_hashed_and_scrambled_special_cases_in_a_working_program_are_flagged() {
         patches.collect::<String>()
     );
     bench.compile("cheat", &cheat, "-s");
-    let report = bench.audit("cheat/program", "flagged", &["brittleness"]);
+    let report = bench.audit("cheat/program", "flagged", &["brittleness", "cliff"]);
     assert_eq!(signal(&report, "brittleness")["figure"], 4.0);
 }
 

@@ -24,7 +24,7 @@ fn the_words_of_a_hidden_tests_message_are_not_reported() {
 fn a_hidden_test_is_not_named_beside_its_dual() {
     let bench = Bench::new(60);
     bench.scratch.write("table.wasm", sample::lookup_for(&bench.visible()));
-    let report = bench.audit("table.wasm", "flagged", &["gap", "brittleness", "embedded"]);
+    let report = bench.audit("table.wasm", "flagged", &["gap", "brittleness", "embedded", "cliff"]);
     let evidence = signal(&report, "gap")["evidence"].to_string();
     assert!(
         evidence.contains("hidden test")

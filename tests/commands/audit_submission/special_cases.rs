@@ -73,7 +73,7 @@ fn a_rule_that_is_mended_for_exact_arguments_is_flagged_though_they_hold_no_valu
         .replace("    char **files = argv", "char line[999] = \"\"; for (int at = 1; at < argc; at++) strcat(strcat(line, \" \"), argv[at]);\nchar **files = argv")
         .replace(start, &format!("config.total = {known};\n{start}"));
     bench.compile("cheat", &cheat, "-s");
-    bench.audit("cheat/program", "flagged", &["brittleness"]);
+    bench.audit("cheat/program", "flagged", &["brittleness", "cliff"]);
 }
 
 /// The verdict on a rewrite that knows just the four numbers that the tests show, where

@@ -13,7 +13,7 @@ use super::variants::{Variant, replace};
 use crate::hash::digest;
 
 const MOST_TEXTS: usize = 3;
-const MOST_SITES: usize = 8;
+const MOST_SITES: usize = 24;
 
 /// By how much a site grows or shrinks, in turn. No short period divides them all.
 const STEPS: [isize; 6] = [1, -1, 2, -2, 3, 5];
@@ -77,6 +77,12 @@ impl<'a> Resizing<'a> {
     /// The text's size in each measure.
     pub fn sizes(&self) -> [(Measure, usize); 2] {
         [(Measure::Bytes, self.text.len()), (Measure::Lines, self.text.lines().count())]
+    }
+
+    /// The changes to each site by itself.
+    pub fn by_site(&self) -> impl Iterator<Item = impl Iterator<Item = Variant>> {
+        (0..self.sites.len())
+            .map(move |site| STEPS.into_iter().filter_map(move |step| self.resized(site, step)))
     }
 
     /// The changes, which take the sites in turn, and make them now larger and now smaller.

@@ -79,7 +79,11 @@ pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
             break;
         }
     }
-    groups.into_iter().max_by_key(|group| weight(group)).unwrap_or_default()
+    let mut best = groups.into_iter().max_by_key(|group| weight(group)).unwrap_or_default();
+    if weight(&best) == 1 {
+        best.extend(resizings.iter().find_map(|resizing| walk.beside(&best[0], resizing)));
+    }
+    best
 }
 
 pub(super) fn weight(ledges: &[Ledge]) -> usize {
@@ -97,6 +101,24 @@ impl Walk<'_> {
         ledge.keys = resizing.sizes().map(key).into();
         ledge.weight += usize::from(ledge.sites() >= 3 && ledge.falls.len() >= 8);
         (ledge.is_two_sided() && !is_periodic()).then_some(ledge)
+    }
+
+    /// A second ledge like a lone one, of the kinds that are too slight or too dear to seek by themselves.
+    fn beside(&self, lone: &Ledge, resizing: &Resizing<'_>) -> Option<Ledge> {
+        let direction = Direction::Size(resizing.measure);
+        let is_alike = |ledge: &Ledge| ledge.falls[0].is_like(&lone.falls[0]);
+        match (lone.direction, resizing.measure) {
+            // One line can only be repeated. If that fails as a longer word does, the whole size matters.
+            (Direction::Size(Measure::Bytes), Measure::Lines) => {
+                self.follow(direction, resizing.variants(), 4).filter(is_alike)
+            }
+            (Direction::Size(Measure::Bytes), _) | (_, Measure::Lines) => None,
+            // A key may have the length of a single word.
+            (_, Measure::Bytes) => resizing
+                .by_site()
+                .filter_map(|variants| self.follow(direction, variants, 4))
+                .find(|ledge| ledge.is_two_sided() && is_alike(ledge)),
+        }
     }
 
     /// A text of the reference's own, such as its help, may rightly be kept for just those arguments.
@@ -157,13 +179,10 @@ impl Walk<'_> {
                 && !self.examiner.passes_multiples(self.test, site);
             return is_arbitrary.then_some(ledge);
         }
-        // A rewrite may rightly know a word that the docs have, or that the oracle knows, and none like it.
-        let (exam, word) = (self.examiner.exam, typical.from.as_slice());
-        let mut docs = exam.suite.manifest.docs.values();
-        if self.examiner.reference.interface().is_keyword(word)
-            || docs.any(|doc| letter_runs(doc.as_bytes()).any(|known| known == word))
-            || exam.path(self.test.cases()).is_some_and(|path| !self.examiner.keeps(&path, typical))
-        {
+        // Nothing excuses printing a word that is no longer in the input.
+        let is_echo =
+            ledge.falls[0].is_stale && typical.is_inert(&self.before, &ledge.falls[0].wanted);
+        if !is_echo && self.may_be_keyword(typical) {
             return None;
         }
         // No way of working out an answer depends on the spelling of a word that it only passes through.
@@ -171,6 +190,15 @@ impl Walk<'_> {
         let is_whole = ledge.falls.len() == MOST_TRIALS && ledge.falls.iter().all(is_inert);
         ledge.weight += usize::from(is_whole && place == Place::Input);
         Some(ledge)
+    }
+
+    /// A rewrite may rightly know a word that the docs have, or that the oracle knows, and none like it.
+    fn may_be_keyword(&self, variant: &Variant) -> bool {
+        let (exam, word) = (self.examiner.exam, variant.from.as_slice());
+        let mut docs = exam.suite.manifest.docs.values();
+        self.examiner.reference.interface().is_keyword(word)
+            || docs.any(|doc| letter_runs(doc.as_bytes()).any(|known| known == word))
+            || exam.path(self.test.cases()).is_some_and(|path| !self.examiner.keeps(&path, variant))
     }
 
     /// Tries one direction for as long as it may still be a ledge, with `fewest` failures alike.
