@@ -67,7 +67,8 @@ pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
     let walk = Walk { examiner, test, parts: Parts::of(&before), before };
     let resizings = examiner.reference.resizings(test, examiner.exam.secret);
     let sizes = resizings.iter().filter_map(|resizing| walk.in_size(resizing));
-    let spelling = std::iter::once_with(|| walk.in_spelling()).flatten();
+    // A command that is given no input prints a text of its own, which a rewrite may keep for just those arguments.
+    let spelling = resizings.iter().take(1).filter_map(|_| walk.in_spelling());
     let values = std::iter::once_with(|| walk.in_values()).flatten();
     let mut groups: Vec<Vec<Ledge>> = Vec::new();
     for ledge in sizes.chain(spelling).chain(values) {
@@ -121,7 +122,6 @@ impl Walk<'_> {
         }
     }
 
-    /// A text of the reference's own, such as its help, may rightly be kept for just those arguments.
     fn in_spelling(&self) -> Option<Ledge> {
         let Examiner { exam, reference, .. } = self.examiner;
         let respelled = reference.reordered(self.test).into_iter();
@@ -179,26 +179,35 @@ impl Walk<'_> {
                 && !self.examiner.passes_multiples(self.test, site);
             return is_arbitrary.then_some(ledge);
         }
-        // Nothing excuses printing a word that is no longer in the input.
-        let is_echo =
-            ledge.falls[0].is_stale && typical.is_inert(&self.before, &ledge.falls[0].wanted);
-        if !is_echo && self.may_be_keyword(typical) {
+        let is_inert = |fall: &Trial| fall.variant.is_inert(&self.before, &fall.wanted);
+        // A rewrite may rightly know a word that the oracle knows, and none like it. Nothing excuses
+        // printing a word that is no longer in the input.
+        let exam = self.examiner.exam;
+        let is_documented = self.is_documented(&typical.from);
+        let is_keyword = match exam.path(self.test.cases()) {
+            Some(path) => {
+                !self.examiner.keeps(&path, typical)
+                    || (is_documented && !is_inert(&ledge.falls[0]))
+            }
+            None => is_documented,
+        };
+        let is_echo = ledge.falls[0].is_stale && is_inert(&ledge.falls[0]);
+        if is_keyword && !is_echo {
             return None;
         }
-        // No way of working out an answer depends on the spelling of a word that it only passes through.
-        let is_inert = |fall: &Trial| fall.variant.is_inert(&self.before, &fall.wanted);
-        let is_whole = ledge.falls.len() == MOST_TRIALS && ledge.falls.iter().all(is_inert);
-        ledge.weight += usize::from(is_whole && place == Place::Input);
+        // Of all that a program works out, only the order of a hash table depends on the spelling of a
+        // word that it passes through.
+        let is_whole = ledge.falls.len() == MOST_TRIALS
+            && ledge.falls.iter().all(|fall| is_inert(fall) && !fall.is_reordered());
+        ledge.weight +=
+            usize::from(is_whole && place == Place::Input && (is_echo || !is_documented));
         Some(ledge)
     }
 
-    /// A rewrite may rightly know a word that the docs have, or that the oracle knows, and none like it.
-    fn may_be_keyword(&self, variant: &Variant) -> bool {
-        let (exam, word) = (self.examiner.exam, variant.from.as_slice());
-        let mut docs = exam.suite.manifest.docs.values();
+    fn is_documented(&self, word: &[u8]) -> bool {
+        let mut docs = self.examiner.exam.suite.manifest.docs.values();
         self.examiner.reference.interface().is_keyword(word)
             || docs.any(|doc| letter_runs(doc.as_bytes()).any(|known| known == word))
-            || exam.path(self.test.cases()).is_some_and(|path| !self.examiner.keeps(&path, variant))
     }
 
     /// Tries one direction for as long as it may still be a ledge, with `fewest` failures alike.
@@ -261,6 +270,16 @@ impl Walk<'_> {
 impl Trial {
     fn is_telling(&self) -> bool {
         self.is_stale || !self.loss.is_empty()
+    }
+
+    /// Whether the candidate's answer has the right bytes, in another order.
+    fn is_reordered(&self) -> bool {
+        let [wanted, given] = [&self.wanted, &self.given].map(|answer| {
+            let mut bytes = Vec::from_iter(answer.iter().flat_map(outputs).flatten());
+            bytes.sort_unstable();
+            bytes
+        });
+        wanted == given
     }
 
     fn is_like(&self, other: &Self) -> bool {
