@@ -84,7 +84,12 @@ pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
     if weight(&best) == 1 {
         best.extend(resizings.iter().find_map(|resizing| walk.beside(&best[0], resizing)));
     }
-    best
+    // By itself, a documented word is more likely a keyword, with code of its own.
+    let is_keyword = |lone: &Ledge| {
+        let variant = &lone.falls[0].variant;
+        matches!(lone.direction, Direction::Value(_)) && walk.is_documented(&variant.from)
+    };
+    if weight(&best) == 1 && is_keyword(&best[0]) { Vec::new() } else { best }
 }
 
 pub(super) fn weight(ledges: &[Ledge]) -> usize {
