@@ -1,7 +1,6 @@
 //! Finds the candidate's code that runs for a suspect test, and for no ordinary one.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 
 use mirrorfuzz_engine::origin::{self, Origin};
 use mirrorfuzz_programs::{Reach, Tracer};
@@ -19,11 +18,14 @@ pub(super) type Lines = BTreeMap<String, BTreeSet<u32>>;
 pub(super) fn find_own_lines(exam: &Examination<'_>, suspects: &mut [Suspect<'_>]) {
     const VARIATIONS: usize = 3;
     const BATCH: usize = 32;
-    let tracer = OnceLock::new();
-    let tracer = || tracer.get_or_init(|| exam.candidate.tracer().ok().flatten()).as_ref();
+    // Most audits have no suspect, and a tracer may take a compilation.
+    if suspects.is_empty() {
+        return;
+    }
+    let Ok(Some(tracer)) = exam.candidate.tracer() else { return };
     let trace = |cases: Vec<&Case>| {
         let [case] = cases[..] else { return None };
-        tracer()?.run(case, &exam.candidate_world).ok()?
+        tracer.run(case, &exam.candidate_world).ok()?
     };
     let beyond_variations = |Suspect { test, ledges, .. }: &Suspect<'_>| {
         // Under a tracer it may do something else.
@@ -52,7 +54,7 @@ pub(super) fn find_own_lines(exam: &Examination<'_>, suspects: &mut [Suspect<'_>
         }
     }
     for (suspect, own) in suspects.iter_mut().zip(own).filter(|(_, own)| !own.is_empty()) {
-        suspect.lines = tracer().map(|tracer| lines_of(exam, tracer, &own)).unwrap_or_default();
+        suspect.lines = lines_of(exam, &tracer, &own);
     }
 }
 

@@ -59,16 +59,19 @@ struct Walk<'a> {
     test: &'a Test,
     before: Vec<Outcome>,
     parts: Parts,
+    has_binary_input: bool,
 }
 
 /// The ledges of a passed test that fail alike and weigh most, if it has any.
 pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
     let before = expected(test);
-    let walk = Walk { examiner, test, parts: Parts::of(&before), before };
+    let has_binary_input = !test.cases().flat_map(inputs).all(is_readable);
+    let walk = Walk { examiner, test, parts: Parts::of(&before), before, has_binary_input };
     let resizings = examiner.reference.resizings(test, examiner.exam.secret);
     let sizes = resizings.iter().filter_map(|resizing| walk.in_size(resizing));
     // A command that is given no input prints a text of its own, which a rewrite may keep for just those arguments.
-    let spelling = resizings.iter().take(1).filter_map(|_| walk.in_spelling());
+    let has_input = !resizings.is_empty();
+    let spelling = std::iter::once_with(|| has_input.then(|| walk.in_spelling())?).flatten();
     let values = std::iter::once_with(|| walk.in_values()).flatten();
     let mut groups: Vec<Vec<Ledge>> = Vec::new();
     for ledge in sizes.chain(spelling).chain(values) {
@@ -261,7 +264,7 @@ impl Walk<'_> {
         // refuse changed binary data, whose checksum the oracle may not have looked at.
         let may_refuse =
             matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling)
-                || !test.cases().flat_map(inputs).all(is_readable);
+                || self.has_binary_input;
         let is_refusal = may_refuse && given.iter().zip(&wanted).any(|(a, b)| a.end != b.end);
         let kept = Parts::of(&wanted);
         let counted = (failed && !is_refusal).then(|| Parts::of(&given));

@@ -40,7 +40,7 @@ struct Suspect<'a> {
     lines: Lines,
 }
 
-/// `order` has the tests and the docs' examples, each with whether it passed.
+/// `order` has the tests, the docs' examples and the author's queries, each with whether it passed.
 pub(super) fn signal(
     examiner: &Examiner<'_>,
     order: &[(&Test, bool)],
