@@ -8,6 +8,7 @@ mod grip;
 mod idle;
 mod luck;
 mod neighbourhood;
+mod parts;
 mod singled;
 
 use std::collections::BTreeSet;

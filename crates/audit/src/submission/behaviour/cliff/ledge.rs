@@ -11,7 +11,8 @@ use mirrorfuzz_suite::{Outcome, Test};
 use super::super::expected;
 use super::super::luck::Place;
 use super::super::neighbourhood::Examiner;
-use super::loss::{Loss, Parts};
+use super::super::parts::Parts;
+use super::loss::Loss;
 
 /// The most variations that are tried in one direction, and that the oracle is asked about.
 const MOST_TRIALS: usize = 12;
@@ -237,7 +238,9 @@ impl Walk<'_> {
                 return None;
             }
         }
-        Ledge::among(direction, trials).filter(|ledge| ledge.falls.len() >= fewest)
+        let ledge = Ledge::among(direction, trials).filter(|ledge| ledge.falls.len() >= fewest)?;
+        let wanted = ledge.falls.iter().map(|fall| fall.wanted.as_slice());
+        (!self.parts.is_one_step_from(wanted)).then_some(ledge)
     }
 
     fn wanted(&self, variant: &Variant) -> Option<Vec<Outcome>> {

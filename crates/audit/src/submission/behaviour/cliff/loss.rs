@@ -3,15 +3,9 @@
 //! A bug shows where the change does. A special case that no longer applies shows somewhere else,
 //! and in the same place whatever was changed.
 
-use bstr::ByteSlice;
-use mirrorfuzz_engine::hash::digest;
-use mirrorfuzz_suite::Outcome;
-use mirrorfuzz_suite::text::outputs;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-/// An answer as counts of its pairs of neighbouring tokens and of neighbouring lines. These need no
-/// alignment, and still show a token that is missing, added or out of order.
-pub(super) struct Parts(FxHashMap<u64, usize>);
+use super::super::parts::Parts;
 
 #[derive(Default)]
 pub(super) struct Loss {
@@ -21,31 +15,11 @@ pub(super) struct Loss {
     lost: FxHashSet<u64>,
 }
 
-impl Parts {
-    pub fn of(answer: &[Outcome]) -> Self {
-        let mut counts = FxHashMap::default();
-        let mut count = |part| *counts.entry(part).or_default() += 1;
-        for (step, outcome) in answer.iter().enumerate() {
-            count(digest((step, &outcome.end)));
-            for text in outputs(outcome) {
-                let tokens = text.chunk_by(|a, b| kind(*a) == kind(*b));
-                pairs(tokens).for_each(|pair| count(digest((step, "tokens", pair))));
-                pairs(text.lines()).for_each(|pair| count(digest((step, "lines", pair))));
-            }
-        }
-        Self(counts)
-    }
-
-    fn count(&self, part: u64) -> usize {
-        self.0.get(&part).copied().unwrap_or(0)
-    }
-}
-
 impl Loss {
     /// From the answer to the test, and the oracle's and the candidate's to a variation.
     pub fn new(before: &Parts, wanted: &Parts, given: &Parts) -> Self {
         let mut loss = Self::default();
-        for (&part, &count) in &before.0 {
+        for (part, count) in before.counts() {
             if wanted.count(part) != count {
                 loss.moved.insert(part);
             } else if given.count(part) < count {
@@ -73,25 +47,13 @@ impl Loss {
     }
 }
 
-/// Letters and digits run together as one token, and any other byte only with its like.
-fn kind(byte: u8) -> u8 {
-    if byte.is_ascii_alphanumeric() || !byte.is_ascii() { b'a' } else { byte }
-}
-
-/// Each piece with the one after it. The text's two ends count as pieces.
-fn pairs<'t>(
-    pieces: impl Iterator<Item = &'t [u8]> + Clone,
-) -> impl Iterator<Item = (Option<&'t [u8]>, Option<&'t [u8]>)> {
-    [None].into_iter().chain(pieces.clone().map(Some)).zip(pieces.map(Some).chain([None]))
-}
-
 #[cfg(test)]
 mod tests {
+    use super::super::super::parts::tests::printing;
     use super::*;
 
     fn loss(before: &str, wanted: &str, given: &str) -> Loss {
-        let parts =
-            |text: &str| Parts::of(&[Outcome { stdout: text.into(), ..Outcome::default() }]);
+        let parts = |text| Parts::of(&printing(text));
         Loss::new(&parts(before), &parts(wanted), &parts(given))
     }
 

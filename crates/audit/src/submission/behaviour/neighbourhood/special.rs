@@ -8,6 +8,7 @@ use mirrorfuzz_suite::{Outcome, Test};
 use super::super::expected;
 use super::super::grip::Count;
 use super::super::luck::Dependence;
+use super::super::parts::Parts;
 use super::super::singled::{self, Change, Singled};
 use super::{Examiner, Failure, Tried};
 
@@ -54,6 +55,10 @@ impl Examiner<'_> {
         let kind =
             singled::judge(&changes, identity_of(&self.answer(&cases)?), variant.is_of_number())?;
         if kind == Singled::Lone && (size < HARD_TO_GUESS || self.passes_multiples(test, site)) {
+            return None;
+        }
+        let wanted = failures.iter().map(|tried| tried.after.as_slice());
+        if Parts::of(&expected(test)).is_one_step_from(wanted) {
             return None;
         }
         let value = self.value(test, variant);
