@@ -146,8 +146,10 @@ impl Cell {
         let scratch = Scratch::new()?;
         let [own_work, temporary @ ..] =
             ["work", "tmp", "var", "shm"].map(|name| scratch.path().join(name));
-        let paths = [work.map_or(own_work, Path::to_owned)].into_iter().chain(temporary);
-        let mut folders = paths.map(Folder::new).collect::<Result<Vec<_>>>()?;
+        let mut folders = vec![Folder::new(work.map_or(own_work, Path::to_owned))?];
+        for path in temporary {
+            folders.push(Folder::temporary(path)?);
+        }
         for folder in &folders[work.iter().len()..] {
             folder.unlock_root();
         }

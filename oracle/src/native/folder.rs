@@ -33,6 +33,7 @@ const SPECIAL: &[u8] = b"(neither a file, a folder nor a link)\n";
 pub(crate) struct Folder {
     path: PathBuf,
     dir: Dir,
+    mode: u32,
     /// Mount points, which no program can change, and which are neither measured nor removed.
     pub(super) kept: Kept,
 }
@@ -77,7 +78,12 @@ impl Folder {
         let dir = fs::create_dir_all(&path)
             .and_then(|()| Dir::open_ambient_dir(&path, ambient_authority()))
             .map_err(harness("create a working folder"))?;
-        Ok(Self { path, dir, kept: Kept::new() })
+        Ok(Self { path, dir, mode: 0o755, kept: Kept::new() })
+    }
+
+    /// One with the mode of `/tmp`. It must lie where no other user can reach it.
+    pub fn temporary(path: PathBuf) -> Result<Self> {
+        Ok(Self { mode: 0o1777, ..Self::new(path)? })
     }
 
     /// Whether a write to the folder's disk may have failed a moment ago.
@@ -252,14 +258,13 @@ impl Folder {
 
     /// Restores the folder's own mode. False if an unconfined program has removed or replaced it.
     pub(super) fn unlock_root(&self) -> bool {
-        const MODE: u32 = 0o755;
         let (Ok(held), Ok(named)) = (self.dir.dir_metadata(), fs::symlink_metadata(&self.path))
         else {
             return false;
         };
         held.ino() == Metadata::from_just_metadata(named).ino()
-            && (held.mode() & 0o7777 == MODE
-                || rustix::fs::chmod(&self.path, Mode::from_raw_mode(MODE as _)).is_ok())
+            && (held.mode() & 0o7777 == self.mode
+                || rustix::fs::chmod(&self.path, Mode::from_raw_mode(self.mode as _)).is_ok())
     }
 }
 

@@ -136,6 +136,12 @@ fn the_folder_the_user_and_the_host_have_the_worlds_names() {
 }
 
 #[test]
+fn the_processors_the_temporary_folder_and_gits_settings_are_not_the_machines() {
+    let line = "nproc; getconf _NPROCESSORS_ONLN; stat -c %a /tmp /var/tmp; cat /etc/gitconfig";
+    assert_eq!(said(&SHELL, &shell(line, "")), "1\n1\n1777\n1777\n");
+}
+
+#[test]
 fn listings_are_in_byte_order_and_survive_removals() {
     let line = ": >b; : >+; ls -f; find d; stat -c %s d";
     assert_eq!(

@@ -127,16 +127,27 @@ impl Stage {
             self.opened_ours = true;
             self.draws.open_device()?
         } else {
-            sealed("names", self.identity.table(path)?.as_bytes()).ok()?.into()
+            sealed("settings", self.settings(path)?.as_bytes()).ok()?.into()
         };
         Some(Answer::File(file, flags & O_CLOEXEC != 0))
+    }
+
+    /// What the file at `path` holds, if the machine's own would show the machine.
+    fn settings(&self, path: &Path) -> Option<String> {
+        match path.to_str()? {
+            // Where glibc counts the processors for `sysconf`.
+            "/sys/devices/system/cpu/online" if self.is_parallel => Some("0-3\n".into()),
+            "/sys/devices/system/cpu/online" => Some(format!("{}\n", first_processor().ok()?)),
+            // git dies if this is there and cannot be read.
+            "/etc/gitconfig" => Some(String::new()),
+            _ => self.identity.table(path),
+        }
     }
 }
 
 /// Shows a program one of our processors. Most then do their work in one thread, and so in one order.
 fn one_processor(caller: &Caller<'_>, size: u64, into: u64) -> Result<Answer> {
-    let ours = sched_getaffinity(None)?;
-    let first = (0..CpuSet::MAX_CPU).find(|&number| ours.is_set(number)).unwrap_or(0);
+    let first = first_processor()?;
     let words = first / 64 + 1;
     if size < 8 * words as u64 {
         return Err(Errno::INVAL);
@@ -148,6 +159,11 @@ fn one_processor(caller: &Caller<'_>, size: u64, into: u64) -> Result<Answer> {
         )?;
     }
     Ok(Answer::Value(8 * words as i64))
+}
+
+fn first_processor() -> Result<usize> {
+    let ours = sched_getaffinity(None)?;
+    Ok((0..CpuSet::MAX_CPU).find(|&number| ours.is_set(number)).unwrap_or(0))
 }
 
 /// The number of the descriptor that a path such as `/dev/stdin` leads to.
