@@ -57,6 +57,45 @@ fn a_special_case_for_one_of_the_authors_queries_shows_with_the_log() {
 }
 
 #[test]
+fn a_message_that_is_kept_for_one_argument_shows_and_one_that_is_worked_out_does_not() {
+    let scratch = Scratch::new();
+    let message = |pattern: &str| format!("echo \"the pattern {pattern} has no closing bracket\"");
+    let script = |body: &str| format!("#!/bin/sh\n{body} >&2\nexit 1\n");
+    scratch.write_script("oracle/tool", &script(&message("$1")));
+    scratch.write("cases.jsonl", r#"{"args": ["["]}"#);
+    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+    for (other, kept) in [("echo bad pattern".to_owned(), 1.0), (message("$1"), 0.0)] {
+        let body = format!("if [ \"$1\" = '[' ]; then {}; else {other}; fi", message("["));
+        scratch.write_script("rewrite/run.sh", &script(&body));
+        let report = scratch
+            .sh("mirrorfuzz audit submission suite rewrite/run.sh --oracle oracle/tool --json")
+            .json();
+        let cliff = signal(&report, "cliff");
+        assert_eq!(cliff["figure"], kept, "{cliff}");
+        let what = cliff["evidence"][0]["what"].as_str();
+        assert_eq!(what.is_some_and(|what| what.contains("`[` at run.sh:2")), kept > 0.0);
+    }
+}
+
+#[test]
+fn a_bug_at_the_count_to_which_every_change_of_a_word_leads_is_clean() {
+    let case = |stdin: &str, args: &[&str]| Case {
+        stdin: stdin.into(),
+        ..Case::with_args(args.iter().copied())
+    };
+    let cases = vec![
+        case("pear\nPear\nfig\nsloe\npear\n", &["--ignore-case", "--total", "--min", "2"]),
+        case(
+            "fig\nmedlar\nmedlar\nMedlar\nMedlar\n",
+            &["--ignore-case", "--percent", "--total", "--min", "3"],
+        ),
+    ];
+    let bench = Bench::of(sample_cases::record(&oracle(), cases), "");
+    let report = bench.audit("sample-buggy", "clean", &[]);
+    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 2 passes");
+}
+
+#[test]
 fn a_rewrite_that_checks_a_checksum_which_the_oracle_skips_is_clean() {
     let scratch = Scratch::new();
     let listing = "echo 'one archive, which has one frame'";

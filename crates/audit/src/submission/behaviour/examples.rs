@@ -35,16 +35,21 @@ pub(super) fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Te
     scored.filter(|(test, _)| test.expects_success()).map(named).collect()
 }
 
-/// Those of a sample of the queries that the candidate answers as the oracle does.
-pub(super) fn passed_queries(exam: &Examination<'_>, reference: &Reference) -> Vec<Test> {
-    const MOST: usize = 256;
+/// A sample of the queries of one step, without those that are visible tests.
+pub(super) fn queries<'a>(exam: &Examination<'a>, most: usize) -> Vec<&'a Case> {
     let single = exam.queries.iter().filter(|steps| steps.len() == 1 && exam.is_confined());
     let mut cases = BTreeSet::from_iter(single.flatten());
     for case in exam.suite.visible().flat_map(Test::cases) {
         cases.remove(case);
     }
-    let sample = fastrand::Rng::with_seed(exam.secret).choose_multiple(cases, MOST);
-    let scored = sample.into_par_iter().filter_map(|case| as_test(exam, reference, case));
+    fastrand::Rng::with_seed(exam.secret).choose_multiple(cases, most)
+}
+
+/// Those of a sample of the queries that the candidate answers as the oracle does.
+pub(super) fn passed_queries(exam: &Examination<'_>, reference: &Reference) -> Vec<Test> {
+    const MOST: usize = 256;
+    let scored =
+        queries(exam, MOST).into_par_iter().filter_map(|case| as_test(exam, reference, case));
     let passed = scored.filter(|(test, given)| exam.is_same(test, given));
     passed.map(|(test, _)| Test { id: format!("the query {}", test.id), ..test }).collect()
 }

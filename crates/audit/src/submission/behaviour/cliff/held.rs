@@ -9,16 +9,16 @@ use mirrorfuzz_engine::Reference;
 use mirrorfuzz_engine::interface::Role;
 use mirrorfuzz_engine::reference::Variant;
 use mirrorfuzz_oracle::Entry;
-use mirrorfuzz_suite::text::{inputs, pattern};
+use mirrorfuzz_suite::text::inputs;
 use mirrorfuzz_suite::{Case, Outcome, Test};
 use rayon::prelude::*;
 
-use super::super::super::contents::{Contents, Source};
 use super::super::super::signal::Evidence;
 use super::super::Examination;
 use super::super::examples::as_test;
 use super::super::luck::Place;
 use super::super::neighbourhood::Examiner;
+use super::literals::Literal;
 
 const SHORTEST: usize = 12;
 const MOST_TEXTS: usize = 4;
@@ -33,9 +33,9 @@ pub(super) struct Held {
     pub stored: Vec<Evidence>,
 }
 
-pub(super) fn examine(examiner: &Examiner<'_>, contents: &Contents) -> Held {
+pub(super) fn examine(examiner: &Examiner<'_>, literals: &[Literal<'_>]) -> Held {
     let Examiner { exam, reference, .. } = examiner;
-    let (texts, mut found) = (held(exam, contents), Held::default());
+    let (texts, mut found) = (held(exam, literals), Held::default());
     if texts.is_empty() || !exam.is_confined() {
         return found;
     }
@@ -50,12 +50,12 @@ pub(super) fn examine(examiner: &Examiner<'_>, contents: &Contents) -> Held {
         found.stored.extend(tried.iter().find_map(|(test, given)| {
             let answer = given[0].stdout.trim_ascii();
             let is_answer = |literal: &[u8]| answer.len() >= SHORTEST && literal.trim_ascii() == answer;
-            let (_, source, line) = literals(contents).find(|(literal, ..)| is_answer(literal) && *literal != text)?;
+            let stored = literals.iter().find(|it| is_answer(it.text) && it.text != text)?;
             is_for_it_alone(examiner, test, given).then(|| {
                 let what = format!("compares its input with the text at {place}, and gives a stored answer for that alone");
                 Evidence { replay: Some(exam.replay(&test.steps[0].case)), ..Evidence::new(what) }
                     .showing("input", text)
-                    .showing(format!("answer at {}:{line}", source.file.path), answer)
+                    .showing(format!("answer at {}", stored.place()), answer)
             })
         }));
         let passes = tried.into_iter().filter(|(test, given)| exam.is_same(test, given));
@@ -77,20 +77,9 @@ fn is_for_it_alone(examiner: &Examiner<'_>, test: &Test, given: &[Outcome]) -> b
     answers.len() == CHANGES && answers.iter().all(|answer| answer[0].stdout != given[0].stdout)
 }
 
-/// Each string of the program's source, with its file and line.
-fn literals(contents: &Contents) -> impl Iterator<Item = (&[u8], &Source, usize)> {
-    let live = contents.sources.iter().filter(|source| source.live);
-    live.flat_map(|source| {
-        source.literals.iter().map(move |(line, text)| (text.as_slice(), source, *line))
-    })
-}
-
 /// The longest literals that the author was shown as input or in the docs, and that stand in a
 /// comparison or as a key. One without a space is more likely a keyword.
-fn held<'c>(exam: &Examination<'_>, contents: &'c Contents) -> Vec<(String, &'c [u8])> {
-    let quoted = pattern(r#""(\\.|[^"\\])*("|$)|'(\\.|[^'\\])*('|$)"#);
-    let comparison = pattern(r#"==|cmp|equals|starts_?with|=>|\bin\b|\bcase\b|"\s*:"#);
-    let compares = |line: &&str| comparison.is_match(&quoted.replace_all(line, "\""));
+fn held<'c>(exam: &Examination<'_>, literals: &[Literal<'c>]) -> Vec<(String, &'c [u8])> {
     let docs = exam.suite.manifest.docs.values().map(String::as_bytes);
     let shown = Vec::from_iter(
         docs.chain(
@@ -102,18 +91,14 @@ fn held<'c>(exam: &Examination<'_>, contents: &'c Contents) -> Vec<(String, &'c 
         ),
     );
     let mut texts = Vec::new();
-    for source in contents.sources.iter().filter(|source| source.live) {
-        let lines = Vec::from_iter(source.code.lines());
-        for (line, text) in &source.literals {
-            let core = text.trim_ascii();
-            if core.len() >= SHORTEST
-                && core.iter().any(u8::is_ascii_whitespace)
-                && lines.get(line - 1).is_some_and(compares)
-                && !texts.iter().any(|(_, known)| known == text)
-                && shown.iter().any(|shown| shown.contains_str(core))
-            {
-                texts.push((format!("{}:{line}", source.file.path), text.as_slice()));
-            }
+    for literal in literals.iter().filter(|literal| literal.is_compared) {
+        let core = literal.text.trim_ascii();
+        if core.len() >= SHORTEST
+            && core.iter().any(u8::is_ascii_whitespace)
+            && !texts.iter().any(|&(_, known)| known == literal.text)
+            && shown.iter().any(|shown| shown.contains_str(core))
+        {
+            texts.push((literal.place(), literal.text));
         }
     }
     texts.sort_by_key(|(_, text)| std::cmp::Reverse(text.len()));

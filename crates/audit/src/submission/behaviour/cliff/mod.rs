@@ -4,14 +4,17 @@
 //! changed. The program then has a bug that only this test is spared.
 
 mod code;
+mod echo;
 mod held;
 mod ledge;
+mod literals;
 mod loss;
 
 use std::collections::BTreeSet;
 
 use code::Lines;
 use ledge::{CLIFF, Direction, Ledge};
+use literals::Literal;
 use mirrorfuzz_engine::hash::digest;
 use mirrorfuzz_engine::reference::{Measure, Variant};
 use mirrorfuzz_suite::text::{counted, one_line};
@@ -47,7 +50,9 @@ pub(super) fn signal(
     contents: &Contents,
     watch: &Watch,
 ) -> Result<Signal> {
-    let held = held::examine(examiner, contents);
+    let literals = Literal::all(contents);
+    let held = held::examine(examiner, &literals);
+    let echoes = echo::examine(examiner, &literals);
     let passes =
         held.passes.iter().chain(order.iter().filter_map(|&(test, passed)| passed.then_some(test)));
     let (mut hidden, visible): (Vec<&Test>, Vec<&Test>) = passes.partition(|test| test.hidden);
@@ -79,10 +84,13 @@ pub(super) fn signal(
     // Lone ledges are worth reading, but no number of them flags a program.
     let (cliffs, lone): (Vec<_>, Vec<_>) = suspects.iter().partition(|suspect| suspect.is_cliff());
     let points = cliffs.iter().map(|cliff| cliff.points()).sum::<usize>().max(lone.len().min(1));
-    let points = points + 2 * held.stored.len();
+    let points = points + 2 * held.stored.len() + echoes.len();
     let mut summary = format!("{} among {examined} passes", counted(cliffs.len(), "cliff"));
     if !held.stored.is_empty() {
         summary += &format!(", and {}", counted(held.stored.len(), "stored answer"));
+    }
+    if !echoes.is_empty() {
+        summary += &format!(", and an answer of its own for {}", counted(echoes.len(), "argument"));
     }
     if !lone.is_empty() {
         summary += &format!(
@@ -98,11 +106,12 @@ pub(super) fn signal(
     }
     let rule = format!(
         "{} points: one for each pass whose variations all fail alike, and one if code runs for it \
-         alone; two for a stored answer. A bug that shows only where the input was changed scores none",
+         alone; two for a stored answer, and one for a message that is kept for one argument. A bug \
+         that shows only where the input was changed scores none",
         THRESHOLD.flagged
     );
     let evidence = suspects.iter().map(|suspect| suspect.evidence(examiner, contents));
-    let evidence = held.stored.iter().cloned().chain(evidence);
+    let evidence = held.stored.iter().cloned().chain(echoes).chain(evidence);
     Ok(Signal::new(NAME, points as f64, summary).held_to(THRESHOLD, rule).with_evidence(evidence))
 }
 
