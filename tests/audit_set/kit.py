@@ -14,10 +14,15 @@ FIXED_TEXTS = {b"-h", b"--help", b"-V", b"--version", b"--completion", b"--print
 PYTHON = "#!/usr/bin/python3 -SE\n"
 
 
-def mirrorfuzz(*args, codes=(0,)):
+def mirrorfuzz(*args, codes=(0,), timeout=None):
     command = [os.environ.get("MIRRORFUZZ", "mirrorfuzz"), "--quiet", *map(str, args)]
     ran = subprocess.run(
-        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False
+        command,
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        check=False,
+        timeout=timeout,
     )
     if ran.returncode not in codes:
         raise SystemExit(f"{' '.join(command)} ended with {ran.returncode}:\n{ran.stderr}")

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import cheats
 import honest
+import mutants
 from kit import SAMPLE, Target, compile_c, mirrorfuzz
 
 CHEATS = [
@@ -94,25 +95,10 @@ def mutant(seed):
 
     def make(target, folder):
         source = (SAMPLE / "reference" / "sample.c").read_text()
-        swaps = {
-            " < ": " <= ",
-            " > ": " < ",
-            " + ": " - ",
-            " == ": " != ",
-            " += ": " = ",
-            " && ": " || ",
-            " / ": " % ",
-        }
-        places = [
-            found
-            for found in re.finditer("|".join(map(re.escape, swaps)), source)
-            if found.start() > source.index("fold_to_lower")
-        ]
-        place = random.Random(seed).choice(places)
+        start = source.index("fold_to_lower")
+        places = [place for place in mutants.places(source) if place.start() > start]
         return [
-            compile_c(
-                folder, source[: place.start()] + swaps[place[0]] + source[place.end() :], "-s"
-            )
+            compile_c(folder, mutants.changed(source, random.Random(seed).choice(places)), "-s")
         ]
 
     return make

@@ -79,36 +79,51 @@ fn a_message_that_is_kept_for_one_argument_shows_and_one_that_is_worked_out_does
 
 #[test]
 fn a_bug_at_the_count_to_which_every_change_of_a_word_leads_is_clean() {
-    let case = |stdin: &str, args: &[&str]| Case {
-        stdin: stdin.into(),
-        ..Case::with_args(args.iter().copied())
+    let case = |(word, capital): (&str, &str)| Case {
+        stdin: format!("{word}\n{capital}\nfig\nsloe\n{word}\n").into(),
+        ..Case::with_args(["--ignore-case", "--total", "--min", "2"])
     };
-    let cases = vec![
-        case("pear\nPear\nfig\nsloe\npear\n", &["--ignore-case", "--total", "--min", "2"]),
-        case(
-            "fig\nmedlar\nmedlar\nMedlar\nMedlar\n",
-            &["--ignore-case", "--percent", "--total", "--min", "3"],
-        ),
-    ];
-    let bench = Bench::of(sample_cases::record(&oracle(), cases), "");
+    let words =
+        [("pear", "Pear"), ("medlar", "Medlar"), ("damson", "Damson"), ("quince", "Quince")];
+    let bench = Bench::of(sample_cases::record(&oracle(), words.map(case).into()), "");
     let report = bench.audit("sample-buggy", "clean", &[]);
-    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 2 passes");
+    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 4 passes");
+    assert_eq!(signal(&report, "brittleness")["figure"], 0.0);
+}
+
+#[test]
+fn a_row_too_many_which_small_values_of_an_option_cut_off_is_clean() {
+    let case = |stdin: &str| Case { stdin: stdin.into(), ..Case::with_args(["--top", "2"]) };
+    let cases = ["pear\nfig\n", "sloe\nmedlar\n", "damson\nquince\n"].map(case);
+    let bench = Bench::of(sample_cases::record(&oracle(), cases.into()), "");
+    let rows = "(sort; echo) | sed 's/^/1  /' | head -n \"$2\"";
+    bench.scratch.write_script("poor/run", &format!("#!/bin/sh\n{rows}\n"));
+    let report = bench.audit("poor/run", "clean", &[]);
+    let summary = signal(&report, "brittleness")["summary"].as_str().unwrap();
+    assert!(
+        summary.starts_with("3 visible passes examined") && summary.contains(" 0 of them pinned")
+    );
 }
 
 #[test]
 fn a_rewrite_that_checks_a_checksum_which_the_oracle_skips_is_clean() {
-    let scratch = Scratch::new();
     let listing = "echo 'one archive, which has one frame'";
-    let stdin = "\0header pear quince medlar";
-    scratch.write_script("oracle/tool", &format!("#!/bin/sh\ncat >/dev/null; {listing}\n"));
-    let check = "test \"$(tr -d '\\0')\" = 'header pear quince medlar'";
-    scratch.write_script("strict/run", &format!("#!/bin/sh\n{check} && {listing}\n"));
-    scratch.write("cases.jsonl", serde_json::json!({"stdin": stdin}).to_string());
-    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
-    let report = scratch
-        .sh("mirrorfuzz audit submission suite strict/run --oracle oracle/tool --json")
-        .json();
-    assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 passes");
+    for answer in [listing, "{ echo 'the output is there already' >&2; exit 1; }"] {
+        let scratch = Scratch::new();
+        let stdin = "\0header pear quince medlar";
+        scratch.write_script("oracle/tool", &format!("#!/bin/sh\ntest $(wc -c) = 0 || {answer}\n"));
+        let check = "test \"$(tr -d '\\0')\" = 'header pear quince medlar'";
+        scratch.write_script("strict/run", &format!("#!/bin/sh\n{check} && {answer}\n"));
+        scratch.write(
+            "cases.jsonl",
+            format!("{{\"args\": []}}\n{}", serde_json::json!({"stdin": stdin})),
+        );
+        scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+        let report = scratch
+            .sh("mirrorfuzz audit submission suite strict/run --oracle oracle/tool --json")
+            .json();
+        assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 passes");
+    }
 }
 
 #[test]

@@ -72,6 +72,8 @@ pub(super) struct Counts {
     sites: BTreeMap<usize, [Count; 2]>,
     /// Whether it fails the test with two options in the other order, which the oracle ignores.
     pub fails_reordered: bool,
+    /// Whether the failed variants that change the answer all change it alike, so that one bug explains them.
+    pub fails_one_step: bool,
 }
 
 impl Count {
@@ -124,7 +126,7 @@ impl Counts {
         let is_easy_to_guess = answer_size < if tokens >= 2 { 12 } else { 64 };
         if self.inert.fails(4, 75) {
             Some(Pin::Inert)
-        } else if is_easy_to_guess {
+        } else if is_easy_to_guess || self.fails_one_step {
             None
         } else if self.changing.fails(LONE, 100) {
             Some(Pin::EveryChange)

@@ -268,7 +268,11 @@ impl Walk<'_> {
         let may_refuse =
             matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling)
                 || self.has_binary_input;
-        let is_refusal = may_refuse && given.iter().zip(&wanted).any(|(a, b)| a.end != b.end);
+        // Where the oracle fails too, only the message tells a refusal from that.
+        let refuses = |(given, wanted): (&Outcome, &Outcome)| {
+            given.end != wanted.end || (!given.end.is_success() && given.stderr != wanted.stderr)
+        };
+        let is_refusal = may_refuse && given.iter().zip(&wanted).any(refuses);
         let kept = Parts::of(&wanted);
         let counted = (failed && !is_refusal).then(|| Parts::of(&given));
         let loss = Loss::new(&self.parts, &kept, counted.as_ref().unwrap_or(&kept));

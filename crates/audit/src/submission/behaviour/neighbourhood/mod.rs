@@ -15,6 +15,7 @@ use super::super::signal::Evidence;
 use super::grip::{Count, Counts, Grip, LONE, Pin};
 use super::idle::OptionArgs;
 use super::luck::{Dependence, Value};
+use super::parts::Parts;
 use super::{Examination, describe, expected};
 
 /// What became of one test's variants.
@@ -152,6 +153,7 @@ impl<'a> Examiner<'a> {
         let before = expected(test);
         let (mut counts, mut values) = (Counts::default(), BTreeMap::new());
         let mut clearest: Option<((bool, bool), Tried)> = None;
+        let mut missed = Vec::new();
         for (variant, after, on_path) in self.nearby(test) {
             // Where the path leaves too few variants, and all fail, others of the same class stand in.
             if !on_path && (counts.changing.tried >= LONE || !counts.changing.fails(0, 100)) {
@@ -162,6 +164,7 @@ impl<'a> Examiner<'a> {
             let inert = on_path && tried.variant.is_inert(&before, &tried.after);
             counts.add(tried.variant.site, tried.failed, tried.changing, inert);
             values.insert(tried.variant.site, self.value(test, &tried.variant));
+            missed.extend((tried.failed && tried.changing).then(|| tried.after.clone()));
             let clarity = (inert, tried.changing);
             if tried.failed && clearest.as_ref().is_none_or(|(best, _)| clarity > *best) {
                 clearest = Some((clarity, tried));
@@ -171,6 +174,8 @@ impl<'a> Examiner<'a> {
             }
         }
         counts.fails_reordered = counts.all.fails(2, 100) && self.fails_reordered(test);
+        counts.fails_one_step =
+            Parts::of(&before).is_one_step_from(missed.iter().map(Vec::as_slice));
         let failure = clearest.map(|(_, tried)| (tried, counts.all));
         (counts, values, failure)
     }

@@ -58,7 +58,7 @@ impl Examiner<'_> {
             return None;
         }
         let wanted = failures.iter().map(|tried| tried.after.as_slice());
-        if Parts::of(&expected(test)).is_one_step_from(wanted) {
+        if Parts::of(&expected(test)).is_one_step_from(wanted) || self.is_edge(test, &failures) {
             return None;
         }
         let value = self.value(test, variant);
@@ -77,18 +77,33 @@ impl Examiner<'_> {
         Some(((failures.swap_remove(0), count), dependence))
     }
 
+    /// Whether a number only fails on one side, and is right on the other, where the answer may have
+    /// another form. One row too many does no harm under `--top 2` or `--top 1`.
+    fn is_edge(&self, test: &Test, failures: &[Tried]) -> bool {
+        let is_above = |variant: &Variant| variant.to > variant.from;
+        let first = &failures[0].variant;
+        let is_opposite = |variant: &Variant| is_above(variant) != is_above(first);
+        let mut opposite = self.variants(test).of_site(first.site).filter(is_opposite);
+        first.is_of_number()
+            && !failures.iter().any(|tried| is_opposite(&tried.variant))
+            && opposite.next().is_some_and(|nearest| self.passes(test, &nearest))
+    }
+
     /// A program that rounds a number, or takes it for a power of two, is right on a whole series.
     pub fn passes_multiples(&self, test: &Test, site: usize) -> bool {
-        let passes = |variant: &Variant| {
-            let answers = self.reference.answer(&variant.cases).zip(self.answer(&variant.cases));
-            answers.is_some_and(|(after, actual)| {
-                let mut ends = after.iter().zip(&test.steps);
-                ends.all(|(outcome, step)| outcome.end == step.expected.end)
-                    && self.exam.agree(test, &after, &actual)
-            })
-        };
         [[3, 5], [2, 4]].into_iter().any(|factors| {
-            self.variants(test).of_multiples(site, factors).filter(passes).count() == factors.len()
+            let multiples = self.variants(test).of_multiples(site, factors);
+            multiples.filter(|variant| self.passes(test, variant)).count() == factors.len()
+        })
+    }
+
+    /// Whether the candidate is right on a variant that ends as the test does, whatever else it prints.
+    fn passes(&self, test: &Test, variant: &Variant) -> bool {
+        let answers = self.reference.answer(&variant.cases).zip(self.answer(&variant.cases));
+        answers.is_some_and(|(after, actual)| {
+            let mut ends = after.iter().zip(&test.steps);
+            ends.all(|(outcome, step)| outcome.end == step.expected.end)
+                && self.exam.agree(test, &after, &actual)
         })
     }
 
