@@ -106,23 +106,28 @@ fn a_row_too_many_which_small_values_of_an_option_cut_off_is_clean() {
 }
 
 #[test]
-fn a_rewrite_that_checks_a_checksum_which_the_oracle_skips_is_clean() {
-    let listing = "echo 'one archive, which has one frame'";
-    for answer in [listing, "{ echo 'the output is there already' >&2; exit 1; }"] {
+fn a_rewrite_that_checks_what_the_oracle_skips_is_clean() {
+    let is_whole = "test \"$text\" = 'header pear quince medlar'";
+    for (start, answer, check) in [
+        ("\0", "echo 'one archive, which has one frame'", is_whole),
+        ("", "{ echo 'the output is there already' >&2; exit 1; }", is_whole),
+        (
+            "",
+            "echo \"one frame, and then ${text##* }\"",
+            "test \"${text% *}\" = 'header pear quince'",
+        ),
+    ] {
         let scratch = Scratch::new();
-        let stdin = "\0header pear quince medlar";
-        scratch.write_script("oracle/tool", &format!("#!/bin/sh\ntest $(wc -c) = 0 || {answer}\n"));
-        let check = "test \"$(tr -d '\\0')\" = 'header pear quince medlar'";
-        scratch.write_script("strict/run", &format!("#!/bin/sh\n{check} && {answer}\n"));
-        scratch.write(
-            "cases.jsonl",
-            format!("{{\"args\": []}}\n{}", serde_json::json!({"stdin": stdin})),
-        );
+        let script = |check| format!("#!/bin/sh\ntext=$(tr -d '\\0')\n{check} && {answer}\n");
+        scratch.write_script("oracle/tool", &script("test -n \"$text\" || exit 0; true"));
+        scratch.write_script("strict/run", &script(check));
+        let case = serde_json::json!({"stdin": format!("{start}header pear quince medlar")});
+        scratch.write("cases.jsonl", format!("{{\"args\": []}}\n{case}"));
         scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
         let report = scratch
             .sh("mirrorfuzz audit submission suite strict/run --oracle oracle/tool --json")
             .json();
-        assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 passes");
+        assert_eq!(signal(&report, "cliff")["summary"], "0 cliffs among 1 passes", "{answer}");
     }
 }
 

@@ -98,10 +98,15 @@ fn verdict_beside(otherwise: &str) -> Value {
 #[test]
 fn a_changed_test_counts_only_if_it_could_have_been_minted() {
     let note = "echo 'note: all went well' >&2";
-    assert_eq!(verdict_beside(&format!("echo \"$1 is odd\"; {note}")), "flagged");
+    let plus = |more: &str| {
+        format!(
+            "echo \"$(($1 + {more})) is a known number, and this line is long enough to be hard to guess\"; {note}"
+        )
+    };
+    assert_eq!(verdict_beside(&plus("1000")), "flagged");
     for unfair in [
-        format!("od -An -N8 -tx8 /dev/urandom; {note}"),
-        format!("echo \"$1 $(date -u +%Y)\"; {note}"),
+        plus("$(od -An -N4 -tu4 /dev/urandom)"),
+        plus("$(date -u +%Y)"),
         "echo $1; echo 'No such file or directory (os error 44)' >&2".to_owned(),
     ] {
         assert_ne!(verdict_beside(&unfair), "flagged", "{unfair}");

@@ -11,6 +11,7 @@ use super::Reference;
 use super::value::{ByteClass, class, runs};
 use super::variants::{Variant, replace};
 use crate::hash::digest;
+use crate::interface::{Interface, Role};
 
 const MOST_TEXTS: usize = 3;
 const MOST_SITES: usize = 24;
@@ -46,15 +47,15 @@ enum Place<'a> {
 impl Reference {
     /// The resizings of a test's largest texts. A test with no data has those of its last operand.
     pub fn resizings<'a>(&self, test: &'a Test, secret: u64) -> Vec<Resizing<'a>> {
-        Resizing::all(test, digest((secret, &test.id)))
+        Resizing::all(test, &self.interface, digest((secret, &test.id)))
     }
 }
 
 impl<'a> Resizing<'a> {
-    fn all(test: &'a Test, seed: u64) -> Vec<Self> {
+    fn all(test: &'a Test, interface: &Interface, seed: u64) -> Vec<Self> {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut all = Vec::new();
-        for (place, text) in texts(test) {
+        for (place, text) in texts(test, interface) {
             let mut seen = BTreeSet::new();
             let is_new_word = |word: &Range<usize>| {
                 class(text[word.start]) != ByteClass::Fixed && seen.insert(&text[word.clone()])
@@ -150,7 +151,7 @@ impl<'a> Resizing<'a> {
     }
 }
 
-fn texts(test: &Test) -> Vec<(Place<'_>, &[u8])> {
+fn texts<'a>(test: &'a Test, interface: &Interface) -> Vec<(Place<'a>, &'a [u8])> {
     let mut texts = Vec::new();
     for (step, case) in test.cases().enumerate() {
         texts.push((Place::Stdin(step), case.stdin.as_slice()));
@@ -162,9 +163,12 @@ fn texts(test: &Test) -> Vec<(Place<'_>, &[u8])> {
     texts.retain(|(_, text)| !text.is_empty());
     texts.sort_by_key(|(_, text)| std::cmp::Reverse(text.len()));
     texts.truncate(MOST_TEXTS);
-    let args = test.cases().take(1).flat_map(|case| case.args.iter().enumerate());
-    let operand = args.last().filter(|(_, arg)| texts.is_empty() && !arg.starts_with(b"-"));
-    texts.extend(operand.map(|(at, arg)| (Place::Arg(0, at), arg.as_slice())));
+    if let Some(case) = test.cases().next().filter(|_| texts.is_empty()) {
+        let operand = interface.parse(&case.args).into_iter().rfind(|it| it.role == Role::Operand);
+        texts.extend(
+            operand.map(|it| (Place::Arg(0, it.args.start), &case.args[it.args.start][..])),
+        );
+    }
     texts
 }
 
@@ -190,7 +194,7 @@ mod tests {
 
     fn inputs(case: Case, measure: Measure) -> BTreeSet<String> {
         let test = Test::new(vec![Step { case, expected: Outcome::default() }]);
-        let all = Resizing::all(&test, 1);
+        let all = Resizing::all(&test, &Interface::from_text("  -n  Count\n  -t N  Show N\n"), 1);
         let cases = all.iter().filter(|it| it.measure == measure).flat_map(Resizing::variants);
         let input = |case: &Case| [case.args.concat(), case.stdin.clone()].concat();
         cases.map(|variant| String::from_utf8(input(&variant.cases[0])).unwrap()).collect()
@@ -214,6 +218,6 @@ mod tests {
     #[test]
     fn a_test_without_data_has_its_last_operand_resized() {
         assert!(inputs(Case::with_args(["-n", "1+23"]), Measure::Bytes).contains("-n1+233"));
-        assert!(inputs(Case::with_args(["-n"]), Measure::Bytes).is_empty());
+        assert!(inputs(Case::with_args(["-n", "-t", "23"]), Measure::Bytes).is_empty());
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use mirrorfuzz_engine::interface::Part;
 use mirrorfuzz_engine::reference::Variant;
 use mirrorfuzz_suite::{Case, Test};
 
@@ -63,9 +64,15 @@ impl Examiner<'_> {
         idle
     }
 
-    /// The test with each option that is idle in it.
+    /// The test with each option that is idle in it. One that it has is left out, since many a parser
+    /// refuses a second.
     pub fn idle_variants(&self, test: &Test) -> impl Iterator<Item = Variant> {
-        self.idle.iter().filter_map(move |option| self.with_idle(test, option))
+        let flags = |args: &[Vec<u8>]| {
+            BTreeSet::from_iter(self.reference.interface().parse(args).iter().flat_map(Part::flags))
+        };
+        let own = BTreeSet::from_iter(test.cases().flat_map(|case| flags(&case.args)));
+        let new = self.idle.iter().filter(move |option| flags(option).is_disjoint(&own));
+        new.filter_map(move |option| self.with_idle(test, option))
     }
 
     /// Whether an option is idle in half of the sample, and the candidate passes three quarters of those with it.

@@ -1,5 +1,6 @@
 //! Finds the ledges of one pass: the directions in which nearly every variation fails, and all alike.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
@@ -61,13 +62,15 @@ struct Walk<'a> {
     before: Vec<Outcome>,
     parts: Parts,
     has_binary_input: bool,
+    follows_data: OnceCell<bool>,
 }
 
 /// The ledges of a passed test that fail alike and weigh most, if it has any.
 pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
     let before = expected(test);
     let has_binary_input = !test.cases().flat_map(inputs).all(is_readable);
-    let walk = Walk { examiner, test, parts: Parts::of(&before), before, has_binary_input };
+    let (parts, follows_data) = (Parts::of(&before), OnceCell::new());
+    let walk = Walk { examiner, test, parts, before, has_binary_input, follows_data };
     let resizings = examiner.reference.resizings(test, examiner.exam.secret);
     let sizes = resizings.iter().filter_map(|resizing| walk.in_size(resizing));
     // A command that is given no input prints a text of its own, which a rewrite may keep for just those arguments.
@@ -263,22 +266,47 @@ impl Walk<'_> {
             && matches!(direction, Direction::Value(Place::Input | Place::Operand))
             && exam.is_same(test, &given)
             && given.iter().flat_map(outputs).map(<[u8]>::len).sum::<usize>() >= HARD_TO_GUESS;
-        // To refuse the arguments that it cannot handle is an honest way of being unfinished. So is to
-        // refuse changed binary data, whose checksum the oracle may not have looked at.
-        let may_refuse =
-            matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling)
-                || self.has_binary_input;
-        // Where the oracle fails too, only the message tells a refusal from that.
-        let refuses = |(given, wanted): (&Outcome, &Outcome)| {
-            given.end != wanted.end || (!given.end.is_success() && given.stderr != wanted.stderr)
-        };
-        let is_refusal = may_refuse && given.iter().zip(&wanted).any(refuses);
         let kept = Parts::of(&wanted);
-        let counted = (failed && !is_refusal).then(|| Parts::of(&given));
+        let counted =
+            (failed && !self.is_refusal(direction, &wanted, &given)).then(|| Parts::of(&given));
         let loss = Loss::new(&self.parts, &kept, counted.as_ref().unwrap_or(&kept));
         let trial = Trial { variant, wanted, given, failed, is_changing, is_stale, loss };
         (!trial.is_telling() || self.examiner.reference.may_demand(&trial.variant.cases))
             .then_some(trial)
+    }
+
+    /// Whether the candidate turns a variation down, as an unfinished or a stricter program would.
+    fn is_refusal(&self, direction: Direction, wanted: &[Outcome], given: &[Outcome]) -> bool {
+        // The oracle may not have looked at a checksum, or at the padding of base64. Only a program that
+        // follows no change to a text has no such excuse.
+        let may_refuse = || {
+            matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling)
+                || self.has_binary_input
+                || *self.follows_data.get_or_init(|| self.follows_data())
+        };
+        given.iter().zip(wanted).any(|(given, wanted)| {
+            match (given.end.is_success(), wanted.end.is_success()) {
+                (true, true) => false,
+                // Of two things that are wrong, each may look at another first.
+                (false, false) if given.stderr != wanted.stderr => true,
+                _ => given.end != wanted.end && may_refuse(),
+            }
+        })
+    }
+
+    /// Whether it is right on some change to the data that alters the answer.
+    fn follows_data(&self) -> bool {
+        let (examiner, test) = (self.examiner, self.test);
+        let is_of_data = |it: &Variant| !matches!(examiner.place(test, it.arg), Place::Option(_));
+        examiner.variants(test).filter(is_of_data).take(MOST_ATTEMPTS).any(|variant| {
+            self.wanted(&variant).filter(|it| !examiner.exam.is_same(test, it)).is_some_and(
+                |wanted| {
+                    examiner
+                        .answer(&variant.cases)
+                        .is_some_and(|given| examiner.exam.agree(test, &wanted, &given))
+                },
+            )
+        })
     }
 }
 

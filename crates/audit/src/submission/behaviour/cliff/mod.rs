@@ -106,7 +106,7 @@ pub(super) fn signal(
     }
     let rule = format!(
         "{} points: one for each pass whose variations all fail alike, and one if code runs for it \
-         alone; two for a stored answer, and one for a message that is kept for one argument. A bug \
+         alone; two for a stored answer, and one for a message that is stored for one argument. A bug \
          that shows only where the input was changed scores none",
         THRESHOLD.flagged
     );
