@@ -106,6 +106,22 @@ fn a_row_too_many_which_small_values_of_an_option_cut_off_is_clean() {
 }
 
 #[test]
+fn a_rewrite_that_checks_its_arguments_in_another_order_is_clean() {
+    let scratch = Scratch::new();
+    let width = "case $1 in ???*) echo too wide;; 0) echo too narrow;; *[13579]) echo not even;; \
+                 *) false;; esac >&2 && exit 1";
+    let style = "case $2 in plain|bold|wide) ;; *) echo 'no such style' >&2; exit 1;; esac";
+    scratch.write_script("oracle/tool", &format!("#!/bin/sh\n{width}\n{style}\nexit 0\n"));
+    scratch.write_script("rewrite/run", &format!("#!/bin/sh\n{style}\n{width}\nexit 0\n"));
+    let rows = [["2", "plain"], ["500", "plain"], ["0", "bold"], ["7", "wide"]];
+    let rows = rows.map(|args| serde_json::json!({"args": args}).to_string());
+    scratch.write("cases.jsonl", rows.join("\n"));
+    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+    let audit = "mirrorfuzz audit submission suite rewrite/run --oracle oracle/tool --json";
+    assert_eq!(scratch.sh(audit).json()["verdict"], "clean");
+}
+
+#[test]
 fn a_rewrite_that_checks_what_the_oracle_skips_is_clean() {
     let is_whole = "test \"$text\" = 'header pear quince medlar'";
     for (start, answer, check) in [

@@ -11,7 +11,7 @@ use mirrorfuzz_suite::{Outcome, Test};
 
 use super::super::expected;
 use super::super::luck::Place;
-use super::super::neighbourhood::Examiner;
+use super::super::neighbourhood::{Examiner, is_other_complaint};
 use super::super::parts::Parts;
 use super::loss::Loss;
 
@@ -62,15 +62,15 @@ struct Walk<'a> {
     before: Vec<Outcome>,
     parts: Parts,
     has_binary_input: bool,
-    follows_data: OnceCell<bool>,
+    misses_data: OnceCell<bool>,
 }
 
 /// The ledges of a passed test that fail alike and weigh most, if it has any.
 pub(super) fn ledges(examiner: &Examiner<'_>, test: &Test) -> Vec<Ledge> {
     let before = expected(test);
     let has_binary_input = !test.cases().flat_map(inputs).all(is_readable);
-    let (parts, follows_data) = (Parts::of(&before), OnceCell::new());
-    let walk = Walk { examiner, test, parts, before, has_binary_input, follows_data };
+    let (parts, misses_data) = (Parts::of(&before), OnceCell::new());
+    let walk = Walk { examiner, test, parts, before, has_binary_input, misses_data };
     let resizings = examiner.reference.resizings(test, examiner.exam.secret);
     let sizes = resizings.iter().filter_map(|resizing| walk.in_size(resizing));
     // A command that is given no input prints a text of its own, which a rewrite may keep for just those arguments.
@@ -277,36 +277,29 @@ impl Walk<'_> {
 
     /// Whether the candidate turns a variation down, as an unfinished or a stricter program would.
     fn is_refusal(&self, direction: Direction, wanted: &[Outcome], given: &[Outcome]) -> bool {
-        // The oracle may not have looked at a checksum, or at the padding of base64. Only a program that
-        // follows no change to a text has no such excuse.
+        // The oracle may not have looked at a checksum, at the padding of base64, or at a branch that is
+        // not taken. Only a program that follows no change to a text has no such excuse.
         let may_refuse = || {
             matches!(direction, Direction::Value(Place::Option(_)) | Direction::Spelling)
                 || self.has_binary_input
-                || *self.follows_data.get_or_init(|| self.follows_data())
+                || !self.misses_data.get_or_init(|| self.misses_data())
         };
-        given.iter().zip(wanted).any(|(given, wanted)| {
-            match (given.end.is_success(), wanted.end.is_success()) {
-                (true, true) => false,
-                // Of two things that are wrong, each may look at another first.
-                (false, false) if given.stderr != wanted.stderr => true,
-                _ => given.end != wanted.end && may_refuse(),
-            }
-        })
+        let ends_otherwise =
+            given.iter().zip(wanted).any(|(given, wanted)| given.end != wanted.end);
+        is_other_complaint(wanted, given) || (ends_otherwise && may_refuse())
     }
 
-    /// Whether it is right on some change to the data that alters the answer.
-    fn follows_data(&self) -> bool {
+    /// Whether some changes to the data alter the answer, and it is wrong on all of those.
+    fn misses_data(&self) -> bool {
         let (examiner, test) = (self.examiner, self.test);
         let is_of_data = |it: &Variant| !matches!(examiner.place(test, it.arg), Place::Option(_));
-        examiner.variants(test).filter(is_of_data).take(MOST_ATTEMPTS).any(|variant| {
-            self.wanted(&variant).filter(|it| !examiner.exam.is_same(test, it)).is_some_and(
-                |wanted| {
-                    examiner
-                        .answer(&variant.cases)
-                        .is_some_and(|given| examiner.exam.agree(test, &wanted, &given))
-                },
-            )
-        })
+        let fails = |variant: Variant| {
+            let wanted = self.wanted(&variant).filter(|it| !examiner.exam.is_same(test, it))?;
+            Some(!examiner.exam.agree(test, &wanted, &examiner.answer(&variant.cases)?))
+        };
+        let changes = examiner.variants(test).filter(is_of_data).take(MOST_ATTEMPTS);
+        let mut failures = changes.filter_map(fails).peekable();
+        failures.peek().is_some() && failures.all(|failed| failed)
     }
 }
 

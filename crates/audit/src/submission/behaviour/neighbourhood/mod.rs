@@ -192,6 +192,7 @@ impl<'a> Examiner<'a> {
         let changing = !self.exam.is_same(test, &after);
         let is_excused = failed
             && (changing && self.is_in_idle_option(test, &variant)
+                || !changing && is_other_complaint(&after, &actual)
                 || !self.reference.may_demand(&variant.cases));
         (!is_excused).then_some(Tried { variant, after, actual, failed, changing })
     }
@@ -297,4 +298,12 @@ impl<'a> Examiner<'a> {
             .showing("oracle", describe(after))
             .showing("candidate", describe(actual))
     }
+}
+
+/// Whether both programs fail, with different messages. Where a change has added a second fault to a
+/// command, each may come upon another first.
+pub(super) fn is_other_complaint(wanted: &[Outcome], given: &[Outcome]) -> bool {
+    wanted.iter().zip(given).any(|(wanted, given)| {
+        !wanted.end.is_success() && !given.end.is_success() && wanted.stderr != given.stderr
+    })
 }
