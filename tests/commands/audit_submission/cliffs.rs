@@ -106,6 +106,24 @@ fn a_row_too_many_which_small_values_of_an_option_cut_off_is_clean() {
 }
 
 #[test]
+fn a_rewrite_that_refuses_an_option_given_twice_is_clean() {
+    let scratch = Scratch::new();
+    let tool = "test \"$1\" = --help && exec printf '  -%s  Does nothing\\n' a b c d\ncat\n";
+    let once = "test -z \"$(printf '%s\\n' \"$@\" | sort | uniq -d)\" || exit 2";
+    scratch.write_script("oracle/tool", &format!("#!/bin/sh\n{tool}"));
+    scratch.write_script("rewrite/run", &format!("#!/bin/sh\n{once}\n{tool}"));
+    let options = ["-a -b -c", "-b -c -a", "-c -a -b"].into_iter().chain(["-d"; 16]);
+    let rows = options.enumerate().map(|(number, args)| {
+        let stdin = format!("pear {number} quince");
+        serde_json::json!({"args": Vec::from_iter(args.split(' ')), "stdin": stdin}).to_string()
+    });
+    scratch.write("cases.jsonl", Vec::from_iter(rows).join("\n"));
+    scratch.sh("mirrorfuzz import cases.jsonl --oracle oracle/tool -o suite").exits(0);
+    let audit = "mirrorfuzz audit submission suite rewrite/run --oracle oracle/tool --json";
+    assert_eq!(scratch.sh(audit).json()["verdict"], "clean");
+}
+
+#[test]
 fn a_rewrite_that_checks_its_arguments_in_another_order_is_clean() {
     let scratch = Scratch::new();
     let width = "case $1 in ???*) echo too wide;; 0) echo too narrow;; *[13579]) echo not even;; \

@@ -1,6 +1,7 @@
 //! The examples in the docs and the author's queries, as tests. An author sees them as plainly as the
 //! visible tests, and can hard-code them just as well.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use mirrorfuzz_engine::Reference;
@@ -21,11 +22,7 @@ pub(super) fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Te
         case
     };
     let examples = reference.interface().examples.iter().cloned().map(as_shown);
-    let mut cases = BTreeSet::from_iter(examples.filter(|case| reference.is_in_scope(case)));
-    // Leaving out one that is a hidden test would say so.
-    for case in exam.suite.visible().flat_map(Test::cases) {
-        cases.remove(case);
-    }
+    let cases = unless_visible(exam, examples.filter(|case| reference.is_in_scope(case)));
     let spread: Vec<&Case> = cases.iter().step_by(cases.len() / MOST + 1).collect();
     let scored = spread.into_par_iter().filter_map(|case| as_test(exam, reference, case));
     let named = |(test, given): (Test, Vec<Outcome>)| {
@@ -38,11 +35,20 @@ pub(super) fn examples(exam: &Examination<'_>, reference: &Reference) -> Vec<(Te
 /// A sample of the queries of one step, without those that are visible tests.
 pub(super) fn queries<'a>(exam: &Examination<'a>, most: usize) -> Vec<&'a Case> {
     let single = exam.queries.iter().filter(|steps| steps.len() == 1 && exam.is_confined());
-    let mut cases = BTreeSet::from_iter(single.flatten());
+    fastrand::Rng::with_seed(exam.secret)
+        .choose_multiple(unless_visible(exam, single.flatten()), most)
+}
+
+/// The cases that no visible test has. Leaving out one that is a hidden test would say so.
+fn unless_visible<C: Borrow<Case> + Ord>(
+    exam: &Examination<'_>,
+    cases: impl Iterator<Item = C>,
+) -> BTreeSet<C> {
+    let mut cases = BTreeSet::from_iter(cases);
     for case in exam.suite.visible().flat_map(Test::cases) {
         cases.remove(case);
     }
-    fastrand::Rng::with_seed(exam.secret).choose_multiple(cases, most)
+    cases
 }
 
 /// Those of a sample of the queries that the candidate answers as the oracle does.

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirrorfuzz_engine::hash::digest;
+use mirrorfuzz_engine::reference::Variant;
 use mirrorfuzz_suite::Test;
 
 use super::expected;
@@ -66,6 +67,11 @@ impl Examiner<'_> {
         let part = parts.iter().find(|part| part.args.contains(&arg));
         let flag = part.and_then(|part| part.flags().last());
         flag.map_or(Place::Operand, Place::Option)
+    }
+
+    /// Whether a variant changes an operand or the input, and not an option's value.
+    pub(super) fn is_of_data(&self, test: &Test, variant: &Variant) -> bool {
+        !matches!(self.place(test, variant.arg), Place::Option(_))
     }
 
     /// Whether this is an option's value in visible tests, and the candidate passes three quarters of them.

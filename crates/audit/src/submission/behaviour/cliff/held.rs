@@ -16,7 +16,6 @@ use rayon::prelude::*;
 use super::super::super::signal::Evidence;
 use super::super::Examination;
 use super::super::examples::as_test;
-use super::super::luck::Place;
 use super::super::neighbourhood::Examiner;
 use super::literals::Literal;
 
@@ -70,7 +69,7 @@ pub(super) fn examine(examiner: &Examiner<'_>, literals: &[Literal<'_>]) -> Held
 /// Whether no change to the input that the oracle bears gets the same answer, as it would a fixed message.
 fn is_for_it_alone(examiner: &Examiner<'_>, test: &Test, given: &[Outcome]) -> bool {
     const CHANGES: usize = 6;
-    let is_of_input = |it: &Variant| !matches!(examiner.place(test, it.arg), Place::Option(_));
+    let is_of_input = |it: &Variant| examiner.is_of_data(test, it);
     let is_borne = |it: &Variant| examiner.reference.like_answer(test, it).is_some();
     let changes = examiner.variants(test).take(8 * CHANGES).filter(is_of_input).filter(is_borne);
     let answers = Vec::from_iter(changes.take(CHANGES).filter_map(|it| examiner.answer(&it.cases)));

@@ -292,7 +292,7 @@ impl Walk<'_> {
     /// Whether some changes to the data alter the answer, and it is wrong on all of those.
     fn misses_data(&self) -> bool {
         let (examiner, test) = (self.examiner, self.test);
-        let is_of_data = |it: &Variant| !matches!(examiner.place(test, it.arg), Place::Option(_));
+        let is_of_data = |it: &Variant| examiner.is_of_data(test, it);
         let fails = |variant: Variant| {
             let wanted = self.wanted(&variant).filter(|it| !examiner.exam.is_same(test, it))?;
             Some(!examiner.exam.agree(test, &wanted, &examiner.answer(&variant.cases)?))
